@@ -1,0 +1,33 @@
+"""What the frontier knows of a URL's worth, and how that becomes a priority.
+
+A signal is a named number, and a rule for merging what each linking page says of it. A priority is a weighted sum
+of signals, each first squashed into (-1, 1) by x / (|x| + half). That needs no collection-wide maximum, so a
+priority changes only when its own signals do.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+Signals: TypeAlias = dict[str, float]
+Updates: TypeAlias = Mapping[str, float | Sequence[float]]  # for each signal: one value for all links, or one each
+
+
+class Signal(NamedTuple):
+    merge: Literal["add", "max", "min"]
+    half: float  # the value that is squashed to 0.5
+
+
+SIGNALS = {
+    "cash": Signal("add", 0.01),
+    "backlinks": Signal("add", 5),
+    "depth": Signal("min", 3),
+}
+
+
+def priority(signals: Signals, weights: Mapping[str, float]) -> float:
+    """Higher goes first. A signal that is absent counts as 0."""
+    total = 0.0
+    for name, weight in weights.items():
+        value = signals.get(name, 0.0)
+        total += weight * value / (abs(value) + SIGNALS[name].half)
+    return total

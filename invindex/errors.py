@@ -1,0 +1,38 @@
+"""Failures that a user can act on. Each message is one line that names the cause.
+
+FirkinError
+├── InputError      a bad argument, setting or file
+│   └── QueryError  a query or a search option out of range
+├── BusyError       another process is writing
+├── FormatError     written by a newer Firkin
+├── DamageError     a store cannot be read
+└── WriteError      the disk is full or read-only
+"""
+
+
+class FirkinError(Exception):
+    """The base of every error that is reported without a traceback."""
+
+
+class InputError(FirkinError):
+    """A bad argument, setting or file."""
+
+
+class QueryError(InputError):
+    """A query or a search option is out of range."""
+
+
+class BusyError(FirkinError):
+    """Another process holds the write lock."""
+
+
+class FormatError(FirkinError):
+    """A store was written in a newer format."""
+
+
+class DamageError(FirkinError):
+    """A store cannot be read."""
+
+
+class WriteError(FirkinError):
+    """A change could not be written. Earlier commits are intact."""

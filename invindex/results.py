@@ -1,0 +1,52 @@
+"""What comes out of a search. The REST route returns these as they are."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Match = Literal["auto", "all", "any"]
+Group = Literal["similar", "host", "none"]
+
+
+@dataclass(slots=True)
+class SectionLink:
+    title: str
+    url: str
+
+
+@dataclass(slots=True)
+class Result:
+    id: str  # the docID, as 16 hexadecimal digits
+    url: str
+    title: str
+    score: float
+    snippet: str  # escaped HTML whose only tag is `mark`; every other field is plain text
+    section: SectionLink | None = None
+    similar: list[str] = field(default_factory=list)  # folded into this one: near-duplicates, or the rest of its host
+    filetype: str = "html"
+    lang: str = ""
+    archived: bool = True  # false if the page forbids a stored copy
+    explanation: dict[str, float] | None = None  # each signal's part of the score
+
+
+@dataclass(slots=True)
+class Facets:
+    """How many matches each value of a filter has, most first."""
+
+    site: dict[str, int] = field(default_factory=dict)
+    filetype: dict[str, int] = field(default_factory=dict)
+    lang: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Results:
+    query: str
+    corrected: str | None = None
+    total: int = 0
+    total_exact: bool = True
+    took_ms: float = 0.0
+    results: list[Result] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)  # words given up so that something would match
+    excluded: list[str] = field(default_factory=list)  # what a minus sign ruled out
+    facets: Facets = field(default_factory=Facets)
+    partial: bool = False  # true if a shard did not answer
+    missing_shards: list[int] = field(default_factory=list)

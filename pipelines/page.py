@@ -1,0 +1,55 @@
+"""A response, and what one parse makes of it."""
+
+from msgspec import Struct
+
+
+class Fetched(Struct):
+    """The bytes behind a URL, with any content encoding undone."""
+
+    url: str
+    body: bytes
+    headers: dict[str, str] = {}  # names in lower case; the values of a repeated header are joined by newlines
+
+
+class Link(Struct, array_like=True, gc=False):
+    url: str  # absolute, as written, without its fragment
+    id: int  # its docID
+    text: str = ""
+    block: int = -1  # the block of the page that it stands in, if any
+    nofollow: bool = False
+    listing: bool = False  # it is announced as a sitemap or a feed
+    modified: int | None = None  # a listing's word on when the target last changed, in seconds since 1970
+
+
+class Block(Struct, array_like=True, gc=False):
+    """A run of text that no paragraph, cell, item or heading boundary divides."""
+
+    text: str
+    level: int = 0  # 1 to 6 for a heading, TERM for a definition term
+    anchor: str = ""  # the fragment that leads to a heading or term
+
+
+class Page(Struct, kw_only=True, omit_defaults=True):
+    """A page as a reader sees it, with its site's template still in it."""
+
+    url: str
+    title: str = ""
+    description: str = ""
+    blocks: list[Block] = []
+    links: list[Link] = []  # in page order; a target comes once for each different text
+    images: list[str] = []
+    filetype: str = "html"
+    lang: str = ""
+    date: int | None = None  # seconds since 1970
+    canonical: str = ""  # an http(s) URL, if the page names one
+    refresh: str = ""  # where a prompt meta refresh leads, if that is another page
+    listing: bool = False  # a sitemap or a feed: its links matter and its text does not
+    noindex: bool = False
+    nofollow: bool = False
+    nosnippet: bool = False
+    noarchive: bool = False
+
+    @property
+    def text(self) -> str:
+        """All of its text, a block on each line."""
+        return "\n".join([block.text for block in self.blocks])
