@@ -1,0 +1,102 @@
+"""URL identity. A URL is fetched as written and known by its key; spellings of one address share a key.
+
+Links resolve by the WHATWG URL Standard. Keys follow RFC 3986, section 6.2.2, and err towards keeping URLs apart:
+a false split costs one fetch, which the content-seen test absorbs, while a false merge loses a page.
+"""
+
+import re
+from string import ascii_letters, digits
+
+from ada_url import join_url
+from xxhash import xxh3_64_intdigest
+
+_PARTS = re.compile(r"([^:/?#]*):(?://(?:[^/?#]*@)?([^/?#]*))?([^?#]*)\??([^#]*)")
+_USER_INFO = re.compile(r"(?<=//)[^/?]*@")
+# Most URLs are their own key: a plain host or IPv4 address, no default port, no dot segment, escape or query.
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_NORMAL = re.compile(
+    rf"https?://(?:(?:[a-z0-9-]+\.)*[a-z][a-z0-9-]*|(?:{_OCTET}\.){{3}}{_OCTET})(?::(?!80/|443/)[1-9]\d*)?"
+    r"(?:/(?!\.)[\w.~!$&'()*+,=:@-]*)+",
+    re.ASCII,
+)
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}|[\[\]|^]")
+_UNRESERVED = frozenset(ascii_letters + digits + "-._~")
+_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*|/\(S\([a-z0-9]{24}\)\)(?=/)", re.IGNORECASE)
+_NOISE = re.compile(
+    r"(?:utm_\w+|gclid|gclsrc|dclid|gbraid|wbraid|gad_source|srsltid|fbclid|msclkid|yclid|twclid|ttclid|igshid"
+    r"|mc_cid|mc_eid|mkt_tok|_ga|_gl|_hsenc|_hsmi|mtm_campaign|pk_campaign|pk_kwd"
+    r"|jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:=.*)?"
+    r"|(?:sid|sessid|session_?id)=[\w-]{20,}",  # a short value may name a talk or a story
+    re.IGNORECASE,
+)
+
+
+def resolve(href: str, base: str = "") -> str | None:
+    """Where a browser would go from `base`, without fragment or user info. None unless that is an http(s) URL."""
+    url = _join(href, base)
+    if url is None or not url.startswith(("http://", "https://")):
+        return None
+    url = url.partition("#")[0]
+    if "@" in url and (user := _USER_INFO.match(url, url.index("//") + 2)):
+        return url[: user.start()] + url[user.end() :]
+    return url
+
+
+def url_key(url: str) -> str:
+    """The normal form, less tracking parameters and session ids. It is for comparing, never for fetching."""
+    if _NORMAL.fullmatch(url):
+        return url
+    scheme, site, path, query = _split(url)
+    if scheme not in ("http", "https"):
+        return url  # the name of an added document, in which even a fragment may matter
+    key = f"{scheme}://{site}{_ESCAPE.sub(_normal_escape, _PATH_SESSION.sub('', path))}"
+    if query := "&".join([pair for pair in query.split("&") if pair and not _NOISE.fullmatch(pair)]):
+        from w3lib.url import canonicalize_url  # slow to import, and many sites have no queries
+
+        # Only the query: in a path w3lib would decode %26 and %2B, which can name another page.
+        return f"{key}?{canonicalize_url(f'http://host/?{query}').partition('?')[2]}"
+    return key
+
+
+def doc_id(url: str) -> int:
+    """The docID: an unsigned 64-bit hash of the URL's key."""
+    return xxh3_64_intdigest(url_key(url).encode(errors="replace"))
+
+
+def origin(url: str) -> str:
+    """`scheme://host[:port]`, the unit that a robots.txt governs."""
+    scheme, site, _, _ = _split(url)
+    return f"{scheme}://{site}"
+
+
+def site_of(url: str) -> str:
+    """`host[:port]`, or "" for a URL that has no host."""
+    return _split(url)[1]
+
+
+def hostname(url: str) -> str:
+    """The host alone. An IPv6 address comes without its brackets."""
+    site = site_of(url)
+    return site[1:].partition("]")[0] if site.startswith("[") else site.partition(":")[0]
+
+
+def _join(href: str, base: str) -> str | None:
+    try:
+        return join_url(base or "about:blank", href)
+    except ValueError:
+        return None
+
+
+def _split(url: str) -> tuple[str, str, str, str]:
+    """Scheme, site, path and query, with the first two in normal form."""
+    parts = _PARTS.match(url if _NORMAL.fullmatch(url) else _join(url, "") or url)
+    if not parts:
+        return "", "", url, ""
+    scheme, site, path, query = parts.groups("")
+    return scheme, site.removesuffix(".").replace(".:", ":"), path, query
+
+
+def _normal_escape(match: re.Match[str]) -> str:
+    if len(text := match[0]) == 1:
+        return f"%{ord(text):02X}"
+    return character if (character := chr(int(text[1:], 16))) in _UNRESERVED else text.upper()
