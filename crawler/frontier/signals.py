@@ -21,6 +21,15 @@ SIGNALS = {
     "cash": Signal("add", 0.01),
     "backlinks": Signal("add", 5),
     "depth": Signal("min", 3),
+    "pagerank": Signal("add", 1),
+    "forwardlinks": Signal("max", 50),
+    "location": Signal("max", 0.5),
+    "similarity": Signal("max", 0.1),
+    "fish": Signal("max", 0.5),
+    "fish_depth": Signal("max", 1),  # how many more irrelevant pages a path may cross
+    "shark": Signal("max", 0.1),
+    "shark_inherited": Signal("max", 0.1),
+    "custom": Signal("max", 1),
 }
 
 
