@@ -21,12 +21,14 @@ class Link(Struct, array_like=True, gc=False):
     modified: int | None = None  # a listing's word on when the target last changed, in seconds since 1970
 
 
-class Block(Struct, array_like=True, gc=False):
+class Block(Struct, array_like=True, omit_defaults=True, gc=False):
     """A run of text that no paragraph, cell, item or heading boundary divides."""
 
     text: str
     level: int = 0  # 1 to 6 for a heading, TERM for a definition term
     anchor: str = ""  # the fragment that leads to a heading or term
+    depth: int = 0  # how many definition lists it stands in
+    place: int = 0  # if it is little but links within the site: a hash of where it stands and its other words
 
 
 class Page(Struct, kw_only=True, omit_defaults=True):
@@ -48,6 +50,8 @@ class Page(Struct, kw_only=True, omit_defaults=True):
     nofollow: bool = False
     nosnippet: bool = False
     noarchive: bool = False
+    links_cut: bool = False  # it has more than `max_links` links, and these are the first
+    hashes: bytes = b""  # `template.block_hashes`, if the worker has worked them out
 
     @property
     def text(self) -> str:

@@ -1,0 +1,50 @@
+"""What every format shares."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+from w3lib.encoding import html_to_unicode
+
+from invindex.errors import FirkinError
+from pipelines.page import Fetched, Page
+
+if TYPE_CHECKING:
+    from pipelines.extract.config import ExtractConfig
+
+
+class Unreadable(FirkinError):
+    """One document cannot be read. `outcome` is "unsupported", "unparseable" or "parser_limit"."""
+
+    def __init__(self, outcome: str, detail: str) -> None:
+        super().__init__(outcome, detail)
+        self.outcome, self.detail = outcome, detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class Extractor(ABC):
+    """One format. Name a subclass under `extractors` in firkin.toml to add another."""
+
+    types: tuple[str, ...] = ()  # its media types, in lower case
+    suffixes: tuple[str, ...] = ()  # consulted when the type says nothing, as for a file
+
+    def recognises(self, body: bytes) -> bool:
+        """True claims a body whatever its type, so look only for an unmistakable signature."""
+        return False
+
+    @abstractmethod
+    def read(self, fetched: Fetched, options: "ExtractConfig") -> Page:
+        """The document's text and links. The caller adds what the HTTP headers say."""
+
+
+def decode(fetched: Fetched) -> str:
+    """The body as a browser decodes it: by its BOM, its header, its own declaration, or else a guess."""
+    return html_to_unicode(fetched.headers.get("content-type"), fetched.body, url=fetched.url)[1]
+
+
+def tidy(text: str) -> str:
+    """One line, with single spaces."""
+    text = text.replace("\n", " ").strip()
+    # Most text is tidy by now, and these two scans cost far less than a split.
+    return " ".join(text.split()) if "  " in text or not text.isprintable() else text

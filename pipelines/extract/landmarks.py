@@ -1,0 +1,71 @@
+"""Which parts of a page are furniture, by its HTML and WAI-ARIA landmarks. Their links count; their text does not."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from pipelines.extract.config import Selectors
+
+_CANDIDATES = "main,nav,header,footer,aside,search,dialog,[role],[hidden],[aria-hidden=true],[style*=none]"
+_NEVER_CONTENT = {"nav", "navigation", "search", "menu", "menubar", "toolbar", "contentinfo", "dialog", "alertdialog"}
+_SECTIONS = {"article", "main", "section", "blockquote", "figure", "details", "dd", "li"}
+_UNDISPLAYED = re.compile(r"display\s*:\s*none")
+
+
+def furniture(body: LexborNode, selectors: Selectors) -> set[int]:
+    """The `mem_id` of each node whose text is not the page's own."""
+    candidates = [(node, _role(node)) for node in body.css(_CANDIDATES)]
+    chosen = body.css(selectors.content_selector) if selectors.content_selector else []
+    content = chosen or [node for node, role in candidates if role == "main" and _has_text(node)]
+    headlines = [] if chosen else body.css("h1")
+    if content and not any(node.css_first("h1") for node in content):
+        content += headlines[-1:]  # it may stand in a banner above the main part
+
+    around = {ancestor.mem_id for node in content for ancestor in _ancestors(node)}
+    inside = {node.mem_id for node in content}
+    marked = {node.mem_id for node, role in candidates if _is_furniture(node, role, headlines)}
+    for node in content:
+        if not any(ancestor.mem_id in inside for ancestor in _ancestors(node)):
+            for ancestor in _ancestors(node):
+                marked.update(child.mem_id for child in ancestor.iter(include_text=True))
+    return (marked - around - inside) | ignored(body, selectors)
+
+
+def ignored(body: LexborNode, selectors: Selectors) -> set[int]:
+    return {node.mem_id for node in body.css(selectors.ignore_selector)} if selectors.ignore_selector else set()
+
+
+def _is_furniture(node: LexborNode, role: str, headlines: list[LexborNode]) -> bool:
+    if role in _NEVER_CONTENT:
+        return True
+    if role in ("header", "banner", "footer", "aside", "complementary"):
+        if any(_role(ancestor) in _SECTIONS for ancestor in _ancestors(node)):
+            return False  # an article's own header, notes and byline
+        # A banner is content when the page has no headline but this one.
+        titled = role in ("header", "banner") and node.css_first("h1,h2,h3")
+        return not titled or len(node.css("h1")) < len(headlines)
+    attributes = node.attributes
+    if attributes.get("aria-hidden") == "true" or "hidden" in attributes or _undisplayed(attributes.get("style")):
+        # A tab or a folded answer is there to be opened, which takes a handle on it.
+        return not (attributes.get("id") or role == "tabpanel" or attributes.get("hidden") == "until-found")
+    return False
+
+
+def _undisplayed(style: str | None) -> bool:
+    return bool(style and _UNDISPLAYED.search(style))
+
+
+def _role(node: LexborNode) -> str:
+    return (node.attrs.get("role") or node.tag or "").lower().partition(" ")[0]
+
+
+def _has_text(node: LexborNode) -> bool:
+    return any(child.is_text_node for child in node.traverse(include_text=True, skip_empty=True))
+
+
+def _ancestors(node: LexborNode) -> list[LexborNode]:
+    """From its parent up to the body."""
+    found = []
+    while (parent := node.parent) is not None and node.tag not in ("body", "html"):
+        found.append(node := parent)
+    return found
