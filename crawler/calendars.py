@@ -23,8 +23,8 @@ _CLEAR = (
     rf"|(?:{_DAY}{_BY}{_DAY}|{_MONTH}|(?:{_DAY}{_BY}?)?{_NAME}(?:{_BY}{_DAY},?)?){_BY}(\d{{4}})"
 )
 _VAGUE = (
-    rf"(\d{{4}})(?:{_MONTH}(?:[0-3]\d)?|{_BY}(?:week{_BY}?)?\d\d?|w\d\d|{_NAME})|(?:\d{_BY}|{_NAME})(\d{{4}})"
-    r"|(?:(?:year|yr|jahr|[ck]alend[ae]r|(?<![a-z])cal)[-/_=]|(?<![a-z])y=)(\d{4})"
+    rf"(\d{{4}})(?:{_MONTH}(?:[0-3]\d)?|{_BY}(?:week{_BY}?)?\d\d?|w\d\d|{_NAME})|(?:\d{_BY}|{_NAME}|[0-3]\d[0-3]\d)(\d{{4}})"
+    r"|(?:(?:year|yr|jahr|[ck]alend[ae]r|(?<![a-z])cal)]?[-/_=]|(?<![a-z])y=)(\d{4})(?!-[a-z])"
 )
 _END = r"(?=t\d|[^a-z\d]|$)"
 _CLEAR_DATE = re.compile(rf"(?<=[/=?])(?:{_CLEAR}){_END}")
@@ -34,7 +34,7 @@ _CALENDAR = re.compile(r"[ck]alend|(?<![a-z])(?:i?cal|agenda|events?|schedule|bo
 _DATED = re.compile(
     r"(?:year|month|(?<!up)date)=|(?<![a-z])(?:(?:year|month|week|day|date)s?(?![a-z])|(?:y|yr|ym|m|d)=)"
 )
-_TITLE = re.compile(r"[^?]*[^\W\d]{2}[-_ ][^\W\d]")
+_TITLE = re.compile(r"(?![^?]*(?<![a-z])view)[^?]*[^\W\d]{2}[-_ ][^\W\d]")
 _TIMESTAMP = re.compile(
     r"(?:date|time|timestamp|start|from|day|week|month|[?&]ts?|calendar)[=/](-?\d{8,10}?)(?:000)?(?!\d)"
 )
