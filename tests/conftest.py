@@ -4,6 +4,8 @@ import shutil
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.redis_server"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 

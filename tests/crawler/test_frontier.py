@@ -11,6 +11,7 @@ from crawler.frontier.entry import State, Target, Visit, host_id, key_of, robots
 from crawler.frontier.lmdb import LmdbFrontier
 from crawler.frontier.offers import Links
 from crawler.frontier.protocol import Pace, Report
+from crawler.frontier.redis import RedisFrontier
 
 pytestmark = pytest.mark.anyio
 
@@ -19,9 +20,12 @@ FREE = Pace(pause=0, delay=0, connections=8)
 A, B = "http://a.test/", "http://b.test/"
 
 
-@pytest.fixture(params=["lmdb"])
-def make(request, tmp_path):
+@pytest.fixture(params=["lmdb", "redis"])
+def make(request, tmp_path, anyio_backend):
     """Each call gives a new, unopened frontier over the same data."""
+    if request.param == "redis":
+        client = request.getfixturevalue("redis_client")
+        return lambda: RedisFrontier(client)
     return lambda: LmdbFrontier(tmp_path / "frontier")
 
 

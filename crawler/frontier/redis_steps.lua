@@ -1,0 +1,208 @@
+-- What a worker may ask for. One call carries a numbered batch of steps, and gives a reply for each.
+
+local LEASES, DEADLINES, KEPT = PREFIX .. 'leases', PREFIX .. 'deadlines', PREFIX .. 'kept'
+local REPLY_LIFE = 7 * 86400 -- seconds; longer than any outage that a worker would sit through
+local worker, number = ARGV[1], tonumber(ARGV[2])
+
+local function lease_of(token)
+  local stored = redis.call('HGET', LEASES, token)
+  return stored and cmsgpack.unpack(stored)
+end
+
+-- A Redis that lost its last writes gives out the same tokens again, so the owner must match too.
+local function own_lease(token)
+  local lease = lease_of(token)
+  return lease and lease.worker == worker and lease
+end
+
+-- Free a lease's connection. With no pace the host was not asked.
+local function disconnect(lease, pace)
+  if lease.connected then
+    local host = host_of(lease.host)
+    lease.connected, host.busy = false, host.busy - 1
+    if pace then
+      pause(host, pace.pause)
+      host.delay, host.connections = pace.delay, pace.connections
+    elseif lease.token == host.last_token then
+      host.spaced_until = 0
+    end
+  end
+end
+
+local function end_lease(lease)
+  disconnect(lease)
+  write('HDEL', LEASES, lease.token)
+  write('ZREM', DEADLINES, lease.token)
+  local row = load(lease.key)
+  row.leased = 0
+  return row
+end
+
+local function abandon(lease)
+  if lease.connected then -- its request may have been cut short a moment ago
+    local host = host_of(lease.host)
+    pause(host, host.delay)
+  end
+  local row = end_lease(lease)
+  rank(row)
+  save(row)
+end
+
+local function grant(id, seconds)
+  local host, token = host_of(id), write('HINCRBY', TOTALS, 'tokens', 1)
+  local row = load(write('ZPOPMIN', queue_of(id))[1]:sub(9))
+  row.leased, host.busy, host.last_token, host.spaced_until = 1, host.busy + 1, token, now + host.delay
+  write('HSET', LEASES, token, cmsgpack.pack({ token = token, key = row.key, host = id, worker = worker, connected = true }))
+  write('ZADD', DEADLINES, now + seconds, token)
+  return { token, row.key, save(row) }
+end
+
+local steps = {}
+
+function steps.offer(offers)
+  for _, each in ipairs(offers) do
+    offer(unpack(each))
+  end
+end
+
+function steps.lease(count, seconds)
+  for _, token in ipairs(redis.call('ZRANGEBYSCORE', DEADLINES, '-inf', now)) do
+    abandon(lease_of(token))
+  end
+  for _, id in ipairs(redis.call('ZRANGEBYSCORE', PAUSED, '-inf', now)) do
+    host_of(id)
+  end
+  settle()
+  local leases = {}
+  while #leases < count do
+    local best = redis.call('ZRANGE', READY, 0, 0)[1]
+    if not best then
+      break
+    end
+    leases[#leases + 1] = grant(best:sub(9), seconds)
+    settle()
+  end
+  local ready_at = redis.call('ZRANGE', PAUSED, 0, 0, 'WITHSCORES')[2]
+  local wait = ready_at and string.format('%.6f', ready_at - now) or 'inf' -- a number would lose its fraction
+  return { leases, wait, redis.call('HLEN', LEASES), tonumber(redis.call('HGET', TOTALS, 'queued') or 0) }
+end
+
+function steps.renew(tokens, seconds)
+  for _, token in ipairs(tokens) do
+    if own_lease(token) then
+      write('ZADD', DEADLINES, now + seconds, token)
+    end
+  end
+end
+
+function steps.leave()
+  for _, token in ipairs(redis.call('HKEYS', LEASES)) do
+    local lease = own_lease(token)
+    if lease then
+      abandon(lease)
+    end
+  end
+end
+
+function steps.release(token, id, pace)
+  local lease = own_lease(token)
+  if lease then
+    disconnect(lease, pace)
+    write('HSET', LEASES, token, cmsgpack.pack(lease))
+  elseif pace then -- the lease is lost, but the host was asked, and its Retry-After stands
+    pause(host_of(id), pace.pause)
+  end
+end
+
+-- The offers are those of all the reports merged. So if any lease has ended, it does nothing and names them.
+function steps.finish(reports, offers)
+  local leases, ended = {}, {}
+  for place, report in ipairs(reports) do
+    leases[place] = own_lease(report.token)
+    if not leases[place] then
+      ended[#ended + 1] = report.token
+    end
+  end
+  if #ended > 0 then
+    return ended
+  end
+  for place, report in ipairs(reports) do
+    local row = end_lease(leases[place])
+    if report.state ~= QUEUED then
+      count_queued(row, -1)
+      if report.state ~= DONE then
+        write('ZADD', calendar_of(report.state), report.due, row.key)
+      end
+    end
+    if report.kept ~= row.kept then
+      write('HINCRBY', KEPT, report.name, report.kept - row.kept)
+      write('HINCRBY', KEPT, '', report.kept - row.kept)
+    end
+    row.state, row.kind, row.kept, row.host, row.body = report.state, report.kind, report.kept, report.host, report.body
+    rank(row)
+    save(row)
+  end
+  steps.offer(offers)
+end
+
+function steps.requeue(keys)
+  for _, key in ipairs(keys) do
+    requeue(key)
+  end
+end
+
+function steps.promote(state, before, most)
+  local keys = redis.call('ZRANGEBYSCORE', calendar_of(state), '-inf', before, 'LIMIT', 0, most)
+  steps.requeue(keys)
+  return #keys
+end
+
+-- Overwrite some signals of each entry, perhaps none, and rank it afresh.
+function steps.assign(changes)
+  for _, change in ipairs(changes) do
+    local row = load(change[1])
+    if row then
+      for name, value in pairs(change[2]) do
+        row.signals[name] = value
+      end
+      rank(row)
+      save(row)
+    end
+  end
+end
+
+function steps.remember(name, value)
+  write('HSET', PREFIX .. 'memos', name, value)
+end
+
+-- Gives 1 until `ranked` has been told that every queue is ranked by these weights.
+function steps.weigh(terms)
+  local packed = cmsgpack.pack(terms)
+  if redis.call('HGET', TOTALS, 'weights') ~= packed then
+    write('HSET', TOTALS, 'weights', packed, 'unranked', 1)
+    weights = terms
+  end
+  return redis.call('HEXISTS', TOTALS, 'unranked')
+end
+
+function steps.ranked(terms)
+  if redis.call('HGET', TOTALS, 'weights') == cmsgpack.pack(terms) then
+    write('HDEL', TOTALS, 'unranked')
+  end
+end
+
+-- A worker has one batch in flight, and sends it again if the answer is lost. It is run once.
+local last = PREFIX .. 'reply:' .. worker
+local last_number, last_replies = cmsgpack.unpack(redis.call('GET', last) or cmsgpack.pack(0))
+if number <= last_number then
+  return last_replies
+end
+local replies = {}
+for place, step in ipairs(cmsgpack.unpack(ARGV[3])) do
+  replies[place] = steps[step[1]](unpack(step, 2, 4)) or 0
+  settle()
+end
+if wrote then
+  redis.call('SET', last, cmsgpack.pack(number, replies), 'EX', REPLY_LIFE)
+end
+return replies
