@@ -50,6 +50,7 @@ class Page(Struct, kw_only=True, omit_defaults=True):
     nofollow: bool = False
     nosnippet: bool = False
     noarchive: bool = False
+    selected: bool = False  # a selector chose its blocks, so none of them is template
     links_cut: bool = False  # it has more than `max_links` links, and these are the first
     hashes: bytes = b""  # `template.block_hashes`, if the worker has worked them out
 
@@ -57,3 +58,11 @@ class Page(Struct, kw_only=True, omit_defaults=True):
     def text(self) -> str:
         """All of its text, a block on each line."""
         return "\n".join([block.text for block in self.blocks])
+
+
+class Skipped(Struct):
+    """A part of a file or folder that was passed over."""
+
+    where: str
+    reason: str
+    error: bool = False  # false for a warning

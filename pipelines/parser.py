@@ -13,7 +13,7 @@ import sys
 from collections import deque
 from contextlib import suppress
 
-from msgspec import msgpack
+from msgspec import DecodeError, msgpack
 
 from invindex.errors import FirkinError
 from pipelines.extract import ExtractConfig, Unreadable
@@ -113,7 +113,7 @@ class _Worker:
             for request, _ in self.jobs:
                 writer.write(request)
             while (message := await _receive(reader)) is not None:
-                self._settle(_ANSWER.decode(message))
+                self._settle(_decode(message))
         finally:
             self._writer = None
             with suppress(RuntimeError):
@@ -146,6 +146,13 @@ class _Worker:
             waiting.set_result(answer)
         else:
             waiting.set_exception(Unreadable(*answer))
+
+
+def _decode(message: bytes) -> Answer:
+    try:
+        return _ANSWER.decode(message)
+    except DecodeError as error:
+        return "unparseable", f"its extractor made a faulty page: {error}"
 
 
 async def _receive(reader: asyncio.StreamReader) -> bytes | None:

@@ -44,6 +44,7 @@ class Template(Struct, omit_defaults=True):
     """What repeats under each folder of one site; the site's root is "/"."""
 
     blocks: dict[str, frozenset[int]] = {}  # the hashes of blocks, and of places that hold links
+    everywhere: frozenset[int] = frozenset()  # the blocks that nearly every page of the site has
     affixes: dict[str, frozenset[str]] = {}  # the starts and ends of titles, with their separators
 
     def document(self, page: Page) -> Document:
@@ -85,10 +86,10 @@ class Template(Struct, omit_defaults=True):
             return set()
         hashes = _unpack(packed)
         repeated = [number for number, hashed in enumerate(hashes) if hashed in known]
-        # Links that differ from page to page are template where they stand in a usual place, outside the content.
-        own = (n for n, hashed in enumerate(hashes) if hashed not in known and hashed & _PLACE not in known)
-        if content := list(own):
-            repeated = sorted({*repeated, *range(content[0]), *range(content[-1] + 1, len(hashes))})
+        # Links that differ from page to page are template too, in a usual place before or after the page's prose.
+        unique = [(n, hashed) for n, hashed in enumerate(hashes) if hashed not in known and not hashed & _LEVEL]
+        if prose := [number for number, hashed in unique if hashed & _PLACE not in known]:
+            repeated = sorted(repeated + [number for number, _ in unique if not prose[0] <= number <= prose[-1]])
 
         dropped: set[int] = set()
         for run in _runs(repeated):
@@ -96,7 +97,8 @@ class Template(Struct, omit_defaults=True):
             # "See also" is on every page, but it heads this page's own text.
             while run and run[-1] + 1 < len(hashes) and _heads(hashes[run[-1]], hashes[run[-1] + 1]):
                 run.pop()
-            if at_edge or any(hashes[number] & (_PLACE | _IS_SENTENCE) for number in run):
+            # Amid the content, a few words that only some pages repeat are labels, such as "Note".
+            if at_edge or any(hashes[n] & (_PLACE | _IS_SENTENCE) or hashes[n] in self.everywhere for n in run):
                 dropped.update(run)
         if len(dropped) == len(hashes):  # a copy of other pages still says what they say
             return {number for number in dropped if hashes[number] & _PLACE}
@@ -119,6 +121,8 @@ def learn(sample: Sequence[Specimen]) -> Template:
             hashes = set(_unpack(page.hashes))
             blocks.update(hashes | {hashed & _PLACE for hashed in hashes} - {0})
         common = {hashed for hashed, count in blocks.items() if count >= least and 2 * count >= len(pages)}
+        if folder == "/":
+            template.everywhere = frozenset(hashed for hashed in common if blocks[hashed] >= 0.8 * len(pages))
         if common := common - template._known(f"//{folder}"):
             template.blocks[folder] = frozenset(common)
         titles = Counter(affix for page in pages for affix in _affixes(page.title))
@@ -132,18 +136,20 @@ def differs(old: Template, new: Template, specimen: Specimen) -> bool:
     url, title, hashes = specimen.url, specimen.title, specimen.hashes
     if old._title(url, title) != new._title(url, title):
         return True
-    return old._known(url) != new._known(url) and old._dropped(url, hashes) != new._dropped(url, hashes)
+    if old.everywhere == new.everywhere and old._known(url) == new._known(url):
+        return False
+    return old._dropped(url, hashes) != new._dropped(url, hashes)
 
 
 def block_hashes(page: Page) -> bytes:
     """A packed 64-bit hash for each block, in order."""
     if len(page.hashes) == 8 * len(page.blocks):
         return page.hashes
+    # Salted with the URL, the blocks that a selector chose repeat nowhere.
+    salt, place = (xxh3_64_intdigest(page.url.encode()), 0) if page.selected else (0, _PLACE)
     hashes = [
-        xxh3_64_intdigest(block.text.encode(errors="replace")) & _TEXT
-        | block.place << 4 & _PLACE
-        | (len(block.text) >= SENTENCE and _IS_SENTENCE)
-        | block.level & _LEVEL
+        xxh3_64_intdigest(block.text.encode("utf-8", "replace"), salt) & _TEXT
+        | (block.place << 4 & place | (len(block.text) >= SENTENCE and _IS_SENTENCE) | block.level & _LEVEL)
         for block in page.blocks
     ]
     return struct.pack(f"<{len(hashes)}Q", *hashes)

@@ -42,6 +42,13 @@ def resolve(href: str, base: str = "") -> str | None:
     return url
 
 
+def resolve_file(href: str, base: str) -> str | None:
+    """Like `resolve`, but a file that was added may also link to the files around it."""
+    if base.startswith("file:") and (url := _join(href, base)) and url.startswith("file:"):
+        return url.partition("#")[0].partition("?")[0]
+    return resolve(href, base)
+
+
 def url_key(url: str) -> str:
     """The normal form, less tracking parameters and session ids. It is for comparing, never for fetching."""
     if _NORMAL.fullmatch(url):

@@ -52,6 +52,8 @@ def serve(connection: socket.socket) -> None:
             answer = frame(extract(fetched, options))
         except Unreadable as error:
             answer = frame((error.outcome, error.detail))
+        except (TypeError, ValueError) as error:
+            answer = frame(("unparseable", f"its extractor made a faulty page: {error}"))
         signal.setitimer(signal.ITIMER_REAL, 0)
         connection.sendall(answer)
 

@@ -1,5 +1,6 @@
 """What every format shares."""
 
+import re
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ from pipelines.page import Fetched, Page
 
 if TYPE_CHECKING:
     from pipelines.extract.config import ExtractConfig
+
+_CONTROLS = re.compile(r"[\0-\x08\x0e-\x1b\x7f](?:(?<=\x1b)\[[\d;]*m)?")  # with a terminal's colour codes
 
 
 class Unreadable(FirkinError):
@@ -44,7 +47,8 @@ def decode(fetched: Fetched) -> str:
 
 
 def tidy(text: str) -> str:
-    """One line, with single spaces."""
+    """One line, with single spaces and no control characters."""
     text = text.replace("\n", " ").strip()
-    # Most text is tidy by now, and these two scans cost far less than a split.
-    return " ".join(text.split()) if "  " in text or not text.isprintable() else text
+    if not text.isprintable():
+        return " ".join(_CONTROLS.sub("", text).split())
+    return " ".join(text.split()) if "  " in text else text  # the scans cost far less than a split

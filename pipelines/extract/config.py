@@ -68,11 +68,11 @@ class ExtractConfig(Selectors):
 
     site_selectors: dict[Annotated[str, AfterValidator(_site)], Selectors] = {}
     extractors: Annotated[list[Annotated[str, AfterValidator(_loadable)]], BeforeValidator(_listed)] = []
-    max_links: int = Field(50_000, ge=1)
-    max_unpacked_mb: int = Field(64, ge=1)
-    parse_seconds: float = Field(20, gt=0, le=86_400)
-    parse_memory_mb: int = Field(512, ge=16)
-    parse_workers: int = Field(min(2, os.cpu_count() or 1), ge=1, le=256)
+    max_links: int = Field(default=50_000, ge=1)
+    max_unpacked_mb: int = Field(default=64, ge=1)
+    parse_seconds: float = Field(default=20, gt=0, le=86_400)
+    parse_memory_mb: int = Field(default=512, ge=16)
+    parse_workers: int = Field(default=min(2, os.cpu_count() or 1), ge=1, le=256)
 
     def selectors_for(self, url: str) -> Selectors:
         """Each selector comes from the most specific site that sets it, or else from the table itself."""

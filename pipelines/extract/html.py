@@ -2,11 +2,11 @@
 
 import re
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
 from pipelines.extract.base import Extractor, decode, tidy
 from pipelines.extract.config import ExtractConfig, Selectors
-from pipelines.extract.landmarks import furniture, ignored
+from pipelines.extract.landmarks import furniture
 from pipelines.extract.links import Links
 from pipelines.extract.metadata import ROBOT, apply_refresh, apply_robots, language, timestamp
 from pipelines.extract.reader import Reader
@@ -17,6 +17,7 @@ from pipelines.urls import origin, resolve
 _DATES = (
     *("article:modified_time", "og:updated_time", "datemodified", "dcterms.modified", "dc.date.modified"),
     *("last-modified", "article:published_time", "datepublished", "dcterms.issued", "dcterms.date", "dc.date", "date"),
+    "time",
 )
 _JSON_DATE = re.compile(r'"(dateModified|datePublished)"\s*:\s*"([^"]*)"')
 _FEEDS = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
@@ -36,22 +37,28 @@ class Html(Extractor):
 
 
 def read_html(markup: str, url: str, selectors: Selectors, max_links: int) -> Page:
-    tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
+    try:
+        tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
+    except SelectolaxError as error:  # any text is HTML, so only an allocation can have failed
+        raise MemoryError from error
     assert tree.root is not None
     body = tree.body or tree.root  # a frameset has no body
     declared = next((href for node in tree.tags("base") if (href := node.attrs.get("href"))), "")
     base = resolve(declared, url) or url
     relations = [(set((node.attrs.get("rel") or "").lower().split()), node.attributes) for node in tree.tags("link")]
+    title = _title(tree, selectors)
+    chosen = _select(tree, selectors.content_selector)
+    ignored = {node.mem_id for node in _select(tree, selectors.ignore_selector)}
 
     # Landmarks can lie: when they leave no text at all, read the page again without them.
-    for find in (furniture, ignored):
+    for unread, signposts in ((furniture(body, chosen), _signposts(body, relations, title)), (set(), set())):
         links = Links(base, max_links)
-        reader = Reader(links, f"{origin(url)}/", find(body, selectors), _signposts(relations))
+        reader = Reader(links, f"{origin(url)}/", unread | ignored, signposts, title)
         reader.read(body)
-        if reader.blocks:
+        if reader.blocks or chosen:
             break
 
-    page = Page(url=url, title=_title(tree, selectors), blocks=reader.blocks, links=links.found)
+    page = Page(url=url, title=title, blocks=reader.blocks, links=links.found, selected=bool(chosen))
     for rels, attributes in relations:
         if not (href := attributes.get("href")):
             continue
@@ -60,25 +67,32 @@ def read_html(markup: str, url: str, selectors: Selectors, max_links: int) -> Pa
         elif "sitemap" in rels or ("alternate" in rels and (attributes.get("type") or "").lower().startswith(_FEEDS)):
             links.add(href, listing=True)
     page.images, page.links_cut = list(reader.images), links.cut
-    _read_meta(tree, page, base)
+    _read_meta(tree, page, base, markup)
     page.lang = language(tree.root.attrs.get("lang") or tree.root.attrs.get("xml:lang") or "") or page.lang
     return page
 
 
-def _signposts(relations: list[tuple[set[str], dict[str, str | None]]]) -> set[str]:
-    """The titles of the previous and next pages, which bars at the top and bottom repeat."""
-    return {tidy(attributes.get("title") or "") for rels, attributes in relations if rels & _NEIGHBOURS}
+def _select(tree: LexborHTMLParser, selector: str) -> list[LexborNode]:
+    return tree.css(selector) if selector else []
+
+
+def _signposts(body: LexborNode, relations: list[tuple[set[str], dict[str, str | None]]], title: str) -> set[str]:
+    """The titles of a page and its neighbours in a book, which bars at the top and bottom repeat."""
+    if not (titles := [attributes.get("title") for rels, attributes in relations if rels & _NEIGHBOURS]):
+        return set()
+    if shortcut := body.css_first("a[accesskey=u]"):  # "up" is seldom declared in the head
+        titles.append(shortcut.attrs.get("title"))
+    return {title, *map(tidy, filter(None, titles))}
 
 
 def _title(tree: LexborHTMLParser, selectors: Selectors) -> str:
-    chosen = tree.css(selectors.title_selector) if selectors.title_selector else []
-    for node in [*chosen, *tree.tags("title")]:
-        if not _within(node, "svg") and (title := tidy(node.text()).strip("¶ ")):
+    for node in [*_select(tree, selectors.title_selector), tree.css_first("title")]:
+        if node and not _within(node, "svg") and (title := " ".join(tidy(node.text()).replace("¶", " ").split())):
             return title
     return ""
 
 
-def _read_meta(tree: LexborHTMLParser, page: Page, base: str) -> None:
+def _read_meta(tree: LexborHTMLParser, page: Page, base: str, markup: str) -> None:
     said: dict[str, str] = {}
     for node in tree.tags("meta"):
         attributes = node.attributes
@@ -90,9 +104,13 @@ def _read_meta(tree: LexborHTMLParser, page: Page, base: str) -> None:
             apply_refresh(page, content, base, redirects=not _within(node, "noscript"))
         elif content:
             said.setdefault(name, tidy(content))
-    for node in tree.css('script[type="application/ld+json"],time[itemprop]'):
-        dates = [(node.attrs.get("itemprop") or "", node.attrs.get("datetime") or ""), *_JSON_DATE.findall(node.text())]
-        said = {name.lower(): value for name, value in dates} | said
+    # Searching the markup first spares most pages a walk over their tree.
+    for node in tree.css("time[datetime]") if "datetime=" in markup else ():
+        name = node.attrs.get("itemprop") or ("time" if _within(node, "article") else "")
+        said.setdefault(name.lower(), node.attrs.get("datetime") or "")
+    for node in tree.css('script[type="application/ld+json"]') if "ld+json" in markup else ():
+        for name, value in _JSON_DATE.findall(node.text()):
+            said.setdefault(name.lower(), value)
     page.title = page.title or ("" if any(block.level for block in page.blocks) else said.get("og:title", ""))
     page.description = said.get("description") or said.get("og:description", "")
     page.lang = language(said.get("content-language") or said.get("og:locale", ""))

@@ -4,35 +4,27 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from pipelines.extract.config import Selectors
-
 _CANDIDATES = "main,nav,header,footer,aside,search,dialog,[role],[hidden],[aria-hidden=true],[style*=none]"
 _NEVER_CONTENT = {"nav", "navigation", "search", "menu", "menubar", "toolbar", "contentinfo", "dialog", "alertdialog"}
 _SECTIONS = {"article", "main", "section", "blockquote", "figure", "details", "dd", "li"}
 _UNDISPLAYED = re.compile(r"display\s*:\s*none")
 
 
-def furniture(body: LexborNode, selectors: Selectors) -> set[int]:
-    """The `mem_id` of each node whose text is not the page's own."""
+def furniture(body: LexborNode, chosen: list[LexborNode]) -> set[int]:
+    """The `mem_id` of each node whose text is not the page's own. `chosen` nodes, if any, stand in for <main>."""
     candidates = [(node, _role(node)) for node in body.css(_CANDIDATES)]
-    chosen = body.css(selectors.content_selector) if selectors.content_selector else []
     content = chosen or [node for node, role in candidates if role == "main" and _has_text(node)]
     headlines = [] if chosen else body.css("h1")
     if content and not any(node.css_first("h1") for node in content):
         content += headlines[-1:]  # it may stand in a banner above the main part
 
-    around = {ancestor.mem_id for node in content for ancestor in _ancestors(node)}
     inside = {node.mem_id for node in content}
+    around = {ancestor.mem_id: ancestor for node in content for ancestor in _ancestors(node)}
     marked = {node.mem_id for node, role in candidates if _is_furniture(node, role, headlines)}
-    for node in content:
-        if not any(ancestor.mem_id in inside for ancestor in _ancestors(node)):
-            for ancestor in _ancestors(node):
-                marked.update(child.mem_id for child in ancestor.iter(include_text=True))
-    return (marked - around - inside) | ignored(body, selectors)
-
-
-def ignored(body: LexborNode, selectors: Selectors) -> set[int]:
-    return {node.mem_id for node in body.css(selectors.ignore_selector)} if selectors.ignore_selector else set()
+    for number, node in around.items():
+        if number not in inside and not any(ancestor.mem_id in inside for ancestor in _ancestors(node)):
+            marked.update(child.mem_id for child in node.iter(include_text=True, skip_empty=True))
+    return marked - around.keys() - inside
 
 
 def _is_furniture(node: LexborNode, role: str, headlines: list[LexborNode]) -> bool:

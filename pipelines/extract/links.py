@@ -1,12 +1,14 @@
 """A page's links. Pages in one folder repeat each other's links, so resolving is memoised by folder."""
 
+import re
 from functools import lru_cache
 
 from pipelines.page import Link
-from pipelines.urls import doc_id, resolve
+from pipelines.urls import doc_id, resolve_file
 
 MAX_TEXT = 300  # a link around a whole teaser is not a name for its target
 _MAX_MEMOISED = 300
+_PATHLESS = re.compile(r"[\0- ]*(?:\w+:)?[\0- ]*(?:\?.*)?", re.DOTALL)
 
 
 class Links:
@@ -17,15 +19,12 @@ class Links:
         self.cut = False
         self._seen: set[tuple[int, str, bool, bool]] = set()
         self._base, self._limit = base, limit
-        self._folder = resolve(".", base) or base
+        self._folder = resolve_file(".", base) or base
 
     def target(self, href: str) -> tuple[str, int] | None:
         """The URL and docID that a reference leads to."""
         href = href.partition("#")[0]
-        # Only these depend on more than the folder: nothing, a query, and either after spaces or a bare scheme.
-        if href[:1] <= " " or href[0] == "?" or len(href) > _MAX_MEMOISED or (":" in href and "://" not in href):
-            return _target(href, self._base)
-        return _memoised_target(href, self._folder)
+        return (len(href) <= _MAX_MEMOISED and _from_folder(href, self._folder)) or _target(href, self._base)
 
     def add(
         self,
@@ -50,7 +49,10 @@ class Links:
 
 
 def _target(href: str, base: str) -> tuple[str, int] | None:
-    return (url, doc_id(url)) if (url := resolve(href, base)) else None
+    return (url, doc_id(url)) if (url := resolve_file(href, base)) else None
 
 
-_memoised_target = lru_cache(maxsize=1 << 16)(_target)
+@lru_cache(maxsize=1 << 16)
+def _from_folder(href: str, folder: str) -> tuple[str, int] | None:
+    """None for a reference with no path, whose target depends on the page too."""
+    return None if _PATHLESS.fullmatch(href) else _target(href, folder)

@@ -6,16 +6,15 @@ expanded, which leaves an entity bomb nothing to work with.
 
 import html
 import re
-import zlib
 from collections.abc import Iterator
 
-from pipelines.extract.base import Extractor, Unreadable, decode, tidy
+from pipelines.extract.base import Extractor, decode, tidy
+from pipelines.extract.codings import GZIP, undo, unpack
 from pipelines.extract.config import ExtractConfig
 from pipelines.extract.links import Links
 from pipelines.extract.metadata import timestamp
 from pipelines.page import Fetched, Page
 
-GZIP = b"\x1f\x8b"
 _HEAD = 8192
 _ROOT = re.compile(
     rb"(?:\s|<\?[^>]*>|<!--.*?-->|<!doctype[^>\[]*(?:\[.*?\]\s*)?>)*+<(?:\w+:)?(?:urlset|sitemapindex|rss|feed|rdf)[\s>]",
@@ -34,13 +33,12 @@ class Listing(Extractor):
 
     def recognises(self, body: bytes) -> bool:
         if body.startswith(GZIP):
-            body = gunzip(body, _HEAD)
+            body = unpack(body, "gzip", _HEAD)
+            body = body if len(body) < _HEAD else body.rpartition(b"\n")[0] or body  # whole lines only
         return bool(_ROOT.match(_as_utf8(body[:_HEAD])) or _URLS.fullmatch(_as_utf8(body)))
 
     def read(self, fetched: Fetched, options: ExtractConfig) -> Page:
-        body, limit = fetched.body, options.max_unpacked_mb << 20
-        if body.startswith(GZIP) and len(body := gunzip(body, limit + 1)) > limit:
-            raise Unreadable("parser_limit", f"unpacks to more than {options.max_unpacked_mb} MB (max_unpacked_mb)")
+        body = undo(fetched.body, "gzip", options.max_unpacked_mb << 20)
         text = decode(Fetched(fetched.url, body, fetched.headers))
         links = Links(fetched.url, options.max_links)
         if text.lstrip().startswith("<"):
@@ -53,19 +51,6 @@ class Listing(Extractor):
                 if href.lower().startswith(("http://", "https://")):
                     links.add(href)
         return Page(url=fetched.url, links=links.found, links_cut=links.cut, listing=True, filetype="xml")
-
-
-def gunzip(packed: bytes, limit: int) -> bytes:
-    """At most `limit` bytes. What comes before a cut is kept."""
-    unpacked = bytearray()
-    try:
-        while packed.startswith(GZIP) and len(unpacked) < limit:
-            member = zlib.decompressobj(wbits=31)
-            unpacked += member.decompress(packed, limit - len(unpacked))
-            packed = member.unused_data
-    except zlib.error as error:
-        raise Unreadable("unparseable", f"damaged gzip data: {error}") from error
-    return bytes(unpacked)
 
 
 def _as_utf8(body: bytes) -> bytes:

@@ -62,11 +62,20 @@ def language(tag: str) -> str:
 
 
 def timestamp(text: str) -> int | None:
-    """Seconds since 1970 for a date as ISO 8601 or HTTP writes it. With no zone, it is in UTC."""
+    """Seconds since 1970 for a date that cannot be misread. With no zone, it is in UTC."""
+    if not text:
+        return None
     if partial := re.fullmatch(r"(\d{4})(-\d\d)?", text := text.strip()):
         text = f"{partial[1]}{partial[2] or '-01'}-01"
-    for parse in (datetime.fromisoformat, parsedate_to_datetime):
+    for parse in (datetime.fromisoformat, parsedate_to_datetime, _spelt_out):
         with suppress(ValueError, OverflowError):
             moment = parse(text)
             return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
     return None
+
+
+def _spelt_out(text: str) -> datetime:
+    for form in ("%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%a, %d %b %Y"):
+        with suppress(ValueError):
+            return datetime.strptime(text, form)
+    raise ValueError(text)

@@ -6,7 +6,7 @@ pages nest thousands of tags deep.
 
 import re
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -35,83 +35,92 @@ _LEVELS = dict(zip(_ids("h1 h2 h3 h4 h5 h6 dt"), (1, 2, 3, 4, 5, 6, TERM), stric
 _BLOCKS = frozenset(
     _ids(
         "address article aside blockquote button caption center dd details dialog dir div fieldset figcaption figure"
-        " footer form header hgroup hr legend li listing main menu nav noscript ol p plaintext pre section summary"
+        " footer form header hgroup hr legend li listing main menu nav noscript ol p plaintext section summary"
         " table td th tr ul xmp"
     )
 )
 _UNREAD = frozenset(_ids("script style template title textarea noembed rt rp annotation-xml"))
 _LINKS_ONLY = frozenset(_ids("svg select datalist iframe frame area audio video canvas"))
-(_A, _BR, _DL, _IMG, _NOFRAMES) = _ids("a br dl img noframes")
-_SPECIAL = frozenset({*_LEVELS, *_BLOCKS, *_UNREAD, *_LINKS_ONLY, _A, _BR, _DL, _IMG, _NOFRAMES})
+_A, _BR, _DL, _IMG, _NOFRAMES, _PRE = _ids("a br dl img noframes pre")
+_SPECIAL = frozenset({*_LEVELS, *_UNREAD, *_LINKS_ONLY, _A, _BR, _DL, _IMG, _NOFRAMES, _PRE})
 
 
 class Reader:
     """Reads a body, leaving out the text of the nodes in `furniture` and any block that is just one of `signposts`."""
 
-    def __init__(self, links: Links, site: str, furniture: set[int], signposts: set[str]) -> None:
+    def __init__(self, links: Links, site: str, furniture: set[int], signposts: set[str], title: str) -> None:
         self.blocks: list[Block] = []
         self.images: dict[str, None] = {}
         self._links, self._site, self._furniture, self._signposts = links, site, furniture, signposts
+        self._title = title
         self._parts: list[str] = []  # all the text so far
-        self._start = 0  # where in it the open block began
+        self._open = False  # whether a block has begun
+        self._start = 0  # where in the parts it began
+        self._first_link = 0
         self._inner: list[tuple[int, int, LexborNode]] = []  # the parts of that block that link within the site
         self._heading: LexborNode | None = None
         self._permalink = ""
         self._depth = 0
 
     def read(self, body: LexborNode) -> None:
-        furniture, append, end_block = self._furniture, self._parts.append, self._end_block
+        furniture, parts, end_block = self._furniture, self._parts, self._end_block
         # For each open element: the node that follows it, and what to call on leaving.
-        stack: list[tuple[LexborNode | None, Callable[[], None] | None]] = []
+        stack: list[tuple[LexborNode | None, Callable[[], None] | None]] = [(None, end_block)]
         node = body.first_child
-        while node is not None or stack:
-            if node is None:
-                node, leave = stack.pop()
-                if leave:
-                    leave()
-            elif node.mem_id in furniture:
-                self._read_links(node)
-                node = node.next
-            elif (tag := node.tag_id) == _TEXT:
-                append(node.text_content or "")
-                node = node.next
-            else:
-                leave = None
-                if tag in _BLOCKS:
-                    end_block()
-                    leave = end_block
-                elif tag in _SPECIAL and not (leave := self._enter(node, tag)):
-                    node = node.next
-                    continue
-                stack.append((node.next, leave))
-                node = node.first_child
-        end_block()
+        while stack:
+            while node is not None:
+                tag, after = node.tag_id, node.next
+                if node.mem_id in furniture:
+                    self._read_links(node)
+                elif tag == _TEXT:
+                    # Between blocks there is mostly white space, which opens no block.
+                    if (text := node.text_content) and (self._open or not text.isspace()):
+                        parts.append(text)
+                        self._open = True
+                elif tag in _BLOCKS:
+                    if self._open:
+                        end_block()
+                    stack.append((after, end_block))
+                    after = node.first_child
+                elif tag not in _SPECIAL:
+                    stack.append((after, None))
+                    after = node.first_child
+                elif leave := self._enter(node, tag):
+                    stack.append((after, leave))
+                    after = node.first_child
+                node = after
+            node, leave = stack.pop()
+            if leave:
+                leave()
 
-    def _enter(self, node: LexborNode, tag: int) -> Callable[[], Any] | None:
+    def _enter(self, node: LexborNode, tag: int) -> Callable[[], None] | None:
         """What to call when the element ends, or None if its children are not to be read."""
         if tag == _A:
-            start, block = len(self._parts), len(self.blocks)
-            return lambda: self._end_link(node, start, block)
+            return partial(self._end_link, node, len(self._parts), len(self.blocks))
         if tag in _LEVELS:
             self._end_block()
             if self._heading is not None:
                 return self._end_block
             self._heading, self._permalink = node, ""
-            return lambda: self._end_heading(node, _LEVELS[tag])
+            return partial(self._end_heading, node, _LEVELS[tag])
         if tag == _DL:
             self._nest(1)
-            return lambda: self._nest(-1)
-        if tag == _BR:
+            return partial(self._nest, -1)
+        if tag == _PRE:
+            self._end_block()
+            if node.css_first("a[href],br,div,li,button,script,style"):
+                return self._end_block
+            self._write(node.text())  # highlighted code is thousands of spans, not worth walking
+            self._end_block()
+        elif tag == _BR:
             self._parts.append(" ")
             if (after := node.next) is not None and after.tag_id == _BR:  # two of them part paragraphs
                 self._end_block()
         elif tag == _IMG:
-            if not (source := node.attrs.get("src") or "data:").startswith("data:") and (
-                target := self._links.target(source)
-            ):
+            if (source := node.attrs.get("src")) and (target := self._links.target(source)):
                 self.images[target[0]] = None
             if alt := node.attrs.get("alt"):
-                self._parts.append(f" {alt} ")
+                self._write(f" {alt} ")
         elif tag == _NOFRAMES:  # the parser leaves its markup as text
             if fallback := LexborHTMLParser(node.text()).body:
                 self._read_links(fallback)
@@ -120,46 +129,57 @@ class Reader:
             self._parts.append(" ")
         return None
 
+    def _write(self, text: str) -> None:
+        self._parts.append(text)
+        self._open = True
+
     def _nest(self, step: int) -> None:
         self._end_block()
         self._depth += step
 
     def _end_block(self) -> None:
-        parts = self._parts
+        if not self._open:
+            return
         if self._heading is not None:
-            parts.append(" ")
-        elif self._start < len(parts):
-            text = "".join(parts[self._start :])
-            if not text.isspace() and (text := tidy(text)) and text not in self._signposts:
-                self.blocks.append(Block(text, 0, "", self._depth, self._place() if self._inner else 0))
-                parts.append(" ")  # for a link that spans blocks
-            self._start = len(parts)
-            self._inner.clear()
+            self._parts.append(" ")
+        elif (text := self._text()) and text not in self._signposts:
+            self._emit(Block(text, 0, "", self._depth, self._place() if self._inner else 0))
+        else:
+            self._emit(None)
 
     def _end_heading(self, node: LexborNode, level: int) -> None:
-        self._heading = None
-        count = len(self.blocks)
-        self._signposts, signposts = set(), self._signposts
-        self._end_block()
-        self._signposts = signposts
-        if len(self.blocks) == count or len((block := self.blocks[-1]).text) > MAX_HEADING:
-            return
-        if level == TERM and block.place and not (node.id or self._permalink or node.css_first("[id],a[name]")):
-            return  # an entry in a table of contents defines nothing
-        block.text = block.text.rstrip("¶ \u200b") or block.text
-        block.level, block.anchor, block.place = level, node.id or self._permalink or anchor_of(node), 0
+        self._heading, text = None, self._text().rstrip("¶ \u200b")
+        # A term that only links elsewhere is an entry in a table of contents.
+        entry = level == TERM and self._inner and not (node.id or self._permalink or node.css_first("[id],a[name]"))
+        if not text or len(text) > MAX_HEADING or (entry and self._place()):
+            self._end_block()
+        else:
+            self._emit(Block(text, level, node.id or anchor_of(node, self._permalink), self._depth))
+
+    def _text(self) -> str:
+        return tidy("".join(self._parts[self._start :]))
+
+    def _emit(self, block: Block | None) -> None:
+        if block is None:
+            for link in self._links.found[self._first_link :]:
+                link.block = link.block if link.block < len(self.blocks) else -1
+        else:
+            self.blocks.append(block)
+        self._parts.append(" ")  # for a link that spans blocks
+        self._open, self._inner = False, []
+        self._start, self._first_link = len(self._parts), len(self._links.found)
 
     def _end_link(self, node: LexborNode, start: int, block: int) -> None:
         attributes, parts = node.attributes, self._parts
         if (href := attributes.get("href")) is None:
             return
-        text = tidy("".join(parts[start:]))
-        if "#" in href and start >= self._start and self._is_permalink(text, start):
-            del parts[start:]
-            if href[0] == "#":
-                self._permalink = self._permalink or unquote(href[1:])
-            return
-        if href[:1] == "#" or self._add(href, text, block if text else -1, attributes).startswith(self._site):
+        text, inline = tidy("".join(parts[start:])), start >= self._start
+        if "#" in href and inline and self._is_permalink(text, start):
+            parts[start:], text = [""] * (len(parts) - start), ""
+            self._permalink = self._permalink or unquote(href.partition("#")[2])
+        block = block if text and (inline or block < len(self.blocks)) else -1
+        inner = href[:1] == "#" or self._add(href, text, block, attributes).startswith(self._site)
+        if inner and inline and text:
             self._inner.append((start, len(parts), node))
         if (after := node.next) is not None and after.tag_id == _A:  # a style sheet would part them
             parts.append(" ")
@@ -167,9 +187,8 @@ class Reader:
     def _is_permalink(self, text: str, start: int) -> bool:
         if PERMALINK.fullmatch(text):
             return True
-        if self._heading is None or not "".join(self._parts[self._start : start]).strip():
-            return False
-        return text[:1].isalpha() and bool(PERMALINK_BESIDE_TITLE.fullmatch(text))
+        beside_title = self._heading is not None and "".join(self._parts[self._start : start]).strip()
+        return bool(beside_title and PERMALINK_BESIDE_TITLE.fullmatch(text))
 
     def _add(self, href: str, text: str, block: int, attributes: dict[str, str | None]) -> str:
         rel = attributes.get("rel")
@@ -198,7 +217,10 @@ class Reader:
         label, position = "", self._start
         for start, end, _ in self._inner:
             label, position = label + "".join(self._parts[position:start]), end
-        if len(label := tidy(label + "".join(self._parts[position:]))) > MAX_LABEL:
+        last = "".join(self._parts[position:])
+        if (name := last.strip(" \n\t\xa0>»›/|:→-")) and name in self._title:
+            last = ""  # breadcrumbs end in the page's own name
+        if len(label := tidy(label + last)) > MAX_LABEL:
             return 0
         path, node = ["".join(filter(str.isalnum, label))], self._inner[0][2].parent
         while node is not None and node.is_element_node and len(path) < 5:

@@ -1,0 +1,173 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipelines.template import Template
+from pipelines.urls import doc_id
+from tests.pipelines.documents import lines, read
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<b>Q</b>uok<!-- -->ka <i>and</i> <i>co</i>", ["Quokka and co"]),
+        ("a<table><tr><td>b<td>c</table>d<ul><li>e<li>f</ul>", list("abcdef")),
+        ("a<br>b<br><br>c", ["a b", "c"]),
+        ("a<script>x</script><style>x</style><template>x</template><svg><title>x</title></svg>b", ["a b"]),
+        ("<pre><span>a</span>b\n  c</pre>d<pre>e<br>f</pre>", ["ab c", "d", "e f"]),
+        ("<a href=/a>Home</a><a href=/b>Plans</a>", ["Home Plans"]),
+        ("<ruby>図<rt>と</rt></ruby>書館", ["図書館"]),
+        ("a&nbsp;\tb\x1b[31m<img alt=c>", ["a b c"]),
+        ("<h2><div>a</div><div>b</div></h2>c", ["a b", "c"]),
+        ("<font size=2>a " * 3000 + "<p>b", [" ".join("a" * 3000), "b"]),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_blocks(markup, expected):
+    assert lines(markup) == expected
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<header>x</header><nav>x</nav>a<aside>x</aside><footer>x</footer>", "a"),
+        ("<div role=navigation>x</div>a<div role=contentinfo>x</div>", "a"),
+        ("x<div><p>x</p><main>a<nav>x</nav></main>x</div><p>x", "a"),
+        ("<article><header><h1>a</h1>b</header><aside>c</aside><footer>d</footer></article>", "a b c d"),
+        ("<header><h1>a</h1><p>b</p><nav>x</nav></header>c", "a b c"),
+        ("<header><h1>x</h1></header><h1>a</h1>", "a"),
+        ("<div><h1>a</h1>x</div><main>b</main>", "a b"),
+        ("<nav>x<main>a</main>", "a"),
+        ("<nav>a<p>b", "a b"),
+        ("<main> </main><p>a", "a"),
+        ("<p hidden>x<p style='display: none'>x<p aria-hidden=true>x<p hidden id=answer>a<p style='top:none'>b", "a b"),
+    ],
+)
+def test_landmarks(markup, expected):
+    assert " ".join(lines(markup)) == expected
+
+
+def test_a_books_bars_are_left_out():
+    page = read(
+        "<title>Two</title><link rel=prev title=One href=1><link rel=next title=Three href=3>"
+        "<p>Two<p><a href=1>One</a><h1>Two</h1><p>Three is next.<p><a href=3>Three</a>"
+    )
+    assert page.text == "Two\nThree is next."
+    assert [link.block for link in page.links] == [-1, -1]
+
+
+@pytest.mark.parametrize(
+    ("markup", "anchor"),
+    [
+        ("<h2 id=a>Title</h2>", "a"),
+        ("<div id=x><h2><span id=a>Title</span></h2>", "a"),
+        ("<h2><a name=a></a>Title</h2>", "a"),
+        ("<div id=x><a name=a></a>\n<!-- note --><h2>Title</h2>", "a"),
+        ("<p><a id=a></a></p><div><h2>Title</h2></div>", "a"),
+        ("<section id=a><div><div><h2>Title</h2>", "a"),
+        ("<section id=a><a href=/src>source</a><h2>Title</h2>", "a"),
+        ("<section id=é><span id=x></span><h2>Title<a href=#%C3%A9>¶</a></h2>", "é"),
+        ("<h2><a name=a></a>Title <a href=#top>↩</a></h2>", "a"),
+        ("<h2 id=a><a href=#a>#</a> Title <a href=#a>Link to this heading</a></h2>", "a"),
+        ("<h2 id=a><a href=#a>Title</a>¶</h2>", "a"),
+        ("<dl><dt id=a>Title<dd>", "a"),
+        ("<div id=x><h2>Other</h2><h2>Title</h2>", ""),
+        ("<p id=x>Text.</p><h2>Title</h2>", ""),
+    ],
+)
+def test_anchors(markup, anchor):
+    block = read(markup).blocks[-1]
+    assert (block.text, block.anchor, bool(block.level)) == ("Title", anchor, True)
+
+
+def test_sections_nest_and_resume():
+    document = Template().document(
+        read("""lead <h1 id=top>Top</h1> <dl><dt><a href=/elsewhere>Contents entry</a></dl>
+            <dl><dt id=C>class C<dd>about C
+                <dl><dt>Returns<dd>nothing</dl>
+                <dl><dt id=C.f>f()<dd>about f</dl> more on C
+            <dt>plain<dd>about plain</dl> more on top <h2>Last</h2>""")
+    )
+    assert (document.title, document.text) == ("Top", "lead")
+    assert [(part.title, part.anchor, part.text) for part in document.sections] == [
+        ("Top", "top", "Contents entry"),
+        ("class C", "C", "about C\nReturns\nnothing"),
+        ("f()", "C.f", "about f"),
+        ("", "C", "more on C"),
+        ("plain", "top", "about plain"),
+        ("", "top", "more on top"),
+        ("Last", "top", ""),
+    ]
+
+
+def test_every_kind_of_link():
+    page = read(f"""<style>/*{"x" * 5000}*/</style><base href="/g/"><meta http-equiv=refresh content="0; URL='r'">
+        <link rel=alternate type=application/atom+xml href=feed><link rel=sitemap href=map><link rel=icon href=x>
+        <nav><a href=menu><img alt=Menu></a></nav><a href="http://[oops/">x</a><a href="mailto:x@h.test">x</a>
+        <p><a href=" a\n">one <img src=i.png alt=two></a><a href=a#x>one two</a><a href=a rel="ugc NoFollow">3</a>
+        <a href=#top>x</a><a href=empty#x></a><map><area href=b alt=Area></map><iframe src=c></iframe>
+        <select><option value=d.html>D<option value=red>x<option value=1.5>x</select>""")
+    assert [(link.url.removeprefix("http://h.test/g/"), link.text) for link in page.links] == [
+        *[("menu", "Menu"), ("a", "one two"), ("a", "3"), ("empty", ""), ("b", "Area"), ("c", ""), ("d.html", "D")],
+        *[("feed", ""), ("map", ""), ("r", "")],
+    ]
+    assert all(link.id == doc_id(link.url) for link in page.links)
+    assert [link.text for link in page.links if link.nofollow] == ["3"]
+    assert [link.url[-3:] for link in page.links if link.listing] == ["eed", "map"]
+    assert (page.images, page.refresh) == (["http://h.test/g/i.png"], "http://h.test/g/r")
+    assert "one two" in page.blocks[page.links[1].block].text
+
+
+def test_frames():
+    page = read("<frameset><frame src=a><noframes><a href=b>b</a></noframes></frameset>")
+    assert [link.url for link in page.links] == ["http://h.test/d/a", "http://h.test/d/b"]
+
+
+@pytest.mark.parametrize("href", ["", "?q", " ?q", "http:?q"])
+def test_pages_of_one_folder_do_not_share_pathless_links(href):
+    for url in ("http://h.test/d/a", "http://h.test/d/b"):
+        assert read(f"<a href='{href}'>x</a>", url=url).links[0].url.removesuffix("?q") == url
+
+
+def test_only_a_file_links_to_files():
+    markup = "<a href=b.html>b</a><a href=file:///c>c</a>"
+    assert [link.url for link in read(markup, url="file:///d/a.html").links] == ["file:///d/b.html", "file:///c"]
+    assert [link.url for link in read(markup).links] == ["http://h.test/d/b.html"]
+
+
+@pytest.mark.parametrize(("limit", "cut"), [(2, True), (3, False)])
+def test_links_are_limited(limit, cut):
+    page = read("".join(f"<a href={name}>x</a>" for name in "abca"), options={"max_links": limit})
+    assert (len(page.links), page.links_cut) == (limit, cut)
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "word"),
+    [
+        ("\ufeff<p>smörgås".encode(), "text/html; charset=iso-8859-1", "smörgås"),
+        ("<meta charset=koi8-r>книга".encode("koi8-r"), "text/html", "книга"),
+        ("œuvre".encode("cp1252"), "text/html; charset=iso-8859-1", "œuvre"),
+        ("<p>図書館".encode("utf-16"), "text/html", "図書館"),
+        (b'<?xml version="1.0"?><html><head><script src="x"/><title/></head>text</html>', "application/xml", "text"),
+    ],
+)
+def test_encodings_and_xhtml(body, kind, word):
+    assert lines(body, kind=kind) == [word]
+
+
+def test_selectors_override():
+    markup = "<title>t</title><main>a<p class=ad>b</main><div id=c><h3>c</h3><p class=ad>d<p>e</div>"
+    sites = {"H.test": {"content_selector": "#c"}, "h.test/d": {"title_selector": "h3", "ignore_selector": ""}}
+    options = {"ignore_selector": ".ad", "site_selectors": sites}
+    pages = [read(markup, url=f"http://{at}", options=options) for at in ("o.test/", "h.test:81/dd", "h.test/d/x")]
+    assert [(page.title, page.text) for page in pages] == [("t", "a"), ("t", "c\ne"), ("c", "c\nd\ne")]
+
+
+TAGS = "p|h2|dl|dt|dd|a href=x|a href=#x|nav|main|pre|br|table|td|select|svg|img alt=i|frameset|link rel=next title=w"
+
+
+@given(st.lists(st.sampled_from([f"<{end}{tag}>" for tag in TAGS.split("|") for end in ("", "/")] + ["w", " "] * 8)))
+def test_any_markup_gives_a_sound_page(pieces):
+    page = read("".join(pieces))
+    assert all(block.text and block.text == " ".join(block.text.split()) for block in page.blocks)
+    assert all(-1 <= link.block < len(page.blocks) for link in page.links)
