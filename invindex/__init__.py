@@ -1,23 +1,63 @@
 """A search library: analysis, barrels, a query language, ranking and snippets."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from invindex.document import TERM, Document, Inlinks, Section
 from invindex.errors import BusyError, DamageError, FirkinError, FormatError, InputError, QueryError, WriteError
-from invindex.results import Facets, Result, Results, SectionLink
+from invindex.results import Explanation, Facets, Result, Results, SectionLink
+
+if TYPE_CHECKING:
+    from invindex.config import SearchConfig
+    from invindex.federation import Federation
+    from invindex.index import Index, warm_up
+    from invindex.messages import Shard
+    from invindex.rankers import Candidate
+    from invindex.searcher import Searcher
+    from invindex.writer import Writer
+
+# These need NumPy, Numba or pydantic, so they are imported when first used.
+_MODULES = {
+    "Candidate": "rankers",
+    "Federation": "federation",
+    "Index": "index",
+    "SearchConfig": "config",
+    "Searcher": "searcher",
+    "Shard": "messages",
+    "Writer": "writer",
+    "warm_up": "index",
+}
 
 __all__ = [
     "TERM",
     "BusyError",
+    "Candidate",
     "DamageError",
     "Document",
+    "Explanation",
     "Facets",
+    "Federation",
     "FirkinError",
     "FormatError",
+    "Index",
     "Inlinks",
     "InputError",
     "QueryError",
     "Result",
     "Results",
+    "SearchConfig",
+    "Searcher",
     "Section",
     "SectionLink",
+    "Shard",
     "WriteError",
+    "Writer",
+    "warm_up",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

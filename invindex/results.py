@@ -38,6 +38,18 @@ class Facets:
 
 
 @dataclass(slots=True)
+class Explanation:
+    """Why one document stands where it does for a query."""
+
+    indexed: bool = False
+    rank: int | None = None  # from 1; None if it does not match, or lies beyond the deepest page
+    score: float = 0.0
+    signals: dict[str, float] = field(default_factory=dict)  # each one's part of the score
+    missing: list[str] = field(default_factory=list)  # the query's words that it lacks
+    folded_into: str | None = None  # the URL of the near-duplicate that is shown in its place
+
+
+@dataclass(slots=True)
 class Results:
     query: str
     corrected: str | None = None

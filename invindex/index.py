@@ -1,0 +1,102 @@
+"""An index in a folder: one writer at a time, and any number of searchers in any number of processes."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numba.core import event
+
+from invindex.barrel import Arrays
+from invindex.config import SearchConfig
+from invindex.errors import DamageError
+from invindex.kernel import KERNELS, address
+from invindex.manifest import FORMAT, MANIFEST_KEY, Manifest
+from invindex.searcher import Searcher
+from invindex.snapshot import Snapshot
+from invindex.store import Store
+from invindex.writer import BUDGET, Writer, lock
+
+
+class Index:
+    """Safe to share between threads. The folder is created on first use."""
+
+    def __init__(self, folder: str | os.PathLike[str], config: SearchConfig | None = None) -> None:
+        self.store, self.config = Store(Path(folder), FORMAT), config or SearchConfig()
+        self._state: object = None
+        self._snapshot: Snapshot | None = None
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Open searchers and writers go on working."""
+        with self._lock:
+            self._state = self._snapshot = None
+        self.store.close()
+
+    def writer(self, budget: int = BUDGET) -> Writer:
+        """`budget` is the bytes of text that may wait in memory before they are committed."""
+        return Writer(self.store, budget)
+
+    def searcher(self) -> Searcher:
+        """The latest commit. It is cheap to take one for each request."""
+        with ExitStack() as stack, self._lock:
+            txn = stack.enter_context(self.store.read(buffers=True))
+            manifest = np.frombuffer(txn.get(MANIFEST_KEY, b""), np.uint8)
+            state = txn.id(), address(manifest), manifest[:8].tobytes()  # the same commit, mapped at the same place
+            if self._snapshot is None or state != self._state:
+                self._snapshot, self._state = Snapshot(txn, self.config, self._snapshot), state
+            return Searcher(self._snapshot, stack.pop_all())
+
+    def compact(self) -> None:
+        """Drop deleted documents, merge barrels and give free pages back to the disk."""
+        with self.writer() as writer:
+            writer.compact()
+
+    @contextmanager
+    def rebuild(self) -> Iterator[Writer]:
+        """A writer of an empty index that replaces this one when the block ends. This one serves until then."""
+        with lock(self.store.folder), self.store.rebuild() as fresh, Writer(fresh) as writer:
+            yield writer
+
+    def check(self) -> list[str]:
+        """Every fault found in the stored index, a line each. The caller keeps writers out."""
+        try:
+            if faults := self.store.verify():  # then even reading it is unsafe
+                return [f"the index is damaged ({fault}): {FORMAT.remedy}" for fault in faults]
+            with self.store.read(buffers=True) as txn:
+                for entry in Manifest.read(txn).barrels:
+                    for parts in filter(None, (entry.text, entry.anchors)):
+                        try:
+                            Arrays(txn, parts).verify()
+                        except DamageError as error:
+                            faults.append(str(error))
+        except DamageError as error:
+            return [str(error)]
+        return faults
+
+
+def warm_up(announce: Callable[[], None] | None = None) -> None:
+    """Load every kernel. The first time on a machine they must be compiled, and `announce` is called before that."""
+
+    class Announcer(event.Listener):
+        def on_start(self, _: object) -> None:
+            nonlocal announce
+            if announce:
+                announce()
+            announce = None
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        for kernel in KERNELS:
+            kernel.load()

@@ -1,0 +1,208 @@
+"""Turn a batch of text into posting lists, by counting sort (Witten, Moffat and Bell, Managing Gigabytes, ch. 5).
+
+One kernel numbers each distinct spelling, Python analyses those, and another kernel writes every hit straight to its
+place: a dry pass measures each term's lists and a second pass fills them.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, TypeAlias
+
+import numpy as np
+
+from invindex import analysis
+from invindex.kernel import Array, ByteGrid, Bytes, Ints, Kernel, Text, helper, inline, record
+from invindex.postings import BODY, PADDING, POSTING, RUN, UNINDEXED, URL, Postings, pack, write_hit
+from invindex.scanner import LONGEST, PART, SINGLE, TOKEN, WORD, Tokens, room, scan
+
+SKETCH = 32  # bytes in a document's MinHash
+MILESTONE_SPACING = 96  # positions
+
+# What to index. `weight` is the prominence that each hit adds. The kernel fills in the last three.
+SPAN = np.dtype([(name, np.int64) for name in (
+    "document", "start", "end", "kind", "weight", "position", "width", "last_hit"
+)])  # fmt: skip
+MILESTONE = record(position=np.uint32, byte=np.uint32)  # a word from which scanning can resume
+HIT = record(spelling=np.int32, position=np.int32)  # a part's position is complemented
+SLOT = record(hash=np.int64, spelling=np.int64)
+SPELLING = record(term=np.int32, style=np.int32)
+LIST = record(posting=np.int32, byte=np.uint32, document=np.int32, position=np.int32, style=np.int32)
+Spans: TypeAlias = Annotated[Array, SPAN]
+Hits: TypeAlias = Annotated[Array, HIT]
+MIX = -0x61C8864680B583EB  # 2**64 over the golden ratio
+
+
+@dataclass
+class Inverted:
+    lists: dict[str, Array]  # see postings.py, with `runs` and each document's `first_runs`
+    words: dict[str, int]  # each unstemmed word, and its term's number
+    lengths: Array  # of each document's body, in words
+    sketches: Array
+    milestones: Array
+    first_milestones: Array
+
+
+class Batch:
+    """Documents as runs of text, laid end to end."""
+
+    def __init__(self) -> None:
+        self.text = bytearray()
+        self.starts: list[int] = []
+        self._spans: list[tuple[int, ...]] = []
+
+    def begin(self) -> None:
+        self.starts.append(len(self.text))
+
+    def add(self, text: bytes, kind: int, weight: int) -> None:
+        start = len(self.text)
+        self.text += text
+        self._spans.append((len(self.starts) - 1, start, len(self.text), kind, weight, 0, 0, 0))
+
+    def invert(self) -> Inverted:
+        count, spans = len(self.starts), np.array(self._spans, SPAN)
+        hits, spelled, sketches, milestones, first_milestones = self._collect(spans)
+        words = analysis.fold("\n".join(spelled)).split("\n") if spelled else []
+        roots = list(map(analysis.stem, words))
+        terms, numbers = np.unique(np.fromiter(map(analysis.word_id, roots), np.int64), return_inverse=True)
+        spellings = np.empty(len(words), SPELLING)
+        spellings["term"] = numbers
+        spellings["style"] = np.fromiter(map(analysis.form, words, roots), np.int32) << 2
+        spellings["style"] |= np.fromiter(map(analysis.case, spelled), np.int32)
+
+        lists = np.zeros(len(terms), LIST)
+        _distribute(spans, hits, spellings, lists, np.empty(0, POSTING), np.empty(0, np.uint8), True)
+        counts, sizes = lists["posting"].astype(np.int64), lists["byte"].astype(np.int64)
+        lists["posting"], lists["byte"] = np.cumsum(counts) - counts, np.cumsum(sizes) - sizes
+        postings, hitlists = np.zeros(counts.sum(), POSTING), np.zeros(sizes.sum() + 2 * PADDING, np.uint8)
+        _distribute(spans, hits, spellings, lists, postings, hitlists, False)
+
+        lengths = np.bincount(spans["document"], spans["width"] * (spans["kind"] == BODY), count).astype(np.uint32)
+        runs = np.empty(len(spans), RUN)
+        runs["byte"] = spans["start"] - np.array(self.starts, np.int64)[spans["document"]]
+        runs["position"], runs["width"], runs["kind"] = spans["position"], spans["width"], spans["kind"]
+        first_runs = np.searchsorted(spans["document"], np.arange(count + 1)).astype(np.uint32)
+        packed = pack(terms, counts, postings, hitlists, lengths) | {"runs": runs, "first_runs": first_runs}
+        vocabulary = dict(zip(words, numbers.tolist(), strict=True))
+        return Inverted(packed, vocabulary, lengths, sketches, milestones, first_milestones)
+
+    def _collect(self, spans: Array) -> tuple[Array, list[str], Array, Array, Array]:
+        text, count = np.frombuffer(self.text, np.uint8), len(self.starts)
+        tokens = np.empty(room(int((spans["end"] - spans["start"]).max(initial=0))), TOKEN)
+        capacity = len(text) // 3 + 4096
+        while True:  # ordinary text fits the first time
+            table = np.zeros(1 << max((capacity // 16).bit_length(), min(capacity.bit_length(), 17)), SLOT)
+            hits, spelled = np.empty(capacity, HIT), np.empty(16 * len(table), np.uint8)
+            milestones, counts = np.empty(capacity, MILESTONE), np.zeros(count + 1, np.int64)
+            sketches = np.zeros((count, SKETCH), np.uint8)
+            least = np.empty(SKETCH, np.int64)
+            size = _collect(text, spans, tokens, table, hits, spelled, milestones, counts, sketches, least)
+            if size >= 0:
+                firsts = np.cumsum(counts).astype(np.uint32)
+                spellings = spelled[:size].tobytes().decode().split("\n")[:-1]
+                return hits, spellings, sketches, milestones[: firsts[-1]].copy(), firsts
+            capacity *= 2
+
+
+@inline
+def _hash(text: Text, start: int, end: int) -> int:
+    value = end - start
+    for at in range(start, end):
+        value = (value ^ int(text[at])) * 0x100000001B3
+    return (value ^ value >> 29) * MIX | 1
+
+
+@helper
+def _sketch(shingle: int, least: Ints, sketch: Bytes) -> None:
+    """One-permutation MinHash (Li, Owen and Zhang, 2012), keeping a byte of each bin's least value. 0 is empty."""
+    value = (shingle ^ shingle >> 31) * MIX
+    slot = value >> 40 & (SKETCH - 1)
+    if not sketch[slot] or value < least[slot]:
+        least[slot], sketch[slot] = value, max(value >> 24 & 255, 1)
+
+
+@Kernel
+def _collect(
+    text: Text,
+    spans: Spans,
+    tokens: Tokens,
+    table: Annotated[Array, SLOT],
+    hits: Hits,
+    spelled: Bytes,
+    milestones: Annotated[Array, MILESTONE],
+    milestone_counts: Ints,
+    sketches: ByteGrid,
+    least: Ints,
+) -> int:
+    """List every hit, and every distinct spelling on a line of `spelled`. Gives its size, or -1 if out of room."""
+    document, mask = -1, len(table) - 1
+    count = spellings = size = passed = position = origin = due = shingle = 0
+    for span in spans:
+        if span.document != document:
+            document, origin, position, due, shingle = span.document, span.start, 0, 0, 0
+        span.position = position
+        found, position = scan(text, span.start, span.start if span.kind == UNINDEXED else span.end, position, tokens)
+        if count + found > len(hits):
+            return -1
+        sketch = sketches[document]
+        for i in range(found):
+            token = tokens[i]
+            value = _hash(text, token.start, token.end)
+            slot = value >> 32 & mask
+            while table[slot].hash != value and table[slot].hash:
+                slot = (slot + 1) & mask
+            if not table[slot].hash:
+                if 2 * spellings > mask or size + LONGEST >= len(spelled):
+                    return -1
+                table[slot].hash, table[slot].spelling = value, spellings
+                for at in range(token.start, token.end):
+                    spelled[size + at - token.start] = text[at]
+                spellings, size = spellings + 1, size + token.end - token.start + 1
+                spelled[size - 1] = 10
+            hits[count + i].spelling = table[slot].spelling
+            hits[count + i].position = ~token.position if token.role == PART else token.position
+            if (token.role == WORD or token.role == SINGLE) and span.kind != URL:
+                shingle = (shingle << 16) + value  # a word is shifted out after four more
+                _sketch(shingle, least, sketch)
+                if token.position >= due:
+                    milestones[passed].position, milestones[passed].byte = token.position, token.start - origin
+                    milestone_counts[document + 1] += 1
+                    passed, due = passed + 1, token.position + MILESTONE_SPACING
+        count += found
+        span.width, span.last_hit = position - span.position, count
+        position += 1  # so that no phrase spans two runs
+    return size
+
+
+@Kernel
+def _distribute(
+    spans: Spans,
+    hits: Hits,
+    spellings: Annotated[Array, SPELLING],
+    lists: Annotated[Array, LIST],
+    postings: Postings,
+    hitlists: Bytes,
+    dry: bool,
+) -> None:
+    """Append each hit to its term's list. A dry pass only moves the lists' ends."""
+    for state in lists:
+        state.document = -1
+    first = 0
+    for span in spans:
+        for i in range(first, span.last_hit):
+            spelling, position = spellings[hits[i].spelling], int(hits[i].position)
+            state, style = lists[spelling.term], spelling.style | span.kind << 7
+            if position < 0:
+                position, style = ~position, style | analysis.INNER
+            if state.document != span.document:
+                state.document, state.position, state.style = span.document, 0, 0
+                state.posting += 1
+            gap = max(position - state.position, 0)
+            end = write_hit(hitlists, int(state.byte), gap, style, state.style, dry)
+            if not dry:
+                entry = postings[state.posting - 1]
+                entry.document = span.document
+                entry.size += end - state.byte
+                entry.count = min(entry.count + (span.kind == BODY), 255)
+                entry.prominence = min(entry.prominence + span.weight, 255)
+            state.byte, state.style = end, style
+            state.position += gap
+        first = span.last_hit

@@ -1,0 +1,118 @@
+"""How the inner loops are compiled: Python decides, kernels loop.
+
+A kernel has one signature, taken from its annotations, so it compiles once and is then read from Numba's cache.
+It allocates nothing and holds no lock: the caller passes every array, scratch space included.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Generic, ParamSpec, TypeAlias, TypeVar, cast, get_type_hints
+
+import numba
+import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+from xxhash import xxh3_64_hexdigest
+
+P = ParamSpec("P")
+R = TypeVar("R")
+jit: Any = numba
+OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # one row of a structured array; kernels read and write its fields in place
+Text: TypeAlias = Annotated[Array, np.uint8, 1, "readonly"]
+Bytes: TypeAlias = Annotated[Array, np.uint8]
+Ints: TypeAlias = Annotated[Array, np.int64]
+Floats: TypeAlias = Annotated[Array, np.float64]
+IntGrid: TypeAlias = Annotated[Array, np.int64, 2]
+ByteGrid: TypeAlias = Annotated[Array, np.uint8, 2]
+FloatGrid: TypeAlias = Annotated[Array, np.float64, 2]
+
+KERNELS: list["Kernel[..., Any]"] = []
+
+
+class Kernel(Generic[P, R]):
+    """A function that Python calls, loaded or compiled at its first call."""
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self._function = function
+        self._compiled: Callable[P, R] | None = None
+        KERNELS.append(self)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return (self._compiled or self.load())(*args, **kwargs)
+
+    def load(self) -> Callable[P, R]:
+        if self._compiled is None:
+            hints = get_type_hints(self._function, include_extras=True)
+            dispatcher = jit.njit(cache=True, **OPTIONS)(self._function)
+            # Numba would watch this function's file alone, and miss an edit to a helper or a constant elsewhere.
+            dispatcher._cache._cache_file._source_stamp = _stamp(self._function.__module__.rpartition(".")[2])
+            dispatcher.compile(tuple(_numba_type(hint) for name, hint in hints.items() if name != "return"))
+            dispatcher.disable_compile()
+            self._compiled = dispatcher
+        return self._compiled
+
+
+def helper(function: Callable[P, R]) -> Callable[P, R]:
+    """A function that only kernels call."""
+    return cast("Callable[P, R]", jit.extending.register_jitable(**OPTIONS)(function))
+
+
+def inline(function: Callable[P, R]) -> Callable[P, R]:
+    """A helper so small that a call would cost more than its work."""
+    return cast("Callable[P, R]", jit.extending.register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+def record(**fields: Any) -> np.dtype[Any]:
+    """The type of a table's rows."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+def address(array: Array) -> int:
+    return int(array.ctypes.data)
+
+
+def _numba_type(hint: Any) -> Any:
+    def array(dtype: Any, dimensions: int = 1, readonly: str = "") -> Any:
+        return jit.types.Array(jit.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=bool(readonly))
+
+    return {int: jit.int64, float: jit.float64, bool: jit.boolean}.get(hint) or array(*hint.__metadata__)
+
+
+@cache
+def _stamp(module: str) -> str:
+    """A digest of a module of this package and of all those that it imports."""
+    source = Path(__file__).with_name(module + ".py").read_text("utf-8")
+    imported = re.findall(r"^from invindex(?:\.| import )(\w+)", source, re.MULTILINE)
+    return xxh3_64_hexdigest("".join([source, *map(_stamp, imported)]).encode())
+
+
+def _loader(bits: int) -> Callable[[int], int]:
+    """Read an unsigned number at an address. Barrels are passed by address, so one call can search them all."""
+
+    def typed(context: Any, at: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            value = builder.load(builder.inttoptr(arguments[0], ir.IntType(bits).as_pointer()), align=1)
+            return builder.zext(value, ir.IntType(64))
+
+        return jit.int64(jit.int64), generate
+
+    return cast("Callable[[int], int]", intrinsic(typed))
+
+
+u8, u16, u32, i64 = map(_loader, (8, 16, 32, 64))
+
+
+def _bit_length(context: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(ir.IntType(64)(64), builder.ctlz(arguments[0], ir.IntType(1)(0)))
+
+    return jit.int64(jit.int64), generate
+
+
+bit_length = cast("Callable[[int], int]", intrinsic(_bit_length))

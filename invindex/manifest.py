@@ -1,0 +1,89 @@
+"""The list of barrels that make up the index. A commit is one transaction that writes barrels and a new manifest."""
+
+import os
+from collections.abc import Mapping
+
+import numpy as np
+from msgspec import Struct, field, msgpack
+from pyroaring import BitMap
+from xxhash import xxh3_64_digest, xxh3_64_intdigest
+
+from invindex.errors import DamageError
+from invindex.kernel import Array
+from invindex.store import Format, Transaction
+
+FORMAT = Format("index", 1, "run `firkin reindex` to rebuild it")
+MANIFEST_KEY = b"manifest"
+
+
+class Parts(Struct, array_like=True):
+    """Where a barrel is stored, and the size and checksum of each of its arrays."""
+
+    name: int
+    checks: dict[str, tuple[int, int]]
+
+    @classmethod
+    def write(cls, txn: Transaction, arrays: dict[str, Array]) -> "Parts":
+        """Empties `arrays` as it goes, so that a barrel is not in memory twice."""
+        parts = cls(int.from_bytes(os.urandom(8)), {})
+        while arrays:
+            name, array = arrays.popitem()
+            data = np.ascontiguousarray(array).view(np.uint8).data
+            txn.put(part_key(parts.name, name), data)
+            parts.checks[name] = len(data), xxh3_64_intdigest(data)
+        return parts
+
+    def erase(self, txn: Transaction) -> None:
+        for name in self.checks:
+            txn.delete(part_key(self.name, name))
+
+
+class Entry(Struct, array_like=True):
+    text: Parts
+    anchors: Parts | None
+    documents: int
+    live: int
+    deleted: bytes = BitMap().serialize()
+
+    @property
+    def size(self) -> int:
+        """About the bytes that its live documents take."""
+        return sum(size for size, _ in self.text.checks.values()) * self.live // self.documents
+
+    def erase(self, txn: Transaction) -> None:
+        for parts in filter(None, (self.text, self.anchors)):
+            parts.erase(txn)
+
+
+class Manifest(Struct):
+    barrels: list[Entry] = field(default_factory=list)
+    checkpoint: int = 0
+    linked: bool = False  # whether any inlinks are stored
+
+    @classmethod
+    def read(cls, txn: Transaction) -> "Manifest":
+        stored = txn.get(MANIFEST_KEY)
+        if stored is None:
+            if txn.stat()["entries"] > 1:
+                raise damaged("its list of barrels is lost")
+            return cls()
+        if xxh3_64_digest(stored[8:]) != stored[:8]:
+            raise damaged("its list of barrels has a wrong checksum")
+        return msgpack.decode(stored[8:], type=cls)
+
+    def write(self, txn: Transaction) -> None:
+        data = msgpack.encode(self)
+        txn.put(MANIFEST_KEY, xxh3_64_digest(data) + data)
+
+
+def part_key(barrel: int, part: str) -> bytes:
+    return b"b%016x%s" % (barrel, part.encode())
+
+
+def encode_labels(labels: Mapping[str, Mapping[str, BitMap]]) -> Array:
+    stored = {name: {v: documents.serialize() for v, documents in values.items()} for name, values in labels.items()}
+    return np.frombuffer(msgpack.encode(stored), np.uint8)
+
+
+def damaged(cause: str) -> DamageError:
+    return DamageError(f"the index is damaged ({cause}): {FORMAT.remedy}")

@@ -1,0 +1,97 @@
+"""One plan run on one snapshot: the arrays that the kernels of both stages take, and what they give back."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from invindex import retrieve, signals
+from invindex.build import ANCHOR_TEXTS
+from invindex.conditions import CONDITION, READER
+from invindex.kernel import Array
+from invindex.messages import Counts
+from invindex.plan import Plan
+from invindex.postings import CURSOR
+from invindex.snapshot import Snapshot
+
+STOP_WEIGHT = 0.15  # in the second stage
+MOST_PLACES = 1 << 17  # hits in one document that proximity looks at
+
+
+def locate(snapshot: Snapshot, terms: list[int] | Array, allowed: Array | None = None) -> tuple[Array, Array]:
+    """Each term's number in each source, and its frequencies among the live documents or the allowed ones."""
+    sources, among = snapshot.sources, snapshot.live
+    if allowed is not None:
+        sources, among = sources.copy(), allowed
+        sources["whole"] = False
+    numbers, frequencies = np.empty((len(snapshot.sources), len(terms)), np.int64), np.zeros(2 * len(terms), np.int64)
+    retrieve.locate(sources, np.array(terms, np.int64), among, np.empty(1, CURSOR), numbers, frequencies)
+    return numbers, frequencies
+
+
+class Matching:
+    """Without `counts`, the snapshot is the whole collection."""
+
+    def __init__(self, snapshot: Snapshot, plan: Plan, counts: Counts | None = None) -> None:
+        self.snapshot, self.plan = snapshot, plan
+        self._numbers, self._frequencies = locate(snapshot, [term.id for term in plan.terms])
+        if counts:
+            self._frequencies[:] = counts.frequencies
+        collection = counts or snapshot
+        self._documents, self._average = collection.documents, (collection.length + 1) / (collection.documents + 1)
+
+    def best(self, k: int, counted: int = 0, factors: Array | None = None) -> tuple[Array, Array]:
+        """The top `k` as WINNER rows in no order, unused ones scoring -1; and the first `counted` matches."""
+        snapshot, plan, size = self.snapshot, self.plan, len(self.plan.terms)
+        factors, best_factor = snapshot.factors(plan.filters) if factors is None else (factors, float(factors.max()))
+        heap, matches = np.empty(k, retrieve.WINNER), np.empty(counted, np.int64)
+        count = retrieve.best(
+            snapshot.sources, self._numbers, self._frequencies, np.array([term.weight for term in plan.terms]),
+            np.array(plan.conditions, CONDITION), self._documents, self._average,
+            snapshot.lengths, snapshot.keys, factors, best_factor,
+            np.empty(size, retrieve.STATE), np.empty(2 * size, CURSOR), np.empty(2 * size, CURSOR),
+            np.empty(len(plan.conditions), READER), np.empty((3, retrieve.WINDOW), np.int64), heap, matches,
+        )  # fmt: skip
+        return heap, matches[:count]
+
+    def ranked(self, k: int, counted: int = 0) -> tuple[Array, Array]:
+        """Like `best`, but in order and with no unused rows."""
+        heap, matches = self.best(k, counted)
+        return heap[np.lexsort((heap["key"], -heap["score"]))[: np.count_nonzero(heap["score"] >= 0)]], matches
+
+    def measure(self, documents: Array) -> tuple[Array, Array]:
+        """A row of SIGNALS and a FOCUS for each document."""
+        weights, (runs, positions), order = self.weights(), self.snapshot.longest, np.argsort(documents)
+        terms = [(w, t.form, t.case, t.word, 0, 0) for w, t in zip(weights, self.plan.terms, strict=False)]
+        rows, foci = np.zeros((len(documents), len(signals.SIGNALS))), np.zeros(len(documents), signals.FOCUS)
+        signals.measure(
+            self.snapshot.sources, self._numbers, np.array(terms, signals.TERM),
+            np.array(self._pairs(weights), signals.PAIR), documents[order], np.empty(2 * len(terms), CURSOR),
+            np.empty(max(runs, ANCHOR_TEXTS), signals.TALLY), np.empty(positions // signals.STRIDE + 1),
+            np.empty((2, MOST_PLACES), np.int64), rows, foci,
+        )  # fmt: skip
+        back = np.argsort(order)
+        return rows[back], foci[back]
+
+    def weights(self) -> list[float]:
+        """The worth of each term that the second stage looks at."""
+        frequencies = self._frequencies.reshape(-1, 2).max(axis=1, initial=0).tolist()
+        return [
+            (term.weight or STOP_WEIGHT) * math.log((self._documents + 1) / (frequency + 0.5)) if frequency else 0.0
+            for term, frequency in zip(
+                self.plan.terms[: min(self.plan.scoring, signals.MOST_TERMS)], frequencies, strict=False
+            )
+        ]
+
+    def _pairs(self, weights: list[float]) -> list[tuple[int, int, int, float]]:
+        """Neighbours in the query, and neighbours but for the stop words between them."""
+        typed = [(n, term) for n, term in enumerate(self.plan.sequence) if term < len(weights)]
+        content = [(n, term) for n, term in typed if self.plan.terms[term].weight]
+        pairs = {(a, b, m - n) for words in (typed, content) for (n, a), (m, b) in pairwise(words)}
+        return [(a, b, distance, min(weights[a], weights[b])) for a, b, distance in sorted(pairs)[: 2 * len(weights)]]
+
+
+def missing(plan: Plan, found: int) -> list[str]:
+    """What was typed and is not among the terms whose bits are set."""
+    found |= -1 << signals.MOST_TERMS
+    return [text for text, patterns in plan.wanted if not any(all(found >> t & 1 for t in p) for p in patterns)]

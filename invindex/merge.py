@@ -1,0 +1,142 @@
+"""Logarithmic merging (Lester, Moffat and Zobel, 2005): barrels of like size join, and deleted documents drop out.
+
+Hitlists are copied as they are. No merge makes a barrel larger than LARGEST, which bounds the memory that it needs.
+"""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+from pyroaring import BitMap
+
+from invindex.barrel import Barrel
+from invindex.build import tabulate
+from invindex.kernel import Array, Bytes, IntGrid, Ints, Kernel, u8
+from invindex.lexicon import read_words, write_lexicon
+from invindex.manifest import Entry, encode_labels
+from invindex.postings import (
+    CURSOR,
+    END,
+    PADDING,
+    POSTING,
+    SOURCE,
+    Cursors,
+    Postings,
+    Sources,
+    hitlist,
+    hitlist_size,
+    pack,
+    posting,
+    seek,
+    start,
+)
+from invindex.text import TextWriter
+
+FAN_IN = 8
+SMALLEST = 1 << 16  # bytes; anything less is in the lowest tier
+LARGEST = 240 << 20
+
+
+def due(entries: list[Entry]) -> list[Entry]:
+    """The barrels to merge next, if any."""
+    tiers = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.size):
+        if entry.size <= LARGEST // 2:
+            tiers[int(math.log(max(entry.size / SMALLEST, 1), FAN_IN))].append(entry)
+    for tier in tiers.values():
+        if len(tier) >= FAN_IN:
+            return _fitting(tier)
+    return [entry for entry in entries if 2 * entry.live < entry.documents][:1]
+
+
+def compactable(entries: list[Entry]) -> list[Entry]:
+    """The barrels to merge next on the way to as few as can be, with nothing deleted."""
+    smallest = _fitting(sorted(entries, key=lambda entry: entry.size))
+    return smallest if len(smallest) > 1 else [entry for entry in entries if entry.live < entry.documents][:1]
+
+
+def _fitting(entries: list[Entry]) -> list[Entry]:
+    return entries[: np.searchsorted(np.cumsum([entry.size for entry in entries]), LARGEST, "right")]
+
+
+def merge(barrels: list[Barrel]) -> dict[str, Array]:
+    for barrel in barrels:
+        barrel.arrays.verify()  # or the new checksums would vouch for damage
+    live = np.concatenate([barrel.live for barrel in barrels])
+    numbers = np.where(live, np.cumsum(live) - 1, -1)
+    bases = np.cumsum([0] + [len(barrel.rows) for barrel in barrels]).tolist()
+    rows = np.concatenate([barrel.rows[barrel.live] for barrel in barrels])
+    kinds = [barrel.kinds[kind] for barrel in barrels for kind in barrel.arrays["kinds"][barrel.live].tolist()]
+    arrays = _merge_lists(barrels, bases, numbers, rows["length"]) | tabulate(rows, kinds)
+    arrays |= _merge_words(barrels, arrays["terms"])
+    for name in ("runs", "milestones"):
+        counts = [np.diff(barrel.arrays["first_" + name]) for barrel in barrels]
+        arrays[name] = _kept(barrels, name, counts)
+        arrays["first_" + name] = np.cumsum([0, *np.concatenate(counts)[live]]).astype(np.uint32)
+    arrays["cards"] = _kept(barrels, "cards", [barrel.rows["card"] for barrel in barrels])
+    text = TextWriter()
+    labels: dict[str, dict[str, BitMap]] = defaultdict(lambda: defaultdict(BitMap))
+    for barrel, base in zip(barrels, bases, strict=False):
+        for number in np.flatnonzero(barrel.live).tolist():
+            text.write(barrel.read(number))
+        for name, values in barrel.labels.items():
+            for value, documents in values.items():
+                moved = numbers[base:][np.frombuffer(documents.to_array(), np.uint32)]
+                if kept := moved[moved >= 0].tolist():
+                    labels[name][value].update(kept)
+    return arrays | text.finish() | {"labels": encode_labels(labels)}
+
+
+def _kept(barrels: list[Barrel], name: str, counts: list[Array]) -> Array:
+    """The rows of an array that belong to live documents, given how many each document has."""
+    return np.concatenate([b.arrays[name][np.repeat(b.live, n)] for b, n in zip(barrels, counts, strict=True)])
+
+
+def _merge_words(barrels: list[Barrel], terms: Array) -> dict[str, Array]:
+    words: dict[str, int] = {}
+    for barrel in barrels if len(terms) else ():
+        ids = barrel.arrays["terms"][barrel.arrays["word_terms"]]
+        places = np.minimum(np.searchsorted(terms, ids), len(terms) - 1)
+        numbers = np.where(terms[places] == ids, places, -1).tolist()
+        words.update(zip(read_words(barrel.arrays["words"]), numbers, strict=True))
+    return write_lexicon({word: number for word, number in words.items() if number >= 0})
+
+
+def _merge_lists(barrels: list[Barrel], bases: list[int], numbers: Array, lengths: Array) -> dict[str, Array]:
+    sources = np.array([b.arrays.source(base, True) for b, base in zip(barrels, bases, strict=False)], SOURCE)
+    vocabularies = [barrel.arrays["terms"] for barrel in barrels]
+    ids = np.concatenate(vocabularies)
+    order = np.argsort(ids, kind="stable")
+    terms, places = np.unique(ids[order], return_inverse=True)
+    owners = np.repeat(np.arange(len(barrels)), sources["vocabulary"])
+    lists = np.column_stack([places, owners[order], np.concatenate([np.arange(len(v)) for v in vocabularies])[order]])
+    counts, cursors = np.zeros(len(terms), np.int64), np.empty(1, CURSOR)
+    postings = np.empty(sum(int(b.arrays["postings"][b.arrays["blocks"]["start"]].sum()) for b in barrels), POSTING)
+    hits = np.zeros(sum(len(barrel.arrays["hits"]) for barrel in barrels), np.uint8)
+    size = _concatenate(sources, lists, numbers, cursors, counts, postings, hits)
+    return pack(terms[counts > 0], counts[counts > 0], postings[: counts.sum()], hits[: size + 2 * PADDING], lengths)
+
+
+@Kernel
+def _concatenate(
+    sources: Sources, lists: IntGrid, numbers: Ints, cursors: Cursors, counts: Ints, postings: Postings, hits: Bytes
+) -> int:
+    """Copy the live postings of each list (new term, source, old term), renumbered. Gives the size of their hits."""
+    cursor, n, size = cursors[0], 0, 0
+    for row in range(len(lists)):
+        source = sources[lists[row, 1]]
+        start(cursor, source, lists[row, 2])
+        while seek(cursor, cursor.last + 1) < END:
+            at = hitlist(cursor)[0]
+            for index in range(cursor.length):
+                (document, count, prominence), length = posting(cursor, index), hitlist_size(cursor, index)
+                if numbers[source.base + document] >= 0:
+                    entry = postings[n]
+                    entry.document, entry.size = numbers[source.base + document], length
+                    entry.count, entry.prominence = count, prominence
+                    for i in range(length):
+                        hits[size + i] = u8(at + i)
+                    counts[lists[row, 0]] += 1
+                    n, size = n + 1, size + length
+                at += length
+    return size

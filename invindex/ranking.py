@@ -1,0 +1,95 @@
+"""Merge the shards' candidates into one order, and fold it into groups.
+
+The second stage always reorders the same first RESCORED candidates, and the rest follow in first-stage order. So
+every page of results is a slice of one list.
+"""
+
+from collections import Counter
+
+import numpy as np
+
+from invindex.grouping import CANDIDATE, leaders
+from invindex.kernel import Array
+from invindex.messages import Counts, Gather, Gathered
+from invindex.panel import Panel
+from invindex.plan import Plan
+from invindex.results import Facets, Group
+from invindex.shard import COUNTED, RESCORED
+
+DEPTH = 1200  # candidates gathered at first; more are fetched if they fold into too few groups
+DEEPEST = COUNTED
+FACET_VALUES = 100
+HOST_SUPPORT = 0.1  # what a site's second page adds to its score, and half as much for each one after
+
+
+class Ranking:
+    """At least `wanted` groups, if there are that many."""
+
+    def __init__(self, panel: Panel, plan: Plan, counts: Counts, rank: str, group: Group, wanted: int) -> None:
+        self._group, depth = group, DEPTH
+        while True:
+            replies: dict[int, Gathered] = panel.ask(Gather(plan, counts, depth, rank))
+            self.candidates = _merged(replies, depth)
+            self._leaders = leaders(self.candidates, group)
+            self.groups: Array = np.flatnonzero(self._leaders == np.arange(len(self._leaders)))
+            matches = sum(reply.matches for reply in replies.values())
+            if len(self.groups) >= wanted or matches <= depth or depth >= DEEPEST:
+                break
+            depth = min(4 * depth, DEEPEST)
+        counted = all(reply.matches < COUNTED for reply in replies.values())
+        self.facets = Facets(
+            *(_summed([getattr(r.facets, name) for r in replies.values()]) for name in Facets.__slots__)
+        )
+        self.exact = counted and (matches <= depth or group != "similar")
+        if matches <= depth and counted:
+            self.total = len(self.groups)
+        elif group == "host":
+            self.total = max(len({site for reply in replies.values() for site in reply.facets.site}), len(self.groups))
+        else:  # those not seen are taken to fold as often as the first did
+            self.total = max(matches * int(np.count_nonzero(self.groups < DEPTH)) // DEPTH, len(self.groups))
+        self.scores = self.candidates["score"].copy()
+        if group == "host":
+            self._score_hosts()
+
+    def members(self, leader: int) -> list[int]:
+        """The places of a group's candidates, the one to show first."""
+        members: list[int] = np.flatnonzero(self._leaders == leader).tolist()
+        if self._group == "similar" and len(members) > 1:
+            terms, versions = self.candidates["terms"], self.candidates["version"]
+            as_good = [m for m in members if terms[m] & terms[leader] == terms[leader] or m >= RESCORED]
+            shown = max(as_good, key=lambda member: versions[member])
+            members.sort(key=lambda member: member != shown)
+        return members
+
+    def group_of(self, place: int) -> int:
+        return int(np.flatnonzero(self.groups == self._leaders[place])[0])
+
+    def _score_hosts(self) -> None:
+        """A site with several good pages comes before a site with one."""
+        seen: Counter[int] = Counter()
+        for place, leader in enumerate(self._leaders[:RESCORED].tolist()):
+            if place != leader:
+                self.scores[leader] += HOST_SUPPORT * max(self.scores[place], 0) / 2 ** seen[leader]
+                seen[leader] += 1
+        self.groups = self.groups[np.argsort(-self.scores[self.groups], kind="stable")]
+
+
+def _merged(replies: dict[int, Gathered], depth: int) -> Array:
+    blob = f"V{CANDIDATE.itemsize}"  # NumPy moves plain bytes much faster than records
+    found = np.frombuffer(bytearray().join(reply.candidates for reply in replies.values()), CANDIDATE)
+    found["shard"] = np.repeat(
+        list(replies), [len(reply.candidates) // CANDIDATE.itemsize for reply in replies.values()]
+    )
+    order = np.lexsort((found["key"], -found["first"]))[:depth] if len(replies) > 1 else np.arange(len(found))
+    head, tail = order[:RESCORED], order[RESCORED:]
+    head[:] = head[np.argsort(-found["score"][head], kind="stable")]
+    if len(tail):
+        found["score"][tail] = np.minimum(found["first"][tail], found["score"][head[-1]])
+    return found.view(blob)[order].view(CANDIDATE)
+
+
+def _summed(counts: list[dict[str, int]]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for count in counts:
+        total.update(count)
+    return dict(sorted(total.items(), key=lambda item: (-item[1], item[0]))[:FACET_VALUES])

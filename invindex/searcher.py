@@ -1,0 +1,87 @@
+"""Search one snapshot of one index. Later commits do not change what it sees."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import Any, Self
+
+from invindex import wording
+from invindex.document import Document
+from invindex.errors import InputError
+from invindex.federation import Federation, require_choice, require_range
+from invindex.matching import Matching
+from invindex.messages import Request
+from invindex.panel import Panel
+from invindex.plan import can_relax, plan
+from invindex.results import Match
+from invindex.retrieve import UNIT
+from invindex.shard import LocalShard
+from invindex.snapshot import Snapshot
+
+
+class Searcher(Federation):
+    """A federation of one shard, and itself a `Shard`. Close it when no thread is using it any more."""
+
+    def __init__(self, snapshot: Snapshot, transaction: ExitStack) -> None:
+        self._config, self._opened, self._transaction = snapshot.config, snapshot, transaction
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closed = True
+        self._transaction.close()
+
+    @property
+    def documents(self) -> int:
+        return self._snapshot.documents
+
+    @property
+    def checkpoint(self) -> int:
+        """The writer's `checkpoint` at the commit that this searcher sees."""
+        return self._snapshot.checkpoint
+
+    def ask(self, request: Request) -> Any:
+        return LocalShard(self._snapshot).ask(request)
+
+    def top(self, q: str, k: int = 10, match: Match = "auto") -> list[tuple[int, float]]:
+        """The first stage alone: the best documents' numbers and scores, with no repair, rescoring or grouping."""
+        require_range("k", k, 1, 1 << 31)
+        require_choice("match", match, ("auto", "all", "any"))
+        snapshot = self._snapshot
+        query = wording.understand(self._panel(), q, True, (), self._config.synonyms)
+        for relaxed in (False, True):
+            heap, _ = Matching(snapshot, plan(query, match, relaxed)).best(min(k, snapshot.documents) or 1)
+            best = sorted([(-score, key, number) for score, key, number, _ in heap.tolist() if score >= 0])
+            if best or match != "auto" or not can_relax(query):
+                break
+        return [(number, -score / UNIT) for score, _, number in best]
+
+    def url(self, number: int) -> str:
+        """The URL of a document that `top` gave. Numbers mean nothing to any other searcher."""
+        require_range("a document's number", number, 0, self._snapshot.bases[-1] - 1)
+        barrel, number = self._snapshot.place(number)
+        return barrel.card(number).url
+
+    def keys(self) -> Iterable[int]:
+        keys: list[int] = self._snapshot.keys[self._snapshot.live > 0].tolist()
+        return keys
+
+    def document(self, key: int) -> Document | None:
+        """The document as it was added."""
+        for found in self._snapshot.numbers([key]).values():
+            barrel, number = self._snapshot.place(found)
+            return barrel.document(number)
+        return None
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        if self._closed:  # its memory may hold anything by now
+            raise InputError("this searcher is closed")
+        return self._opened
+
+    def _panel(self) -> Panel:
+        return Panel([self], None)

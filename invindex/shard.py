@@ -1,0 +1,143 @@
+"""A snapshot's answers to the requests in messages.py."""
+
+from typing import Any
+
+import numpy as np
+from rapidfuzz.distance import OSA
+
+from invindex import analysis, retrieve
+from invindex.errors import InputError
+from invindex.grouping import CANDIDATE
+from invindex.kernel import Array
+from invindex.matching import Matching, locate
+from invindex.messages import (
+    Complete,
+    Count,
+    Counts,
+    Describe,
+    Description,
+    Gather,
+    Gathered,
+    Present,
+    Request,
+    Resemble,
+    Titles,
+)
+from invindex.postings import CURSOR
+from invindex.query import Filter
+from invindex.rescore import rescore
+from invindex.results import Result
+from invindex.snapshot import Snapshot
+from invindex.snippets import Page
+from invindex.urls import Place
+
+RESCORED = 80  # candidates that reach the second stage, whatever page is asked for
+COUNTED = 20_000  # matches that are counted before pruning starts
+
+
+class LocalShard:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    def ask(self, request: Request) -> Any:
+        return getattr(self, "_" + type(request).__name__.lower())(request)
+
+    def _count(self, request: Count) -> Counts:
+        snapshot = self._snapshot
+        return Counts(snapshot.documents, snapshot.length, locate(snapshot, request.terms)[1].tolist())
+
+    def _describe(self, request: Describe) -> Description:
+        return Description(self._snapshot.sites if request.sites else {}, self._snapshot.fields)
+
+    def _complete(self, request: Complete) -> dict[str, int]:
+        """Stems are counted first, which is quick. Only the commonest have their words told apart."""
+        snapshot = self._snapshot
+        found = [(barrel, barrel.lexicon.starting(request.prefix)) for barrel in snapshot.barrels]
+        ids = [barrel.arrays["terms"][barrel.arrays["word_terms"][words]] for barrel, words in found]
+        terms = np.unique(np.concatenate([np.empty(0, np.int64), *ids]))
+        counts = locate(snapshot, terms, snapshot.factors(request.filters)[0] if request.filters else None)[1][::2]
+        order = np.argsort(-counts, kind="stable")[: min(4 * request.limit, np.count_nonzero(counts))]
+        words = {
+            barrel.lexicon[number].decode()
+            for (barrel, numbers), stems in zip(found, ids, strict=True)
+            for number in numbers[np.isin(stems, terms[order])].tolist()
+        }
+        return self._used([word for word in words if request.names or word.isalnum()], request.filters)
+
+    def _resemble(self, request: Resemble) -> dict[str, int]:
+        word, edits = request.word, 1 if len(request.word) < 8 else 2
+        lexicons = [barrel.lexicon for barrel in self._snapshot.barrels]
+        similar = {lexicon[n].decode() for lexicon in lexicons for n in lexicon.resembling(word, edits).tolist()}
+        near = [
+            other for other in similar if other.isalpha() and OSA.distance(word, other, score_cutoff=edits) <= edits
+        ]
+        return self._used(near, request.filters)
+
+    def _used(self, words: list[str], filters: tuple[Filter, ...]) -> dict[str, int]:
+        """A lexicon remembers the words of deleted documents, so only hitlists can say who has a word."""
+        forms = np.array([analysis.term(word)[1:] for word in words], np.int64).reshape(-1, 2)
+        counts, allowed = np.zeros(len(words), np.int64), self._snapshot.factors(filters)[0]
+        retrieve.count_forms(self._snapshot.sources, forms, allowed, np.empty(1, CURSOR), counts)
+        return {word: count for word, count in zip(words, counts.tolist(), strict=True) if count}
+
+    def _titles(self, request: Titles) -> dict[str, float]:
+        winners, _ = Matching(self._snapshot, request.plan, request.counts).ranked(request.limit)
+        places = [(*self._snapshot.place(number), score) for score, _, number, _ in winners[::-1].tolist()]
+        return {barrel.card(number).title: score for barrel, number, score in places}
+
+    def _gather(self, request: Gather) -> Gathered:
+        snapshot, matching = self._snapshot, Matching(self._snapshot, request.plan, request.counts)
+        if request.rank not in snapshot.config.ranker_names():
+            raise InputError(f"this shard has no ranker {request.rank!r}")
+        winners, matches = matching.ranked(min(request.depth, snapshot.documents) or 1, COUNTED)
+        candidates = np.zeros(len(winners), CANDIDATE)
+        if len(winners):
+            rows = snapshot.rows(winners["number"])
+            for name in ("key", "version", "sketch", "title"):
+                candidates[name] = rows[name]
+            candidates["host"] = snapshot.hosts(winners["number"])
+            candidates["first"] = candidates["score"] = winners["score"] / retrieve.UNIT
+            parts, candidates["terms"][:RESCORED] = rescore(matching, winners[:RESCORED], request.rank)
+            candidates["score"][:RESCORED] = [sum(part.values()) for part in parts]
+        return Gathered(candidates.tobytes(), len(matches), snapshot.facets(matches))
+
+    def _present(self, request: Present) -> tuple[dict[int, Result], dict[int, str], dict[int, int]]:
+        snapshot, plan = self._snapshot, request.plan
+        numbers = snapshot.numbers(request.keys + request.others)
+        sites = [[*map(Place.of, rule.values)] for rule in plan.filters if rule.name == "site" and not rule.negated]
+        urls = {key: self._url(number, sites) for key, number in numbers.items()}
+        if not (keys := [key for key in request.keys if key in numbers]):
+            return {}, urls, {}
+        matching = Matching(snapshot, plan, request.counts)
+        _, foci = matching.measure(np.array([numbers[key] for key in keys]))
+        weights = {term.id: weight for term, weight in zip(plan.terms, matching.weights(), strict=False)}
+        marked = {term.id for term in plan.terms[: plan.scoring] if term.weight}
+        results = {}
+        for key, (run, position, _) in zip(keys, foci.tolist(), strict=True):
+            barrel, number = snapshot.place(numbers[key])
+            card, page = barrel.card(number), Page(barrel, number)
+            snippet = page.snippet(run, position, weights, marked) if card.snippet else ""
+            results[key] = Result(
+                f"{key:016x}", urls[key], card.title, 0.0, snippet, page.section(run, urls[key]),
+                filetype=card.filetype, lang=card.lang, archived=card.archive,
+            )  # fmt: skip
+        for rank in set(request.explain.values()):
+            chosen = [key for key in keys if request.explain.get(key) == rank]
+            for key, parts in self._explain(matching, [numbers[key] for key in chosen], rank):
+                results[key].explanation = parts
+        return results, urls, dict(zip(keys, foci["terms"].tolist(), strict=True))
+
+    def _url(self, number: int, sites: list[list[Place]]) -> str:
+        """A page is shown under the first of its addresses that the site filters ask for."""
+        barrel, number = self._snapshot.place(number)
+        card = barrel.card(number)
+        urls = (card.url, *card.aliases) if card.aliases else ()
+        return next((url for url in urls if all(any(p.holds(url) for p in places) for places in sites)), card.url)
+
+    def _explain(self, matching: Matching, numbers: list[int], rank: str) -> list[tuple[int, dict[str, float]]]:
+        only: Array = np.zeros_like(self._snapshot.live)
+        only[numbers] = 1
+        winners = matching.best(len(numbers) or 1, factors=only)[0]
+        winners = winners[winners["score"] >= 0]
+        parts = rescore(matching, winners, rank)[0] if len(winners) else []
+        return list(zip(winners["key"].tolist(), parts, strict=True))

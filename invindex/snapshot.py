@@ -1,0 +1,175 @@
+"""One committed state of the index, laid out for the kernels: its barrels end to end, documents numbered through.
+
+It holds addresses inside LMDB's map. Those stay good for as long as any transaction on the same state is open, so
+searchers share a snapshot until the next commit, and each keeps a transaction open while it uses one.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+from pyroaring import BitMap
+
+from invindex.analysis import word_id
+from invindex.barrel import NO_DATE, Barrel
+from invindex.config import SearchConfig
+from invindex.kernel import Array
+from invindex.manifest import Manifest
+from invindex.postings import SOURCE
+from invindex.query import Filter
+from invindex.rankers import WEIGHTS
+from invindex.results import Facets
+from invindex.store import Transaction
+from invindex.urls import Place
+
+FILTERS_KEPT = 32
+
+
+class Snapshot:
+    def __init__(self, txn: Transaction, config: SearchConfig, earlier: "Snapshot | None") -> None:
+        manifest = Manifest.read(txn)
+        memos = {barrel.entry.text.name: barrel.memo for barrel in earlier.barrels} if earlier else {}
+        self.config, self.checkpoint = config, manifest.checkpoint
+        self.weights = WEIGHTS | config.weights
+        self.barrels: list[Barrel] = [Barrel(txn, entry, memos.get(entry.text.name)) for entry in manifest.barrels]
+        self.bases: list[int] = np.cumsum([0] + [entry.documents for entry in manifest.barrels]).tolist()
+        self.documents = sum(entry.live for entry in manifest.barrels)
+        sources = []
+        for barrel, base in zip(self.barrels, self.bases, strict=False):
+            whole = barrel.entry.live == barrel.entry.documents
+            sources += [barrel.arrays.source(base, whole)]
+            sources += [barrel.anchors.source(base, whole) if barrel.anchors else (0,) * len(sources[-1])]
+        self.sources = np.array(sources, SOURCE)
+        self.keys = _joined([barrel.rows["key"] for barrel in self.barrels], np.uint64)
+        self.lengths = _joined([barrel.rows["length"] for barrel in self.barrels], np.float32)
+        self.live = _joined([barrel.live for barrel in self.barrels], np.float32)
+        self.length = sum(int(barrel.rows["length"][barrel.live].sum()) for barrel in self.barrels)
+        ranks = _joined([b.anchors["ranks"] if b.anchors else np.zeros(len(b.rows)) for b in self.barrels], np.float64)
+        self.importance = (ranks / (ranks + 1)).astype(np.float32)
+        self.boosts = _joined([self._boosts(barrel) for barrel in self.barrels], np.float32)
+        self._factors: dict[tuple[Filter, ...], tuple[Array, float]] = {}
+
+    def place(self, number: int) -> tuple[Barrel, int]:
+        """A document's barrel, and its number there."""
+        n = bisect_right(self.bases, number) - 1
+        return self.barrels[n], number - self.bases[n]
+
+    def numbers(self, keys: list[int]) -> dict[int, int]:
+        """The number of each of these documents that is here."""
+        wanted, found = np.array([key for key in keys if 0 <= key < 1 << 64], np.uint64), []
+        for barrel, base in zip(self.barrels, self.bases, strict=False):
+            found += [base + number for number in barrel.numbers(wanted).tolist()]
+        return dict(zip(self.keys[found].tolist(), found, strict=True))
+
+    def rows(self, numbers: Array) -> Array:
+        """The rows of at least one document."""
+        order = np.argsort(numbers)
+        rising, rows = numbers[order], np.empty(len(numbers), self.barrels[0].rows.dtype)
+        cuts, blobs = np.searchsorted(rising, self.bases).tolist(), rows.view(f"V{rows.itemsize}")  # copies faster
+        for barrel, base, first, stop in zip(self.barrels, self.bases, cuts, cuts[1:], strict=False):
+            if first < stop:
+                blobs[order[first:stop]] = barrel.rows.view(blobs.dtype)[rising[first:stop] - base]
+        return rows
+
+    def factors(self, filters: tuple[Filter, ...]) -> tuple[Array, float]:
+        """What multiplies each document's score, 0 if it is deleted or filtered out; and the greatest."""
+        found = self._factors.get(filters)
+        if found is None:
+            factors = self.live * self.boosts * (1 + self.weights["pagerank"] * self.importance)
+            for rule in filters:
+                factors *= _joined([_passes(barrel, rule) for barrel in self.barrels], np.bool_) != rule.negated
+            if len(self._factors) >= FILTERS_KEPT:
+                self._factors.clear()
+            found = self._factors[filters] = factors, float(factors.max(initial=0)) or 1.0
+        return found
+
+    def facets(self, numbers: Array) -> Facets:
+        kinds, described = self._kinds
+        counts = np.bincount(kinds[numbers])
+        facets, present = Facets(), np.flatnonzero(counts)
+        for kind, count in zip(present.tolist(), counts[present].tolist(), strict=True):
+            for facet, value in zip((facets.site, facets.filetype, facets.lang), described[kind], strict=True):
+                if value:
+                    facet[value] = facet.get(value, 0) + count
+        return facets
+
+    def hosts(self, numbers: Array) -> Array:
+        """A hash of each document's host."""
+        hashes: Array = self._hosts[self._kinds[0][numbers]]
+        return hashes
+
+    @cached_property
+    def _hosts(self) -> Array:
+        return np.array([word_id(site) for site, _, _ in self._kinds[1]], np.int64)
+
+    @cached_property
+    def sites(self) -> dict[str, int]:
+        sites: Counter[str] = Counter()
+        for barrel in self.barrels:
+            deleted = BitMap.deserialize(barrel.entry.deleted)
+            sites.update({host: found.difference_cardinality(deleted) for host, found in barrel.labels["site"].items()})
+        return dict(+sites)
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """The names of the spider's own fields."""
+        return sorted({name[1:] for barrel in self.barrels for name in barrel.labels if name[0] == "."})
+
+    @cached_property
+    def longest(self) -> tuple[int, int]:
+        """The most runs and the most positions that any document has."""
+        sizes = [barrel.remember("longest", lambda: _longest(barrel)) for barrel in self.barrels]  # noqa: B023
+        return max(runs for runs, _ in sizes), max(positions for _, positions in sizes)
+
+    @cached_property
+    def _kinds(self) -> tuple[Array, list[tuple[str, str, str]]]:
+        """Each document's place in a list of (site, filetype, language)."""
+        described: list[tuple[str, str, str]] = []
+        kinds = []
+        for barrel in self.barrels:
+            numbers = barrel.arrays["kinds"].astype(np.int64)
+            kinds.append(numbers + len(described))
+            described += barrel.kinds
+        return _joined(kinds, np.int32), described
+
+    def _boosts(self, barrel: Barrel) -> Array:
+        if not self.config.boosts:
+            return np.ones(len(barrel.rows), np.float32)
+        return barrel.remember(
+            "boosts", lambda: np.array([self.config.boost(c.url) for c in barrel.cards()], np.float32)
+        )
+
+
+def _joined(arrays: list[Array], dtype: type) -> Array:
+    return np.concatenate([np.empty(0, dtype), *arrays], dtype=dtype, casting="unsafe")
+
+
+def _longest(barrel: Barrel) -> tuple[int, int]:
+    runs = barrel.arrays["runs"]
+    return int(np.diff(barrel.arrays["first_runs"]).max()), int((runs["position"] + runs["width"]).max())
+
+
+def _passes(barrel: Barrel, rule: Filter) -> Array:
+    dates, labels = barrel.rows["date"], barrel.labels.get(rule.name, {})
+    if rule.name == "after":
+        return dates >= min(map(int, rule.values))
+    if rule.name == "before":
+        return np.asarray((dates < max(map(int, rule.values))) & (dates != NO_DATE))
+    if rule.name == "site":
+        found = [barrel.remember(place, lambda: _under(barrel, place)) for place in map(Place.of, rule.values)]  # noqa: B023
+    elif rule.name == "lang":  # en takes en-GB too
+        wanted = tuple(value.replace("_", "-") + "-" for value in rule.values)
+        found = [documents for lang, documents in labels.items() if (lang + "-").startswith(wanted)]
+    else:
+        values = [value.lstrip(".") for value in rule.values] if rule.name == "filetype" else rule.values
+        found = [labels[value] for value in values if value in labels]
+    return barrel.mask(BitMap.union(BitMap(), *found))
+
+
+def _under(barrel: Barrel, place: Place) -> BitMap:
+    found = BitMap.union(BitMap(), *(found for host, found in barrel.labels["site"].items() if place.has_host(host)))
+    if place.path in ("", "/"):
+        return found
+    cards = ((number, barrel.card(number)) for number in found)
+    return BitMap(number for number, card in cards if any(map(place.holds, (card.url, *card.aliases))))

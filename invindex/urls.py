@@ -1,0 +1,56 @@
+"""What the index reads from a URL: its site, its words and the version that it names."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import unquote
+
+_PARTS = re.compile(r"(?:([A-Za-z][\w+.-]*)://)?(?:[^/?#@]*@)?([^/?#]*)([^#]*)")
+_PORT = re.compile(r":\d+$")
+_VERSION = re.compile(
+    r"(?<=/)(?:(latest|stable|current)|v?(\d{1,9}(?:\.\d{1,9})*)(?:\.x)?)(?=[/.].*/|/)", re.IGNORECASE
+)
+_USUAL_PORTS = {"http": ":80", "https": ":443"}
+
+
+class Place(NamedTuple):
+    host: str  # with its port, if that is not the usual one
+    path: str
+
+    @classmethod
+    def of(cls, url: str) -> "Place":
+        """Also reads a `site` filter, which needs no scheme."""
+        scheme, host, path = _PARTS.match(url.strip()).groups("")  # type: ignore[union-attr]
+        host = host.lower().removesuffix(_USUAL_PORTS.get(scheme.lower(), ""))
+        if not host.isascii():
+            host = ".".join(label if label.isascii() else _punycode(label) for label in host.split("."))
+        return cls(host, unquote(path))
+
+    def has_host(self, host: str) -> bool:
+        """A filter without a port takes any port, and a name takes its subdomains."""
+        if not _PORT.search(self.host):
+            host = _PORT.sub("", host)
+        elif not _PORT.search(host):
+            return self.host in (host + ":80", host + ":443")
+        return host == self.host or (host.endswith("." + self.host) and not host.replace(".", "").isdigit())
+
+    def holds(self, url: str) -> bool:
+        other = Place.of(url)
+        return self.has_host(other.host) and (other.path + "/").startswith(self.path)
+
+
+def _punycode(label: str) -> str:
+    return "xn--" + label.encode("punycode").decode()
+
+
+def url_words(path: str) -> str:
+    """The part of a path that describes the page."""
+    return re.sub(r"(?:(?<=/)index)?\.(?:x?html?|php|aspx?|jsp)(?=$|\?)", "", path)
+
+
+def version(url: str) -> int:
+    """Greater for the version that a reader would rather have: `latest` and its like, then the highest number."""
+    found = _VERSION.findall("/" + Place.of(url).path)
+    if any(name for name, _ in found):
+        return 1 << 62
+    numbers = [*(found[0][1].split(".") if found else ()), 0, 0, 0]
+    return sum(min(int(number), (1 << 20) - 1) << shift for number, shift in zip(numbers, (40, 20, 0), strict=False))
