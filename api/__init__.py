@@ -1,0 +1,7 @@
+"""The HTTP service: a REST API, the search page, the widget and the status page."""
+
+from api.app import create_app
+from api.config import ServeConfig
+from api.server import serve
+
+__all__ = ["ServeConfig", "create_app", "serve"]

@@ -1,0 +1,60 @@
+"""The `[serve]` table of firkin.toml."""
+
+import re
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
+
+DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+class ServeConfig(BaseModel):
+    """Each key is also the variable FIRKIN_KEY."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    host: str = Field("127.0.0.1", min_length=1)
+    port: int = Field(8000, ge=0, le=65535)  # 0 takes any free port
+    title: str = Field("Firkin", min_length=1, max_length=60)
+    root_path: str = ""
+    admin_token: SecretStr | None = None
+    search_token: SecretStr | None = None
+    cluster_token: SecretStr | None = None
+    cors_origins: tuple[str, ...] | None = None  # unset: each indexed site may search itself
+    max_searches: int = Field(64, ge=1)  # running or waiting; the next one gets a 503
+    shard_timeout: float = Field(2.0, gt=0, le=600)
+
+    @field_validator("root_path")
+    @classmethod
+    def _one_leading_slash(cls, path: str) -> str:
+        if not re.fullmatch(r"[\w.~/-]*", path, re.ASCII):
+            raise ValueError("must be a path such as /search")
+        return f"/{path.strip('/')}".rstrip("/")
+
+    @field_validator("admin_token", "search_token", "cluster_token")
+    @classmethod
+    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        if token is None or not (text := token.get_secret_value().strip()):
+            return None
+        if not re.fullmatch(r"[!-~]+", text):
+            raise ValueError("must be ASCII letters, digits or punctuation, with no spaces")
+        return SecretStr(text)
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _split(cls, origins: object) -> object:
+        return origins.replace(",", " ").split() if isinstance(origins, str) else origins
+
+    @field_validator("cors_origins")
+    @classmethod
+    def _as_browsers_send_them(cls, origins: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return origins and tuple(map(_origin, origins))
+
+
+def _origin(text: str) -> str:
+    if text == "*":
+        return text
+    parts = urlsplit(text.lower())
+    if parts.scheme not in DEFAULT_PORTS or not parts.hostname or parts.path.strip("/") or "*" in text:
+        raise ValueError(f"{text} is not an origin such as https://docs.example.org, nor * alone")
+    return f"{parts.scheme}://{parts.netloc.removesuffix(f':{DEFAULT_PORTS[parts.scheme]}')}"

@@ -1,0 +1,45 @@
+"""For supervisors and monitors. These answer under overload too."""
+
+from dataclasses import dataclass
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from api import auth
+from api.problems import documented
+from api.service import service
+from invindex import FirkinError
+
+router = APIRouter(tags=["Monitoring"])
+
+
+@dataclass
+class Health:
+    status: str
+
+
+@router.get("/healthz", responses=documented(503))
+async def healthz(request: Request) -> Health:
+    """200 once searches will be fast. 503 while the server starts, or if the index cannot be read."""
+    engine = service(request).engine
+    if not engine.warm.is_set():
+        raise HTTPException(503, "the server is starting", {"Retry-After": "1"})
+    await engine.documents()
+    return Health("ok")
+
+
+@router.get("/metrics", dependencies=[Depends(auth.searcher)], response_class=PlainTextResponse)
+async def metrics(request: Request) -> Response:
+    """Requests, latency, the index and the crawl, in Prometheus's text format."""
+    engine, metrics = service(request).engine, service(request).metrics
+    try:
+        metrics.documents.set(await engine.documents())
+        metrics.up.set(1)
+    except FirkinError:
+        metrics.up.set(0)
+    metrics.busy.set(engine.busy)
+    if progress := await service(request).progress():
+        metrics.crawling.set(progress.running)
+        metrics.queued.set(progress.queued)
+    return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)

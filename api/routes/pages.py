@@ -1,0 +1,83 @@
+"""The pages that people search with. They are rendered here, so they work without JavaScript."""
+
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from api import auth, questions
+from api.page_state import PER_PAGE, PageState
+from api.problems import EXPECTED, diagnose
+from api.render import render, section_id
+from api.routes.rest import as_json, counted
+from api.service import service
+from invindex import Searcher
+
+router = APIRouter(include_in_schema=False, dependencies=[Depends(auth.searcher)])
+
+
+@router.get("/")
+async def search_page(request: Request, asked: Annotated[PageState, Query()]) -> Response:
+    return await _results(request, asked, "search.html")
+
+
+@router.get("/fragments/results")
+async def results_fragment(request: Request, asked: Annotated[PageState, Query()]) -> Response:
+    return await _results(request, asked, "results.html")
+
+
+@router.get("/fragments/progress")
+async def progress_fragment(request: Request) -> Response:
+    return render(request, "progress.html", {"progress": await service(request).progress()})
+
+
+@router.get("/pages/{doc_id}")
+async def stored_page(request: Request, doc_id: str) -> Response:
+    page = await service(request).engine.ask(lambda searcher: questions.stored_page(searcher, doc_id))
+    ids = [section_id(section.anchor or str(n)) for n, section in enumerate(page.sections)]
+    headings = [(id, s.title) for id, s in zip(ids, page.sections, strict=True) if s.title and s.level <= 3]
+    contents = [(id, title) for id, title in headings if title != page.title]
+    return await asyncio.to_thread(render, request, "stored.html", {"page": page, "ids": ids, "contents": contents})
+
+
+@router.get("/opensearch/suggest")
+async def browser_suggestions(request: Request, q: str) -> Response:
+    return as_json([q, await service(request).engine.ask(lambda searcher: searcher.suggest(q))])
+
+
+async def _results(request: Request, asked: PageState, template: str) -> Response:
+    """A failure is shown in place of the results, so that the query is not lost."""
+    engine, status = service(request).engine, 200
+    view: dict[str, Any] = {"asked": asked, "q": asked.q.strip(), "found": None, "filters": {}, "problem": None}
+    view |= {"starting": not await engine.ready(), "progress": await service(request).progress()}
+    try:
+        if not view["starting"]:
+            view |= await engine.ask(lambda searcher: _look_up(searcher, asked))
+    except EXPECTED as error:
+        status, view["problem"] = diagnose(error)
+    if view["found"]:
+        counted(request, view["found"])
+    return render(request, template, view, status)
+
+
+def _look_up(searcher: Searcher, asked: PageState) -> dict[str, Any]:
+    if not asked.q.strip():
+        sites = searcher.sites()
+        return {"documents": searcher.documents, "sites": sites, "choices": asked.choices("site", sites)}
+    found = questions.search(
+        searcher,
+        asked.operators() + asked.q,
+        site=asked.site,
+        limit=PER_PAGE,
+        offset=(asked.page - 1) * PER_PAGE,
+        syntax=asked.syntax,
+        correct=asked.correct,
+        complete=True,
+    )
+    found.corrected = found.corrected and found.corrected.removeprefix(asked.operators())
+    return {
+        "documents": searcher.documents,
+        "found": found,
+        "filters": asked.facets(found.facets),
+        "pages": asked.pages(found),
+    }

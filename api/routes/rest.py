@@ -1,0 +1,141 @@
+"""The public REST API."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+import msgspec
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from api import auth, questions
+from api.problems import Problem, documented
+from api.service import service
+from invindex import Results, Searcher
+from invindex.federation import DEEPEST_OFFSET, MOST_RESULTS, MOST_SITES
+from invindex.query import LONGEST_QUERY
+from invindex.results import Group, Match
+
+router = APIRouter(
+    prefix="/api", tags=["Search"], dependencies=[Depends(auth.searcher)], responses=documented(401, 503)
+)
+
+Sites = Annotated[
+    list[str],
+    Field(max_length=MOST_SITES, description="A host, with port and path prefix if wanted. Repeat it for several."),
+]
+
+
+class SearchOptions(BaseModel):
+    q: str = Field(max_length=LONGEST_QUERY, description="The query. No text is a syntax error.")
+    site: Sites = []
+    limit: int = Field(10, ge=1, le=MOST_RESULTS, description="How many results to give.")
+    offset: int = Field(0, ge=0, le=DEEPEST_OFFSET, description="How many results to skip.")
+    match: Match = Field("auto", description="`auto` prefers pages with all the words, and relaxes rather than fail.")
+    group: Group = Field("similar", description="What folds into one result: near-duplicates, a whole site or nothing.")
+    syntax: bool = Field(True, description="`false` reads `q` as plain words.")
+    correct: bool = Field(True, description="`false` searches for unknown words as they were typed.")
+    complete: bool = Field(False, description="Complete an unknown last word, for searching as someone types.")
+    rank: str = Field("default", max_length=100, description="The rescorer: `default`, `bm25` or `morris`.")
+    explain: bool = Field(False, description="Give each signal's part of the score.")
+
+
+class SuggestOptions(BaseModel):
+    q: str = Field(max_length=LONGEST_QUERY, description="What has been typed so far.")
+    site: Sites = []
+    limit: int = Field(8, ge=1, le=MOST_RESULTS, description="How many suggestions to give.")
+
+
+@dataclass
+class Suggestions:
+    suggestions: list[str]
+
+
+@dataclass
+class Stats:
+    documents: int
+    sites: dict[str, int]
+
+
+@dataclass
+class StoredSection:
+    title: str
+    anchor: str
+    level: int
+
+
+@dataclass
+class StoredPage:
+    id: str
+    url: str
+    title: str
+    description: str
+    text: str
+    sections: list[StoredSection]
+    aliases: list[str]
+    fields: dict[str, str]
+    filetype: str
+    lang: str
+    date: int | None
+
+
+def as_json(reply: object) -> Response:
+    """The reply is typed already, so it need not be validated again on the way out."""
+    return Response(msgspec.json.encode(reply), media_type="application/json")
+
+
+def counted(request: Request, found: Results) -> Results:
+    result = "partial" if found.partial else "none" if not found.total else "corrected" if found.corrected else "found"
+    service(request).metrics.searches.labels(result).inc()
+    return found
+
+
+@router.get("/search", response_model=Results, responses=documented(422))
+async def search(request: Request, options: Annotated[SearchOptions, Query()]) -> Response:
+    """Ranked results. `snippet` is escaped HTML whose only tag is `mark`; every other field is plain text."""
+    found = await service(request).engine.ask(partial(questions.search, **vars(options)))
+    return as_json(counted(request, found))
+
+
+@router.get("/suggest", responses=documented(422))
+async def suggest(request: Request, options: Annotated[SuggestOptions, Query()]) -> Suggestions:
+    """Completions of a half-typed query, from the index's words and titles."""
+    return Suggestions(await service(request).engine.ask(lambda searcher: searcher.suggest(**vars(options))))
+
+
+@router.get("/stats")
+async def stats(request: Request) -> Stats:
+    """How many pages can be searched, in all and on each site."""
+    return await service(request).engine.ask(lambda searcher: Stats(searcher.documents, dict(searcher.sites())))
+
+
+@router.get(
+    "/pages/{docID}",
+    response_model=StoredPage,
+    responses={403: {"model": Problem, "description": "The page forbids a stored copy"}, **documented(404, 422)},
+)
+async def stored_text(
+    request: Request, doc_id: Annotated[str, Path(alias="docID", description="A result's `id`.")]
+) -> Response:
+    """The text that was indexed for one page. `text` is all of it, headings included, with a line for each block."""
+
+    def read(searcher: Searcher) -> Response:
+        page = questions.stored_page(searcher, doc_id)
+        parts = [page.text, *(part for section in page.sections for part in (section.title, section.text))]
+        return as_json(
+            StoredPage(
+                id=doc_id.lower(),
+                url=page.url,
+                title=page.title,
+                description=page.description,
+                text="\n".join(filter(None, parts)),
+                sections=[StoredSection(s.title, s.anchor, s.level) for s in page.sections if s.title],
+                aliases=list(page.aliases),
+                fields=dict(page.fields),
+                filetype=page.filetype,
+                lang=page.lang,
+                date=page.date,
+            )
+        )
+
+    return await service(request).engine.ask(read)

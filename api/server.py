@@ -1,0 +1,58 @@
+"""Running an app until a signal ends it."""
+
+import errno
+import signal
+import socket
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI
+
+from api.app import create_app
+from api.config import ServeConfig
+from invindex import InputError
+
+
+def serve(data: Path, config: ServeConfig, *, shards: Sequence[str] = ()) -> None:
+    """Serve a data folder, or the shards at these URLs, until SIGINT or SIGTERM."""
+    with listen(config) as listener:
+        run(create_app(data, config), listener, f"Search at {address(listener)}{config.root_path}/")
+
+
+def listen(config: ServeConfig) -> socket.socket:
+    """Binding comes first, so that a taken port is reported before anything slow."""
+    try:
+        host = config.host.strip("[]")
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        bound = socket.getaddrinfo(host, config.port, family, socket.SOCK_STREAM)[0][4]
+        return socket.create_server(bound, family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", None) or "that is not a host name"
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            reason = "the port is in use; choose another with --port"
+        raise InputError(f"cannot listen on {config.host}:{config.port}: {reason.partition(' (while')[0]}") from None
+
+
+def address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = "localhost" if host in ("0.0.0.0", "::") else host
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def run(app: FastAPI, listener: socket.socket, greeting: str) -> None:
+    # No access log: what people search for is theirs.
+    settings = uvicorn.Config(
+        app, log_level="warning", access_log=False, server_header=False, ws="none", timeout_graceful_shutdown=5
+    )
+    server = uvicorn.Server(settings)
+    # Uvicorn raises a signal again once it has stopped. Its own handler makes that a clean return.
+    stops = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    earlier = {stop: signal.signal(stop, server.handle_exit) for stop in stops}
+    try:
+        print(greeting, flush=True)
+        server.run([listener])
+    finally:
+        for stop, handler in earlier.items():
+            signal.signal(stop, handler)

@@ -1,0 +1,229 @@
+/* Firkin's search dialog. Add to any page:  <script src="https://SERVER/widget.js" async></script>
+   Options: data-site, data-trigger, data-theme, data-placeholder, data-token.
+
+   It lives in a shadow root, sizes itself in pixels and parses no HTML, so the host page's CSS cannot reach it,
+   a strict Content-Security-Policy does not stop it, and crawled text stays text. */
+(() => {
+  const script = document.currentScript;
+  if (window.Firkin) return;
+  const server = new URL(".", script.src);
+  const { site = location.host, trigger, theme, token, placeholder = "Search" } = script.dataset;
+  const sites = site.split(/[\s,]+/).filter((name) => name && name !== "*");
+
+  const DARK = `color-scheme: dark; --card: #201e1b; --well: #2e2a25; --line: #3d3832; --ink: #f1ede6;
+    --body: #cfc9bf; --faint: #aaa397; --accent: #f0b05e; --mark: #54401a;`;
+  const CSS = `
+    :host { all: initial !important; }
+    :host::before, :host::after { content: none !important; }
+    * { box-sizing: border-box; }
+    [hidden] { display: none !important; }
+    .root {
+      color-scheme: light; --card: #fff; --well: #f6f3ee; --line: #e4dfd6; --ink: #201d19;
+      --body: #433e37; --faint: #6b645a; --accent: #9a5406; --mark: #fdeec3;
+      direction: ltr; font: 15px/1.45 -apple-system, "Segoe UI", Inter, Roboto, system-ui, sans-serif;
+    }
+    .dark { ${DARK} }
+    @media (prefers-color-scheme: dark) { .root:not(.light) { ${DARK} } }
+    @media print { .root { display: none; } }
+    svg { flex: none; width: 20px; height: 20px; fill: none; stroke: var(--accent); stroke-width: 2; stroke-linecap: round; }
+    button { border: 1px solid var(--line); background: var(--card); color: var(--body); font: inherit; cursor: pointer; }
+    button:focus-visible, a:focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }
+    kbd { padding: 1px 6px; border: 1px solid var(--line); border-bottom-width: 2px; border-radius: 5px; color: var(--faint); font: inherit; font-size: 12px; }
+    mark { border-radius: 3px; background: var(--mark); color: var(--ink); font-weight: 550; }
+    .open { position: fixed; right: 20px; bottom: 20px; z-index: 2147483647; display: flex; gap: 8px; align-items: center;
+      height: 44px; padding: 0 14px; border-radius: 22px; box-shadow: 0 4px 16px #0003; }
+    .open:hover { border-color: var(--accent); }
+    dialog { width: 660px; max-width: calc(100vw - 32px); max-height: min(680px, 82vh); margin: 9vh auto auto; padding: 0; overflow: hidden;
+      border: 1px solid var(--line); border-radius: 14px; background: var(--card); color: var(--body); box-shadow: 0 24px 70px #0006; }
+    dialog[open] { display: flex; flex-direction: column; }
+    dialog::backdrop { background: #16130f99; backdrop-filter: blur(2px); }
+    .box { display: flex; flex: none; gap: 12px; align-items: center; height: 58px; padding: 0 16px; border-bottom: 1px solid var(--line); }
+    input { flex: 1; min-width: 0; height: 100%; padding: 0; border: 0; outline: 0; background: none; color: var(--ink); font: inherit; font-size: 18px; }
+    input::placeholder { color: var(--faint); opacity: 1; }
+    .box button { padding: 4px 9px; border-radius: 6px; font-size: 12px; }
+    .status { flex: none; margin: 0; padding: 10px 20px 2px; color: var(--faint); font-size: 13px; overflow-wrap: anywhere; }
+    .status.alone { padding: 36px 20px; font-size: 15px; text-align: center; }
+    .list { padding: 6px 8px 8px; overflow-y: auto; overscroll-behavior: contain; scroll-padding: 8px; }
+    .hit { display: block; padding: 9px 12px; border-radius: 9px; color: inherit; text-decoration: none; }
+    .hit[aria-selected=true] { background: var(--well); box-shadow: inset 3px 0 var(--accent); outline: 2px solid transparent; }
+    .hit > * { display: block; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+    .title { color: var(--ink); font-weight: 600; }
+    .snippet { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; margin-top: 2px; font-size: 13.5px; white-space: normal; overflow-wrap: anywhere; }
+    .where { color: var(--faint); font-size: 12px; }
+    .badge { margin-right: 6px; padding: 0 5px; border: 1px solid; border-radius: 4px; color: var(--accent); font-size: 11px; }
+    .foot { display: flex; flex: none; gap: 14px; padding: 10px 16px; border-top: 1px solid var(--line); color: var(--faint); font-size: 12px; }
+    .foot a { margin-left: auto; color: var(--accent); }
+    @media (max-width: 520px) {
+      dialog { width: 100vw; max-width: none; height: 100dvh; max-height: none; margin: 0; border: 0; border-radius: 0; }
+      .foot { margin-top: auto; }
+      .foot span, .open kbd { display: none; }
+    }`;
+
+  function h(tag, attributes, ...children) {
+    const drawn = tag === "svg" || tag === "path";
+    const node = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+    for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+    node.append(...children.filter(Boolean));
+    return node;
+  }
+
+  const lens = () =>
+    h("svg", { viewBox: "0 0 24 24", "aria-hidden": true }, h("path", { d: "M21 21l-5-5m2-5.5a7.5 7.5 0 1 1-15 0 7.5 7.5 0 0 1 15 0" }));
+  const hint = (keys, text) => h("span", {}, h("kbd", {}, keys), ` ${text}`);
+  const input = h("input", {
+    role: "combobox", "aria-label": placeholder, "aria-controls": "list", "aria-expanded": false, "aria-autocomplete": "list",
+    placeholder, maxlength: 4096, autocomplete: "off", autocapitalize: "off", spellcheck: false, enterkeyhint: "go", autofocus: "",
+  });
+  const closer = h("button", { type: "button" }, "Close");
+  const status = h("p", { class: "status", role: "status" });
+  const list = h("div", { class: "list", id: "list", role: "listbox", "aria-label": "Results", tabindex: -1 });
+  const all = h("a", {});
+  const dialog = h("dialog", { "aria-label": placeholder },
+    h("div", { class: "box" }, lens(), input, closer), status, list,
+    h("div", { class: "foot" }, hint("↑ ↓", "move"), hint("Enter", "open"), hint("Esc", "close"), all));
+  const opener = h("button", { class: "open", type: "button", "aria-haspopup": "dialog", "aria-keyshortcuts": "/ Control+K" },
+    lens(), placeholder, h("kbd", { "aria-hidden": true }, "/"));
+
+  const host = document.createElement("firkin-search");
+  const shadow = host.attachShadow({ mode: "open" });
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(CSS);
+  shadow.adoptedStyleSheets = [sheet];
+  shadow.append(h("div", { class: `root ${theme ?? ""}` }, !trigger && opener, dialog));
+
+  // Results
+
+  const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#x27": "'", "#39": "'", "#34": '"' };
+  const marked = (snippet) =>
+    snippet.split(/<\/?mark>/).map((part, n) => {
+      const text = part.replace(/&(#?\w+);/g, (whole, name) => (Object.hasOwn(ENTITIES, name) ? ENTITIES[name] : whole));
+      return n % 2 ? h("mark", {}, text) : text;
+    });
+
+  function hit(result, n) {
+    const url = result.section?.url ?? result.url;
+    const title = result.title || result.url;
+    const heading = result.section?.title || title;
+    const path = result.url.replace(/^https?:\/\//, "").replace(`${location.host}/`, "/");
+    // Only web addresses become links. Anything else leads to the stored text.
+    const href = /^https?:\/\//i.test(url) ? url : new URL(`pages/${result.id}`, server);
+    return h("a", { class: "hit", id: `hit-${n}`, role: "option", tabindex: -1, href },
+      h("span", { class: "where" }, heading !== title && h("bdi", {}, title), heading !== title && " · ", h("bdi", {}, path)),
+      h("span", { class: "title" }, result.filetype === "pdf" && h("span", { class: "badge" }, "PDF"), h("bdi", {}, heading)),
+      h("span", { class: "snippet", dir: "auto" }, ...marked(result.snippet)));
+  }
+
+  function summary({ query, corrected, total, total_exact, dropped, excluded, partial }) {
+    const count = `${total_exact ? "" : "About "}${total.toLocaleString("en")} result${total === 1 ? "" : "s"}`;
+    return [
+      total ? count + (corrected ? ` for “${corrected}”` : "") : `No results for “${query}”`,
+      dropped.length && `without ${dropped.join(", ")}`,
+      excluded.length && `excluding ${excluded.join(", ")}`,
+      partial && "part of the index did not answer",
+    ].filter(Boolean).join(" · ");
+  }
+
+  const address = (path, q) => new URL(`${path}?${new URLSearchParams([["q", q], ...sites.map((name) => ["site", name])])}`, server);
+
+  function render(message, results = []) {
+    list.replaceChildren(...results.map(hit));
+    list.hidden = !results.length;
+    list.scrollTop = 0;
+    status.textContent = message;
+    status.classList.toggle("alone", list.hidden);
+    input.setAttribute("aria-expanded", !list.hidden);
+    all.href = address(".", input.value);
+    all.textContent = results.length ? "See all results" : "Search by Firkin";
+    select(list.firstChild);
+  }
+
+  let selected, controller, pending;
+
+  function select(option) {
+    selected = option;
+    for (const item of list.children) item.setAttribute("aria-selected", item === option);
+    if (option) input.setAttribute("aria-activedescendant", option.id);
+    else input.removeAttribute("aria-activedescendant");
+  }
+
+  /** Each keystroke aborts the search before it, so a late answer never wins. True if this one was shown. */
+  async function search() {
+    controller?.abort();
+    const { signal } = (controller = new AbortController());
+    const q = input.value;
+    if (!q.trim()) return render(sites.length ? `Type to search ${sites.join(", ")}` : "Type to search");
+    try {
+      await new Promise((resume) => setTimeout(resume, 60));
+      const headers = token ? { Authorization: `Bearer ${token}` } : {};
+      const reply = await fetch(`${address("api/search", q)}&complete=true`, { signal, headers });
+      const found = await reply.json();
+      if (signal.aborted) return false;
+      if (reply.ok) render(summary(found), found.results);
+      else render(`Search failed: ${found.detail}`);
+      return true;
+    } catch (error) {
+      if (signal.aborted) return false;
+      render("Search is not available just now.");
+      console.warn(`Firkin: is ${server} up, and is ${location.origin} in its index or its cors_origins?`, error);
+    }
+  }
+
+  // Opening, closing and keys
+
+  function attach() {
+    if (!host.isConnected) document.body.append(host); // again, if the site has swapped its body
+  }
+
+  function open(q) {
+    attach();
+    if (typeof q === "string") input.value = q;
+    if (!dialog.open) dialog.showModal();
+    input.select();
+    pending = search();
+  }
+  const close = () => dialog.close();
+
+  opener.addEventListener("click", open);
+  closer.addEventListener("click", close);
+  input.addEventListener("input", () => (pending = search()));
+  list.addEventListener("mousemove", ({ target }) => target.closest(".hit") && select(target.closest(".hit")));
+  list.addEventListener("click", (event) => event.target.closest(".hit") && !event.ctrlKey && !event.metaKey && close());
+  dialog.addEventListener("mousedown", ({ target }) => target === dialog && close());
+
+  input.addEventListener("keydown", async (event) => {
+    if (event.isComposing) return;
+    if (event.key === "ArrowDown") select(selected?.nextSibling ?? list.firstChild);
+    else if (event.key === "ArrowUp") select(selected?.previousSibling ?? list.lastChild);
+    else if (event.key !== "Enter") return;
+    event.preventDefault();
+    selected?.scrollIntoView({ block: "nearest" });
+    // Enter waits for the answer to what was typed, and never opens a result of an earlier query.
+    if (event.key !== "Enter" || !(await pending) || !selected) return;
+    if (event.ctrlKey || event.metaKey) window.open(selected.href, "_blank", "noopener");
+    else selected.click();
+  });
+
+  // Typing in the dialog must not fire the host page's shortcuts.
+  for (const type of ["keydown", "keyup", "keypress"]) dialog.addEventListener(type, (event) => event.stopPropagation());
+
+  addEventListener("keydown", (event) => {
+    const [target] = event.composedPath();
+    const writing = target.isContentEditable || /^(INPUT|TEXTAREA|SELECT)$/.test(target.tagName);
+    const held = event.ctrlKey || event.metaKey;
+    if (held ? event.key !== "k" || event.shiftKey || event.altKey : event.key !== "/" || writing) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (held && dialog.open) close();
+    else open();
+  }, true);
+
+  document.addEventListener("click", (event) => {
+    if (!trigger || !event.target.closest?.(trigger)) return;
+    event.preventDefault();
+    open();
+  });
+
+  if (document.body) attach();
+  else document.addEventListener("DOMContentLoaded", attach);
+  window.Firkin = { open, close };
+})();

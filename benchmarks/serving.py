@@ -1,0 +1,120 @@
+"""Time the whole of /api/search, over HTTP.
+
+    python benchmarks/serving.py latency DATA QUERIES...   one client, one query at a time
+    python benchmarks/serving.py load DATA QUERIES...      wrk: 32 connections for a minute, then an overload
+
+DATA is a data folder, which is served on a free loopback port. To measure during a crawl, start one on that folder
+first. Each QUERIES file has one query a line, as plain text or as JSON with a "query". Every query searches all sites.
+"""
+
+import argparse
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+SERVE = (
+    "import sys, pathlib, api, pipelines.config as config;"
+    "api.serve(pathlib.Path(sys.argv[1]), config.load_table('serve', api.ServeConfig, dict(host='127.0.0.1', port=0)))"
+)
+WRK = """
+local paths, at, threads = {}, 0, {}
+statuses = {}
+for line in io.lines(%s) do paths[#paths + 1] = line end
+function setup(thread) threads[#threads + 1] = thread end
+function request() at = at %% #paths + 1; return wrk.format("GET", paths[at]) end
+function response(status) statuses[status] = (statuses[status] or 0) + 1 end
+function done(summary, latency)
+  local counts, e = threads[1]:get("statuses"), summary.errors
+  local ok, refused = counts[200] or 0, counts[503] or 0
+  print(string.format("%%.0f queries a second; median %%.1f ms, 99th percentile %%.1f ms; %%d refused, %%d errors",
+    ok / summary.duration * 1e6, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3, refused,
+    summary.requests - ok - refused + e.connect + e.read + e.write + e.timeout))
+end
+"""
+
+
+def read_queries(files: list[Path]) -> list[str]:
+    lines = [line for file in files for line in file.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
+    return [json.loads(line)["query"] if line.startswith('{"') else line for line in lines]
+
+
+def get(connection: HTTPConnection, path: str) -> tuple[int, bytes]:
+    connection.request("GET", path)
+    reply = connection.getresponse()
+    return reply.status, reply.read()
+
+
+@contextmanager
+def serving(data: Path) -> Iterator[HTTPConnection]:
+    with subprocess.Popen([sys.executable, "-c", SERVE, data], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            if not (greeting := server.stdout.readline()):
+                sys.exit("the server did not start")
+            connection = HTTPConnection(urlsplit(greeting.split()[-1]).netloc)
+            while b"starting" in get(connection, "/healthz")[1]:
+                time.sleep(0.2)
+            if not (pages := json.loads(get(connection, "/api/stats")[1]).get("documents")):
+                sys.exit(f"{data} has no pages that can be searched")
+            print(f"{pages:,} pages")
+            yield connection
+        finally:
+            server.terminate()
+
+
+def latency(connection: HTTPConnection, paths: list[str]) -> None:
+    """The first pass counts too: it is what a user meets after a restart."""
+    for label in ("first pass", "second pass"):
+        times = []
+        for path in paths:
+            started = time.perf_counter()
+            status, body = get(connection, path)
+            times.append((time.perf_counter() - started) * 1000)
+            if status != 200:
+                sys.exit(f"{path}: {status} {body.decode()}")
+        print(
+            f"{label}: {len(times)} queries; median {statistics.median(times):.1f} ms, "
+            f"99th percentile {statistics.quantiles(times, n=100, method='inclusive')[-1]:.1f} ms, "
+            f"mean {statistics.mean(times):.1f} ms, slowest {max(times):.1f} ms"
+        )
+
+
+def load(connection: HTTPConnection, paths: list[str], seconds: int) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        listed, script = Path(scratch, "paths"), Path(scratch, "load.lua")
+        listed.write_text("\n".join(paths))
+        script.write_text(WRK % json.dumps(str(listed)))
+        for connections, duration in ((32, seconds), (512, min(seconds, 10))):
+            options = ["-t1", f"-c{connections}", f"-d{duration}s", "--timeout=10s", f"-s{script}"]
+            output = subprocess.check_output(["wrk", *options, f"http://127.0.0.1:{connection.port}"], text=True)
+            print(f"{connections} connections, {duration} s: {output.splitlines()[-1]}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("mode", choices=["latency", "load"])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("queries", type=Path, nargs="+")
+    parser.add_argument("--seconds", type=int, default=60, help="how long the load lasts")
+    arguments = parser.parse_args()
+    if arguments.mode == "load" and not shutil.which("wrk"):
+        parser.error("wrk is not installed")
+    paths = [f"/api/search?{urlencode({'q': query})}" for query in read_queries(arguments.queries)]
+    with serving(arguments.data) as connection:
+        if arguments.mode == "latency":
+            latency(connection, paths)
+        else:
+            load(connection, paths, arguments.seconds)
+
+
+if __name__ == "__main__":
+    main()
