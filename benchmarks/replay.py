@@ -1,17 +1,16 @@
 """A crawl without a network: one page at a time, in the order that the frontier would choose."""
 
-import operator
 from collections.abc import Iterator, Mapping
 from heapq import heappop, heappush
 
 import numpy as np
 
+from crawler.frontier.offers import MERGES
 from crawler.frontier.signals import SIGNALS, Signals, priority
 from crawler.orderings import Order
 from pipelines.page import Link, Page
 from pipelines.pagerank import pagerank
 
-MERGES = {"add": operator.add, "max": max, "min": min}
 GROWTH = 1.25  # PageRank is recomputed each time the crawl has grown by this factor
 FIRST_RANKING = 20  # pages
 
@@ -58,7 +57,7 @@ def replay(order: Order, web: Mapping[int, Page], seed: int) -> Iterator[int]:
         targets += [numbers[link.id] for link in links]
         if "pagerank" in order.weights and fetched >= due:
             due = fetched * GROWTH
-            ranks = pagerank(np.array(sources, np.int32), np.array(targets, np.int32), len(numbers)).tolist()
+            ranks = pagerank(np.array(sources, np.int32), np.array(targets, np.int32), len(numbers), [0]).tolist()
             for waiting, signals in queued.items():
                 signals["pagerank"] = ranks[numbers[waiting]]
             heap = sorted(map(rank, queued))

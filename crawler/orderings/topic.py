@@ -6,11 +6,11 @@ so the crawl counts pages for the topic's few words and not for the whole vocabu
 
 import re
 from collections import Counter
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from math import hypot, log
 
 from invindex import InputError
+from invindex.analysis import STOP_WORDS, fold, stem
 from pipelines.page import Page
 
 # Scripts that are written without spaces are read a character at a time.
@@ -18,22 +18,19 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{1,40}}")
 
 
-@cache
-def _stemmer() -> Callable[[str], str]:
-    from nltk.stem.porter import PorterStemmer  # nltk takes a second to import
-
-    return lru_cache(maxsize=200_000)(PorterStemmer().stem)
-
-
-def _stems(text: str) -> Counter[str]:
-    return Counter(map(_stemmer(), _WORD.findall(text.casefold())))
+def stems(text: str) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for word, count in Counter(_WORD.findall(fold(text))).items():
+        counts[stem(word)] += count
+    return counts
 
 
 class Topic:
     """A query, and the idf of its words among the pages read so far."""
 
     def __init__(self, query: str) -> None:
-        self.stems = sorted(_stems(query))
+        roots = stems(query).keys()
+        self.stems = sorted(roots - set(map(stem, STOP_WORDS)) or roots)
         if not self.stems:
             raise InputError(f"the topic {query!r} has no words")
         self._pages = 0
@@ -64,15 +61,15 @@ class Topic:
 
     def _vectorise(self, text: str) -> dict[str, float]:
         """The topic's coordinates of a text's unit vector."""
-        counts = _stems(text)
-        found = [stem for stem in self.stems if stem in counts]
+        counts = stems(text)
+        found = [root for root in self.stems if root in counts]
         length = hypot(*[1 + log(count) for count in counts.values()]) if found else 0.0
-        return {stem: (1 + log(counts[stem])) / length for stem in found}
+        return {root: (1 + log(counts[root])) / length for root in found}
 
     def _weigh(self) -> dict[str, float]:
-        idf = {stem: log((self._pages + 1) / (self._pages_with[stem] + 0.5)) for stem in self.stems}
+        idf = {root: log((self._pages + 1) / (self._pages_with[root] + 0.5)) for root in self.stems}
         length = hypot(*idf.values())
-        return {stem: weight / length for stem, weight in idf.items()}
+        return {root: weight / length for root, weight in idf.items()}
 
     def _cosine(self, vector: dict[str, float]) -> float:
-        return sum([weight * self._query[stem] for stem, weight in vector.items()]) if vector else 0.0
+        return sum([weight * self._query[root] for root, weight in vector.items()]) if vector else 0.0

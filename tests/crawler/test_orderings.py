@@ -97,6 +97,10 @@ def test_similarity_is_a_cosine_with_idf_from_the_pages_so_far():
     assert topic.similarity("fox fox hen") == pytest.approx(fox / math.hypot(red, fox) * twice / math.hypot(twice, 1))
 
 
+def test_stop_words_count_only_in_a_topic_that_has_no_others():
+    assert Topic("the cafés").similarity("Cafe") == 1 and Topic("the who").similarity("who") > 0
+
+
 def test_a_topic_in_a_script_without_spaces():
     assert Topic("検索").similarity("全文検索とは") > 0
 
