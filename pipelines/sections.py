@@ -13,6 +13,9 @@ def sections(blocks: Iterable[Block]) -> tuple[str, list[Section]]:
     parts: list[tuple[Section, list[str]]] = []
     path: list[tuple[Block, str]] = []  # the open headings and terms, outermost first, each with its anchor
     for block in blocks:
+        if not block.level and (not path or block.depth >= path[-1][0].depth):
+            lines.append(block.text)
+            continue
         left = False
         while path and _ends(path[-1][0], block):
             path.pop()

@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
-from pipelines.extract.base import Extractor, decode, tidy
+from pipelines.extract.base import Extractor, Unreadable, decode, tidy
 from pipelines.extract.config import ExtractConfig, Selectors
 from pipelines.extract.landmarks import furniture
 from pipelines.extract.links import Links
@@ -31,6 +31,8 @@ class Html(Extractor):
 
     def read(self, fetched: Fetched, options: ExtractConfig) -> Page:
         markup = decode(fetched)
+        if markup.count("\0", 0, 1024) > 2:  # a browser shrugs off a stray one
+            raise Unreadable("unsupported", "binary data, not HTML")
         if "xml" in fetched.headers.get("content-type", "") or fetched.url.endswith(".xhtml"):
             markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)  # to an HTML parser <script/> never ends
         return read_html(markup, fetched.url, options.selectors_for(fetched.url), options.max_links)
@@ -43,8 +45,8 @@ def read_html(markup: str, url: str, selectors: Selectors, max_links: int) -> Pa
         raise MemoryError from error
     assert tree.root is not None
     body = tree.body or tree.root  # a frameset has no body
-    declared = next((href for node in tree.tags("base") if (href := node.attrs.get("href"))), "")
-    base = resolve(declared, url) or url
+    declared = tree.css_first("base[href]")
+    base = (declared and resolve(declared.attrs.sget("href"), url)) or url
     relations = [(set((node.attrs.get("rel") or "").lower().split()), node.attributes) for node in tree.tags("link")]
     title = _title(tree, selectors)
     chosen = _select(tree, selectors.content_selector)
@@ -78,7 +80,7 @@ def _select(tree: LexborHTMLParser, selector: str) -> list[LexborNode]:
 
 def _signposts(body: LexborNode, relations: list[tuple[set[str], dict[str, str | None]]], title: str) -> set[str]:
     """The titles of a page and its neighbours in a book, which bars at the top and bottom repeat."""
-    if not (titles := [attributes.get("title") for rels, attributes in relations if rels & _NEIGHBOURS]):
+    if not any(titles := [attributes.get("title") for rels, attributes in relations if rels & _NEIGHBOURS]):
         return set()
     if shortcut := body.css_first("a[accesskey=u]"):  # "up" is seldom declared in the head
         titles.append(shortcut.attrs.get("title"))

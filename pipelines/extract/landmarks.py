@@ -1,6 +1,8 @@
 """Which parts of a page are furniture, by its HTML and WAI-ARIA landmarks. Their links count; their text does not."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 
 from selectolax.lexbor import LexborNode
 
@@ -14,12 +16,12 @@ def furniture(body: LexborNode, chosen: list[LexborNode]) -> set[int]:
     """The `mem_id` of each node whose text is not the page's own. `chosen` nodes, if any, stand in for <main>."""
     candidates = [(node, _role(node)) for node in body.css(_CANDIDATES)]
     content = chosen or [node for node, role in candidates if role == "main" and _has_text(node)]
-    headlines = [] if chosen else body.css("h1")
-    if content and not any(node.css_first("h1") for node in content):
-        content += headlines[-1:]  # it may stand in a banner above the main part
+    if content and not chosen and not any(node.css_first("h1") for node in content):
+        content += body.css("h1")[-1:]  # it may stand in a banner above the main part
 
     inside = {node.mem_id for node in content}
     around = {ancestor.mem_id: ancestor for node in content for ancestor in _ancestors(node)}
+    headlines = cache(lambda: len(body.css("h1")))
     marked = {node.mem_id for node, role in candidates if _is_furniture(node, role, headlines)}
     for number, node in around.items():
         if number not in inside and not any(ancestor.mem_id in inside for ancestor in _ancestors(node)):
@@ -27,7 +29,7 @@ def furniture(body: LexborNode, chosen: list[LexborNode]) -> set[int]:
     return marked - around.keys() - inside
 
 
-def _is_furniture(node: LexborNode, role: str, headlines: list[LexborNode]) -> bool:
+def _is_furniture(node: LexborNode, role: str, headlines: Callable[[], int]) -> bool:
     if role in _NEVER_CONTENT:
         return True
     if role in ("header", "banner", "footer", "aside", "complementary"):
@@ -35,11 +37,12 @@ def _is_furniture(node: LexborNode, role: str, headlines: list[LexborNode]) -> b
             return False  # an article's own header, notes and byline
         # A banner is content when the page has no headline but this one.
         titled = role in ("header", "banner") and node.css_first("h1,h2,h3")
-        return not titled or len(node.css("h1")) < len(headlines)
+        return not titled or len(node.css("h1")) < headlines()
     attributes = node.attributes
     if attributes.get("aria-hidden") == "true" or "hidden" in attributes or _undisplayed(attributes.get("style")):
         # A tab or a folded answer is there to be opened, which takes a handle on it.
-        return not (attributes.get("id") or role == "tabpanel" or attributes.get("hidden") == "until-found")
+        opens = attributes.get("id") or role == "tabpanel" or attributes.get("hidden") == "until-found"
+        return not (opens or node.css_first("h1"))  # some pages hide all until their scripts have run
     return False
 
 

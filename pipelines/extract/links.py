@@ -1,14 +1,22 @@
-"""A page's links. Pages in one folder repeat each other's links, so resolving is memoised by folder."""
+"""A page's links. Pages in one folder repeat each other's links, menus above all, so the work is memoised by folder."""
 
 import re
 from functools import lru_cache
 
+from selectolax.lexbor import LexborNode
+
+from pipelines.extract.base import tidy
 from pipelines.page import Link
 from pipelines.urls import doc_id, resolve_file
 
 MAX_TEXT = 300  # a link around a whole teaser is not a name for its target
-_MAX_MEMOISED = 300
-_PATHLESS = re.compile(r"[\0- ]*(?:\w+:)?[\0- ]*(?:\?.*)?", re.DOTALL)
+
+_MEMO_ENTRIES, _MEMO_LENGTH = 1 << 16, 400
+_PATHLESS = re.compile(r"[\0- ]*(?:\w+:)?[\0- ]*(?:[?#].*)?", re.DOTALL)  # these depend on the page, not its folder
+_NOFOLLOW = re.compile(r"\bnofollow\b", re.IGNORECASE)
+_URL_LIKE = re.compile(r"(?:https?://|\.{0,2}/)\S*|[^\s?#]+\.(?:[sx]?html?|php|aspx?|jsp|pdf)(?:[?#]\S*)?", re.I)
+
+_menu_links: dict[tuple[str, str], Link] = {}  # by folder and markup
 
 
 class Links:
@@ -24,35 +32,60 @@ class Links:
     def target(self, href: str) -> tuple[str, int] | None:
         """The URL and docID that a reference leads to."""
         href = href.partition("#")[0]
-        return (len(href) <= _MAX_MEMOISED and _from_folder(href, self._folder)) or _target(href, self._base)
+        return (len(href) <= _MEMO_LENGTH and _from_folder(href, self._folder)) or _target(href, self._base)
 
-    def add(
-        self,
-        href: str,
-        text: str = "",
-        block: int = -1,
-        nofollow: bool = False,
-        listing: bool = False,
-        modified: int | None = None,
-    ) -> str:
-        """Record a link and return its URL, or "" if it leads nowhere that can be fetched."""
+    def add(self, href: str, text: str = "", *, listing: bool = False, modified: int | None = None) -> None:
+        """A reference that leads nowhere is ignored."""
+        if target := self.target(href):
+            self._keep(Link(*target, text[:MAX_TEXT], listing=listing, modified=modified))
+
+    def add_element(self, href: str, attributes: dict[str, str | None], text: str, block: int = -1) -> Link | None:
         if not (target := self.target(href)):
-            return ""
-        url, number = target
-        if (key := (number, text, nofollow, listing)) not in self._seen:
+            return None
+        text, rel = text or tidy(attributes.get("aria-label") or attributes.get("title") or ""), attributes.get("rel")
+        self._keep(link := Link(*target, text[:MAX_TEXT], block, bool(rel and _NOFOLLOW.search(rel))))
+        return link
+
+    def add_within(self, root: LexborNode) -> None:
+        """All the links of a part whose text is not wanted, such as a menu."""
+        for node in root.css("a,area,frame,iframe,option"):
+            key = self._folder, node.html or ""
+            if link := _menu_links.get(key):
+                self._keep(link)
+                continue
+            attributes = node.attributes
+            href = attributes.get("href") or attributes.get("src") or _url_like(attributes.get("value"))
+            if href and href[0] != "#":
+                link = self.add_element(href, attributes, _label(node))
+                if link and len(key[1]) <= _MEMO_LENGTH and not _PATHLESS.fullmatch(href):
+                    if len(_menu_links) >= _MEMO_ENTRIES:
+                        _menu_links.clear()
+                    _menu_links[key] = link
+
+    def _keep(self, link: Link) -> None:
+        if (key := (link.id, link.text, link.nofollow, link.listing)) not in self._seen:
             if len(self.found) < self._limit:
                 self._seen.add(key)
-                self.found.append(Link(url, number, text[:MAX_TEXT], block, nofollow, listing, modified))
+                self.found.append(link)
             else:
                 self.cut = True
-        return url
+
+
+def _url_like(value: str | None) -> str | None:
+    return value if value and _URL_LIKE.fullmatch(value.strip()) else None
+
+
+def _label(node: LexborNode) -> str:
+    if node.tag != "iframe" and (text := tidy(node.text())):
+        return text
+    image = node.css_first("[alt]")
+    return tidy(image.attrs.get("alt") or "") if image else ""
 
 
 def _target(href: str, base: str) -> tuple[str, int] | None:
     return (url, doc_id(url)) if (url := resolve_file(href, base)) else None
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=_MEMO_ENTRIES)
 def _from_folder(href: str, folder: str) -> tuple[str, int] | None:
-    """None for a reference with no path, whose target depends on the page too."""
     return None if _PATHLESS.fullmatch(href) else _target(href, folder)

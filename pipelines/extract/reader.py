@@ -4,7 +4,6 @@ Inline markup never splits a word, and a block boundary always does. The walk ke
 pages nest thousands of tags deep.
 """
 
-import re
 from collections.abc import Callable
 from functools import partial
 from urllib.parse import unquote
@@ -20,9 +19,7 @@ from pipelines.page import Block
 
 MAX_HEADING = 1000  # longer than this, it is a tag left open
 MAX_LABEL = 40  # the most text beside its links that a menu entry or a "Next:" bar has
-
-_NOFOLLOW = re.compile(r"\bnofollow\b", re.IGNORECASE)
-_URL_LIKE = re.compile(r"(?:https?://|\.{0,2}/)\S*|[^\s?#]+\.(?:[sx]?html?|php|aspx?|jsp|pdf)(?:[?#]\S*)?", re.I)
+_SEPARATORS = " \n\t\xa0>»›/|:→-"
 
 
 def _ids(names: str) -> list[int]:
@@ -71,7 +68,10 @@ class Reader:
             while node is not None:
                 tag, after = node.tag_id, node.next
                 if node.mem_id in furniture:
-                    self._read_links(node)
+                    if tag in _BLOCKS:
+                        end_block()
+                    if tag != _TEXT:
+                        self._links.add_within(node)
                 elif tag == _TEXT:
                     # Between blocks there is mostly white space, which opens no block.
                     if (text := node.text_content) and (self._open or not text.isspace()):
@@ -83,7 +83,8 @@ class Reader:
                     stack.append((after, end_block))
                     after = node.first_child
                 elif tag not in _SPECIAL:
-                    stack.append((after, None))
+                    if after is not None:
+                        stack.append((after, None))
                     after = node.first_child
                 elif leave := self._enter(node, tag):
                     stack.append((after, leave))
@@ -123,9 +124,9 @@ class Reader:
                 self._write(f" {alt} ")
         elif tag == _NOFRAMES:  # the parser leaves its markup as text
             if fallback := LexborHTMLParser(node.text()).body:
-                self._read_links(fallback)
+                self._links.add_within(fallback)
         elif tag in _LINKS_ONLY:
-            self._read_links(node)
+            self._links.add_within(node)
             self._parts.append(" ")
         return None
 
@@ -178,8 +179,8 @@ class Reader:
             parts[start:], text = [""] * (len(parts) - start), ""
             self._permalink = self._permalink or unquote(href.partition("#")[2])
         block = block if text and (inline or block < len(self.blocks)) else -1
-        inner = href[:1] == "#" or self._add(href, text, block, attributes).startswith(self._site)
-        if inner and inline and text:
+        link = None if href[:1] == "#" else self._links.add_element(href, attributes, text, block)
+        if inline and text and (link.url.startswith(self._site) if link else href[:1] == "#"):
             self._inner.append((start, len(parts), node))
         if (after := node.next) is not None and after.tag_id == _A:  # a style sheet would part them
             parts.append(" ")
@@ -190,41 +191,24 @@ class Reader:
         beside_title = self._heading is not None and "".join(self._parts[self._start : start]).strip()
         return bool(beside_title and PERMALINK_BESIDE_TITLE.fullmatch(text))
 
-    def _add(self, href: str, text: str, block: int, attributes: dict[str, str | None]) -> str:
-        rel = attributes.get("rel")
-        text = text or tidy(attributes.get("aria-label") or attributes.get("title") or "")
-        return self._links.add(href, text, block, bool(rel and _NOFOLLOW.search(rel)))
-
-    def _read_links(self, root: LexborNode) -> None:
-        """The links of a part whose text is not wanted."""
-        if not root.is_element_node:
-            return
-        if root.tag_id in _BLOCKS:
-            self._end_block()
-        for node in root.css("a,area,frame,iframe,option"):
-            attributes = node.attributes
-            if href := attributes.get("href") or attributes.get("src"):
-                if href[0] != "#":
-                    text = tidy(node.text()) if node.tag_id == _A else tidy(attributes.get("alt") or "")
-                    if not text and (image := node.css_first("img[alt]")):
-                        text = tidy(image.attrs.get("alt") or "")
-                    self._add(href, text, -1, attributes)
-            elif _URL_LIKE.fullmatch(value := (attributes.get("value") or "").strip()):
-                self._add(value, tidy(node.text()), -1, attributes)
-
     def _place(self) -> int:
         """What the open block would keep if its links changed from page to page, hashed; 0 if it is prose."""
-        label, position = "", self._start
+        parts, label, position = self._parts, "", self._start
         for start, end, _ in self._inner:
-            label, position = label + "".join(self._parts[position:start]), end
-        last = "".join(self._parts[position:])
-        if (name := last.strip(" \n\t\xa0>»›/|:→-")) and name in self._title:
-            last = ""  # breadcrumbs end in the page's own name
-        if len(label := tidy(label + last)) > MAX_LABEL:
+            label, position = label + "".join(parts[position:start]), end
+        last = "".join(parts[position:]).strip(_SEPARATORS)
+        if last not in self._title:  # breadcrumbs end in the page's own name
+            label += last
+        if label and len(label := tidy(label)) > MAX_LABEL:
             return 0
-        path, node = ["".join(filter(str.isalnum, label))], self._inner[0][2].parent
-        while node is not None and node.is_element_node and len(path) < 5:
-            # Later classes tend to be states, such as "current".
-            path.append(f"{node.tag}.{(node.attrs.get('class') or '').partition(' ')[0]}")
-            node = node.parent
-        return xxh32_intdigest(" ".join(path).encode()) | 1
+        return xxh32_intdigest(f"{''.join(filter(str.isalnum, label))} {_path(self._inner[0][2])}".encode()) | 1
+
+
+def _path(node: LexborNode) -> str:
+    """The tags around a node, each with its first class: later ones tend to be states, such as "current"."""
+    path = ""
+    for _ in range(4):
+        if (parent := node.parent) is None or not parent.is_element_node:
+            break
+        path, node = f"{path} {parent.tag}.{parent.attrs.sget('class').partition(' ')[0]}", parent
+    return path

@@ -60,9 +60,10 @@ def test_entities_are_never_expanded():
         (b"%PDF-1.4 cut short", "application/pdf", "unparseable"),
         (b"<config/>", "text/xml", "unsupported"),
         (b"\x89PNG\0\0", "text/plain", "unsupported"),
+        (b"\x89PNG\0\0\0", "text/html", "unsupported"),
         (b"raise", "text/x-orders", "unparseable"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_cannot_be_read_has_an_outcome(body, kind, outcome):
     with pytest.raises(Unreadable) as refusal:

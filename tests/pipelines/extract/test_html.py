@@ -39,6 +39,7 @@ def test_blocks(markup, expected):
         ("<div><h1>a</h1>x</div><main>b</main>", "a b"),
         ("<nav>x<main>a</main>", "a"),
         ("<nav>a<p>b", "a b"),
+        ("<div hidden><h1>a</h1></div>b", "a b"),
         ("<main> </main><p>a", "a"),
         ("<p hidden>x<p style='display: none'>x<p aria-hidden=true>x<p hidden id=answer>a<p style='top:none'>b", "a b"),
     ],
@@ -123,10 +124,11 @@ def test_frames():
     assert [link.url for link in page.links] == ["http://h.test/d/a", "http://h.test/d/b"]
 
 
-@pytest.mark.parametrize("href", ["", "?q", " ?q", "http:?q"])
+@pytest.mark.parametrize("href", [" ", "?q", " ?q", "http:?q"])
 def test_pages_of_one_folder_do_not_share_pathless_links(href):
     for url in ("http://h.test/d/a", "http://h.test/d/b"):
-        assert read(f"<a href='{href}'>x</a>", url=url).links[0].url.removesuffix("?q") == url
+        page = read(f"<nav><a href='{href}'>x</a></nav><a href='{href}'>y</a>", url=url)
+        assert [link.url.removesuffix("?q") for link in page.links] == [url, url]
 
 
 def test_only_a_file_links_to_files():

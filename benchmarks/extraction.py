@@ -1,0 +1,55 @@
+"""What reading a site costs, and how often learning its template makes a page be indexed again.
+
+    python benchmarks/extraction.py FOLDER...
+
+Pages arrive in breadth-first order from the folder's index.html, and the template is learnt each time that the site
+doubles, and at the end.
+"""
+
+import gc
+import sys
+import time
+from pathlib import Path
+
+from selectolax.lexbor import LexborHTMLParser
+
+from pipelines.extract import ExtractConfig, extract
+from pipelines.page import Fetched
+from pipelines.sources import read_source
+from pipelines.template import SAMPLE, Specimen, Template, block_hashes, differs, learn
+from pipelines.urls import doc_id
+
+BASE = "http://site.test/"
+
+
+def main(folder: Path) -> None:
+    options, files = ExtractConfig(), read_source(folder, base_url=BASE)
+    waiting = {file.url: file for file in files if isinstance(file, Fetched) and file.url.endswith(".html")}
+    queue = [waiting.pop(f"{BASE}index.html", None) or waiting.popitem()[1]]
+    specimens: list[Specimen] = []
+    template, again, parsing, reading, templating = Template(), 0, 0.0, 0.0, 0.0
+    for fetched in queue:
+        began = time.process_time()
+        LexborHTMLParser(fetched.body)
+        parsed = time.process_time()
+        page = extract(fetched, options)
+        read = time.process_time()
+        template.document(page)
+        queue += [waiting.pop(link.url) for link in page.links if link.url in waiting]
+        specimens.append(Specimen(page.url, page.title, block_hashes(page)))
+        if len(specimens).bit_count() == 1 or len(specimens) == len(queue):
+            old, template = template, learn(sorted(specimens, key=lambda each: doc_id(each.url))[:SAMPLE])
+            again += sum(differs(old, template, each) for each in specimens)
+        parsing, reading = parsing + parsed - began, reading + read - parsed
+        templating += time.process_time() - read
+    print(
+        f"{folder}: {len(queue)} pages, {sum(len(file.body) for file in queue) / 1e6:.0f} MB;"
+        f" extract {reading:.1f} s of CPU ({reading / parsing:.1f} times a bare parse); templates {templating:.1f} s;"
+        f" {again / len(queue):.0%} indexed again"
+    )
+
+
+if __name__ == "__main__":
+    gc.set_threshold(50_000)  # as in a worker
+    for argument in sys.argv[1:] or sys.exit(__doc__):
+        main(Path(argument))
