@@ -26,10 +26,10 @@ local touched = {}
 local function host_of(id)
   if not touched[id] then
     local host = { paused_until = 0, spaced_until = 0, delay = 0, connections = 1, busy = 0, last_token = 0, gates = 0 }
-    local stored = redis.call('HGET', HOSTS, id)
-    if stored then
+    host.stored = redis.call('HGET', HOSTS, id)
+    if host.stored then
       host.paused_until, host.spaced_until, host.delay, host.connections, host.busy, host.last_token, host.gates,
-        host.set, host.member = cmsgpack.unpack(stored)
+        host.set, host.member = cmsgpack.unpack(host.stored)
     end
     touched[id] = host
   end
@@ -59,15 +59,18 @@ end
 local function settle()
   for id, host in pairs(touched) do
     local set, score, member = standing(id, host)
-    if host.set and (host.set ~= set or host.member ~= member) then
-      write('ZREM', host.set, host.member)
-    end
-    if set then
-      write('ZADD', set, score, member)
-    end
-    write('HSET', HOSTS, id, cmsgpack.pack(
+    local record = cmsgpack.pack(
       host.paused_until, host.spaced_until, host.delay, host.connections, host.busy, host.last_token, host.gates,
-      set, member))
+      set, member, score)
+    if record ~= host.stored then -- most links leave a host's best URL as it was
+      if host.set then
+        write('ZREM', host.set, host.member)
+      end
+      if set then
+        write('ZADD', set, score, member)
+      end
+      write('HSET', HOSTS, id, record)
+    end
   end
   touched = {}
 end
