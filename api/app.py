@@ -1,34 +1,59 @@
 """The FastAPI application, put together."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 
-from api import problems
+from api import auth, problems
+from api.cluster import Cluster, connect
 from api.config import ServeConfig
-from api.engine import Engine, WatchedIndex
+from api.engine import Engine, Watched
 from api.metrics import Metrics
 from api.middleware import CrossOrigin, Envelope
-from api.routes import doorway, health, pages, rest
+from api.routes import doorway, health, pages, rest, shard
 from api.service import Service
-from invindex import Index, SearchConfig
+from invindex import Index, InputError, SearchConfig
 
 MAX_BODY = 4 << 20
 THREADS = 2  # most of a search holds the GIL; the second thread lets quick ones pass a slow one
-ROUTERS = (rest.router, pages.router, health.router, doorway.router)
 
 
 def create_app(data: Path, config: ServeConfig, search: SearchConfig | None = None) -> FastAPI:
     """The API and pages over one data folder. Without `search`, it follows `[search]` in firkin.toml."""
-    index = WatchedIndex(data / "index") if search is None else Index(data / "index", search)
-    engine = Engine(index, capacity=config.max_searches, threads=THREADS)
-    return assemble(Service(config, engine, Metrics(), data), *ROUTERS)
+    return _search_app(Service(config, _local_engine(data, config, search), Metrics(), data))
 
 
-def assemble(service: Service, *routers: APIRouter) -> FastAPI:
+def create_cluster_app(shards: Sequence[str], config: ServeConfig) -> FastAPI:
+    """The same API and pages over the shards at these URLs."""
+    source = Watched(partial(Cluster, connect(shards, config)))
+    engine = Engine(source, capacity=config.max_searches, threads=config.max_searches)  # these threads mostly wait
+    return _search_app(Service(config, engine, Metrics(), None))
+
+
+def create_shard_app(data: Path, number: int, of: int, token: str, *, config: ServeConfig | None = None) -> FastAPI:
+    """One shard. Only /healthz answers without the cluster's token."""
+    if not 0 <= number < of:
+        raise InputError(f"there is no shard {number} of {of}: --number counts from 0, and is less than --of")
+    config = ServeConfig.model_validate(vars(config or ServeConfig()) | {"cluster_token": token, "root_path": ""})
+    auth.cluster_token(config)
+    service = Service(config, _local_engine(data, config, None), Metrics(), None)
+    return _assemble(service, auth.cluster, shard.router(number, of))
+
+
+def _local_engine(data: Path, config: ServeConfig, search: SearchConfig | None) -> Engine:
+    index = Watched(partial(Index, data / "index")) if search is None else Index(data / "index", search)
+    return Engine(index, capacity=config.max_searches, threads=THREADS)
+
+
+def _search_app(service: Service) -> FastAPI:
+    return _assemble(service, auth.searcher, rest.router, pages.router, doorway.router)
+
+
+def _assemble(service: Service, guard: auth.Guard, *routers: APIRouter) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         service.engine.start()
@@ -38,6 +63,7 @@ def assemble(service: Service, *routers: APIRouter) -> FastAPI:
         title="Firkin",
         version=version("firkin"),
         lifespan=lifespan,
+        openapi_url=None if guard is auth.cluster else "/openapi.json",
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
@@ -45,8 +71,9 @@ def assemble(service: Service, *routers: APIRouter) -> FastAPI:
         max_body_size=MAX_BODY,
     )
     app.state.service = service
-    for router in routers:
+    for router in (*routers, health.router):
         app.include_router(router)
+    app.include_router(health.guarded, dependencies=[Depends(guard)])
     app.add_middleware(CrossOrigin)
     app.add_middleware(Envelope, service)
     return app

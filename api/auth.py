@@ -15,6 +15,7 @@ from starlette.requests import HTTPConnection
 
 from api.config import ServeConfig
 from api.service import service
+from invindex import InputError
 
 Role = Literal["search", "admin", "cluster"]
 
@@ -53,6 +54,13 @@ class Guard(HTTPBearer):
 
 searcher = Guard("search", "Needed only if the server sets `search_token`. The admin token works too.")
 admin = Guard("admin", "The server's `admin_token`. Without one these routes are off.")
+cluster = Guard("cluster", "The cluster's token.")
+
+
+def cluster_token(config: ServeConfig) -> SecretStr:
+    if not config.cluster_token:
+        raise InputError("set FIRKIN_CLUSTER_TOKEN, to the same secret on every shard and search server")
+    return config.cluster_token
 
 
 def accepted(config: ServeConfig, role: Role) -> list[SecretStr]:

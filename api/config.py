@@ -13,16 +13,16 @@ class ServeConfig(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    host: str = Field("127.0.0.1", min_length=1)
-    port: int = Field(8000, ge=0, le=65535)  # 0 takes any free port
-    title: str = Field("Firkin", min_length=1, max_length=60)
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8000, ge=0, le=65535)  # 0 takes any free port
+    title: str = Field(default="Firkin", min_length=1, max_length=60)
     root_path: str = ""
     admin_token: SecretStr | None = None
     search_token: SecretStr | None = None
     cluster_token: SecretStr | None = None
     cors_origins: tuple[str, ...] | None = None  # unset: each indexed site may search itself
-    max_searches: int = Field(64, ge=1)  # running or waiting; the next one gets a 503
-    shard_timeout: float = Field(2.0, gt=0, le=600)
+    max_searches: int = Field(default=64, ge=1)  # running or waiting; the next one gets a 503
+    shard_timeout: float = Field(default=2.0, gt=0, le=600)
 
     @field_validator("root_path")
     @classmethod

@@ -11,12 +11,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from fastapi import HTTPException
 
-from invindex import FirkinError, Index, SearchConfig, Searcher, warm_up
+from invindex import FirkinError, SearchConfig, warm_up
 from pipelines.config import config_path, load_table
 
 T = TypeVar("T")
@@ -25,29 +24,29 @@ log = logging.getLogger(__name__)
 
 
 class Source(Protocol):
-    """One index, or the shards of a cluster."""
+    """One index, which gives a `Searcher`, or a cluster, which gives its like."""
 
-    def searcher(self) -> AbstractContextManager[Searcher]: ...
+    def searcher(self) -> AbstractContextManager[Any]: ...
 
 
-class WatchedIndex:
-    """An index that follows edits to `[search]`. A faulty edit is reported, and the last good settings stay."""
+class Watched:
+    """A source that follows edits to `[search]`. A faulty edit is reported, and the last good settings stay."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._file = folder, config_path()
+    def __init__(self, open: Callable[[SearchConfig], Source]) -> None:
+        self._open, self._file = open, config_path()
         self._stamp, self._checked = self._modified(), time.monotonic()
-        self._index = Index(folder, load_table("search", SearchConfig))
+        self._source = open(load_table("search", SearchConfig))
 
-    def searcher(self) -> AbstractContextManager[Searcher]:
+    def searcher(self) -> AbstractContextManager[Any]:
         if (now := time.monotonic()) > self._checked + 0.5:
             self._checked = now
             if (stamp := self._modified()) != self._stamp:
                 self._stamp = stamp
                 try:
-                    self._index = Index(self._folder, load_table("search", SearchConfig))
+                    self._source = self._open(load_table("search", SearchConfig))
                 except FirkinError as error:
                     log.warning("keeping the earlier search settings: %s", error)
-        return self._index.searcher()
+        return self._source.searcher()
 
     def _modified(self) -> int | None:
         try:
@@ -71,7 +70,7 @@ class Engine:
         """Whether the kernels are loaded, after a short wait: long enough to load them, not to compile them."""
         return self.warm.is_set() or await asyncio.to_thread(self.warm.wait, 2)
 
-    async def ask(self, question: Callable[[Searcher], T]) -> T:
+    async def ask(self, question: Callable[[Any], T]) -> T:
         """Answer from one snapshot."""
         if self.busy >= self.capacity:
             raise HTTPException(503, "the server is busy: try again in a moment", {"Retry-After": "1"})
@@ -85,7 +84,7 @@ class Engine:
         """Outside the queue, so that an overloaded server can still be watched."""
         return await asyncio.to_thread(self._answer, lambda searcher: searcher.documents)
 
-    def _answer(self, question: Callable[[Searcher], T]) -> T:
+    def _answer(self, question: Callable[[Any], T]) -> T:
         with self.source.searcher() as searcher:
             return question(searcher)
 

@@ -1,6 +1,7 @@
 """Running an app until a signal ends it."""
 
 import errno
+import logging
 import signal
 import socket
 import threading
@@ -10,7 +11,8 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
-from api.app import create_app
+from api.app import create_app, create_cluster_app, create_shard_app
+from api.auth import cluster_token
 from api.config import ServeConfig
 from invindex import InputError
 
@@ -18,7 +20,16 @@ from invindex import InputError
 def serve(data: Path, config: ServeConfig, *, shards: Sequence[str] = ()) -> None:
     """Serve a data folder, or the shards at these URLs, until SIGINT or SIGTERM."""
     with listen(config) as listener:
-        run(create_app(data, config), listener, f"Search at {address(listener)}{config.root_path}/")
+        logging.getLogger("invindex.panel").setLevel(logging.ERROR)  # a lost shard is logged once, not for each search
+        app = create_cluster_app(shards, config) if shards else create_app(data, config)
+        run(app, listener, f"Search at {address(listener)}{config.root_path}/")
+
+
+def serve_shard(data: Path, config: ServeConfig, *, number: int, of: int) -> None:
+    """Answer a cluster's search servers from one shard's data folder, until SIGINT or SIGTERM."""
+    app = create_shard_app(data, number, of, cluster_token(config).get_secret_value(), config=config)
+    with listen(config) as listener:
+        run(app, listener, f"Shard {number} of {of} at {address(listener)}")
 
 
 def listen(config: ServeConfig) -> socket.socket:

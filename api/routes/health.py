@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from api import auth
 from api.problems import documented
 from api.service import service
 from invindex import FirkinError
 
 router = APIRouter(tags=["Monitoring"])
+guarded = APIRouter(tags=["Monitoring"])  # by the search token, or on a shard by the cluster's
 
 
 @dataclass
@@ -29,7 +29,7 @@ async def healthz(request: Request) -> Health:
     return Health("ok")
 
 
-@router.get("/metrics", dependencies=[Depends(auth.searcher)], response_class=PlainTextResponse)
+@guarded.get("/metrics", response_class=PlainTextResponse)
 async def metrics(request: Request) -> Response:
     """Requests, latency, the index and the crawl, in Prometheus's text format."""
     engine, metrics = service(request).engine, service(request).metrics

@@ -11,7 +11,6 @@ from api.problems import EXPECTED, diagnose
 from api.render import render, section_id
 from api.routes.rest import as_json, counted
 from api.service import service
-from invindex import Searcher
 
 router = APIRouter(include_in_schema=False, dependencies=[Depends(auth.searcher)])
 
@@ -60,7 +59,7 @@ async def _results(request: Request, asked: PageState, template: str) -> Respons
     return render(request, template, view, status)
 
 
-def _look_up(searcher: Searcher, asked: PageState) -> dict[str, Any]:
+def _look_up(searcher: questions.Reader, asked: PageState) -> dict[str, Any]:
     if not asked.q.strip():
         sites = searcher.sites()
         return {"documents": searcher.documents, "sites": sites, "choices": asked.choices("site", sites)}
@@ -76,7 +75,7 @@ def _look_up(searcher: Searcher, asked: PageState) -> dict[str, Any]:
     )
     found.corrected = found.corrected and found.corrected.removeprefix(asked.operators())
     return {
-        "documents": searcher.documents,
+        "documents": found.total or searcher.documents,
         "found": found,
         "filters": asked.facets(found.facets),
         "pages": asked.pages(found),

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from api import auth, questions
 from api.problems import Problem, documented
 from api.service import service
-from invindex import Results, Searcher
+from invindex import Results
 from invindex.federation import DEEPEST_OFFSET, MOST_RESULTS, MOST_SITES
 from invindex.query import LONGEST_QUERY
 from invindex.results import Group, Match
@@ -55,6 +55,7 @@ class Suggestions:
 class Stats:
     documents: int
     sites: dict[str, int]
+    missing_shards: list[int]  # whose pages are not counted
 
 
 @dataclass
@@ -106,7 +107,9 @@ async def suggest(request: Request, options: Annotated[SuggestOptions, Query()])
 @router.get("/stats")
 async def stats(request: Request) -> Stats:
     """How many pages can be searched, in all and on each site."""
-    return await service(request).engine.ask(lambda searcher: Stats(searcher.documents, dict(searcher.sites())))
+    return await service(request).engine.ask(
+        lambda searcher: Stats(searcher.documents, searcher.sites(), questions.missing_shards(searcher))
+    )
 
 
 @router.get(
@@ -119,7 +122,7 @@ async def stored_text(
 ) -> Response:
     """The text that was indexed for one page. `text` is all of it, headings included, with a line for each block."""
 
-    def read(searcher: Searcher) -> Response:
+    def read(searcher: questions.Reader) -> Response:
         page = questions.stored_page(searcher, doc_id)
         parts = [page.text, *(part for section in page.sections for part in (section.title, section.text))]
         return as_json(

@@ -1,0 +1,33 @@
+import signal
+import socket
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from api import ServeConfig, serve
+from invindex import InputError
+from tests.api.servers import eventually
+
+SERVE = "import sys, pathlib, api; api.serve(pathlib.Path(sys.argv[1]), api.ServeConfig(port=0))"
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_it_prints_its_address_serves_and_stops_cleanly(data, client, stop):
+    with subprocess.Popen([sys.executable, "-c", SERVE, data], stdout=-1, stderr=-1, text=True) as server:
+        try:
+            address = server.stdout.readline().split()[-1]
+            eventually(lambda: httpx.get(f"{address}healthz", timeout=30).status_code == 200)
+            assert httpx.get(f"{address}api/search?q=proxy").json()["total"] == 1
+        finally:
+            server.send_signal(stop)
+        assert (server.wait(30), server.stderr.read()) == (0, "")
+
+
+def test_a_taken_port_is_one_line_and_nothing_is_created(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(InputError, match=f"127.0.0.1:{port}: the port is in use"):
+            serve(tmp_path / "data", ServeConfig(port=port))
+    assert not (tmp_path / "data").exists()

@@ -1,0 +1,109 @@
+"""The widget, in Chromium, on a site with another origin than the search server's."""
+
+import pytest
+from fastapi import FastAPI
+from fastapi.responses import HTMLResponse, Response
+from playwright.sync_api import expect
+
+from api import ServeConfig, create_app
+from invindex import Document, SearchConfig, Section
+from tests.api.servers import HOSTILE, fill, running, serious_violations
+
+HOSTILE_CSS = """
+html { font-size: 3px }
+*, ::before, ::backdrop { color: lime !important; font: 60px serif !important; text-transform: uppercase !important }
+firkin-search, dialog, div, a { display: none !important; visibility: hidden !important }
+"""
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """A site with a strict policy. The search server runs under a sub-path, with no CORS settings."""
+    app, data = FastAPI(), tmp_path_factory.mktemp("widget")
+    app.get("/hostile.css")(lambda: Response(HOSTILE_CSS, media_type="text/css"))
+
+    @app.get("/{path}")
+    def any_page(path: str, options: str = ""):
+        style = '<link rel="stylesheet" href="/hostile.css">' * (path == "styled")
+        tag = f'<script src="{server.base}/find/widget.js" {options}></script>'
+        body = '<main><h1>Host</h1><input aria-label="Name"><button id="mine">Find</button></main>'
+        policy = f"default-src 'self' {server.base}; require-trusted-types-for 'script'"
+        return HTMLResponse(
+            f'<!doctype html><html lang="en"><title>Host</title>{style}{tag}{body}',
+            headers={"Content-Security-Policy": policy},
+        )
+
+    with running(app) as site, running(create_app(data, ServeConfig(root_path="/find"), SearchConfig())) as server:
+        pages = [
+            Document(url=f"{site.base}/a", title="Quokka", text="All about the quokka."),
+            Document(url=f"{site.base}/b", title="Zoo", sections=[Section("Feeding", "Give a quokka leaves.", "food")]),
+            Document(url=f"{site.base}/c", title=HOSTILE, text=f"hostile {HOSTILE}"),
+            Document(url="https://elsewhere.example/", title="Another quokka", text="quokka"),
+        ]
+        fill(data, pages)
+        yield site
+
+
+def test_one_tag_searches_this_site_by_keyboard(page, site):
+    page.goto(f"{site.base}/home")
+    page.keyboard.press("/")
+    page.keyboard.type("quok")
+    expect(page.locator("[role=option] .title")).to_have_text(["Quokka", "Feeding"])
+    for key, title in [("ArrowDown", "Feeding"), ("ArrowDown", "Quokka"), ("ArrowUp", "Feeding")]:
+        page.keyboard.press(key)
+        expect(page.get_by_role("option", selected=True).locator(".title")).to_have_text(title)
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{site.base}/b#food")
+
+
+def test_enter_waits_for_the_answer_to_what_was_typed(page, site):
+    page.goto(f"{site.base}/home")
+    page.evaluate("Firkin.open('quokka')")
+    expect(page.get_by_role("option")).to_have_count(2)
+    page.keyboard.insert_text("hostile")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{site.base}/c")
+
+
+def test_it_leaves_typing_alone_and_gives_the_focus_back(page, site):
+    page.goto(f"{site.base}/home")
+    page.get_by_label("Name").press_sequentially("a/b")
+    expect(page.get_by_label("Name")).to_have_value("a/b")
+    page.keyboard.press("Control+k")
+    expect(page.get_by_role("combobox")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(page.get_by_label("Name")).to_be_focused()
+
+
+def test_hostile_css_changes_nothing_and_a_hostile_title_stays_text(page, site):
+    boxes = []
+    for path in ("home", "styled"):
+        page.goto(f"{site.base}/{path}")
+        page.get_by_role("button", name="Search").click()
+        page.keyboard.type("hostile")
+        expect(page.get_by_role("status")).to_have_text("1 result")
+        expect(page.locator("[role=option] .title")).to_have_text(HOSTILE)
+        expect(page.locator(".snippet")).to_have_text(f"hostile {HOSTILE}")
+        style = page.locator(".snippet").evaluate("node => [getComputedStyle(node).color, node.innerText]")
+        boxes.append((page.get_by_role("dialog").bounding_box(), style))
+    assert boxes[0] == boxes[1] and not page.locator("img").count()
+
+
+def test_a_site_can_use_its_own_button_and_is_told_when_it_asks_for_too_much(page, site):
+    page.goto(f"{site.base}/home?options=data-trigger=%23mine+data-site=*")
+    assert not page.get_by_role("button", name="Search").count()
+    page.get_by_role("button", name="Find").click()
+    with page.expect_console_message(lambda line: "cors_origins" in line.text):
+        page.keyboard.type("quokka")
+    expect(page.get_by_role("status")).to_contain_text("not available")
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
+def test_the_dialog_is_accessible_and_fits_the_screen(page, site, scheme, width):
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto(f"{site.base}/home")
+    page.evaluate("Firkin.open('quokka')")
+    expect(page.get_by_role("option")).to_have_count(2)
+    assert serious_violations(page) == [] and page.get_by_role("dialog").bounding_box()["width"] <= width
