@@ -98,7 +98,7 @@ class Store:
             with generation.env.begin(buffers=buffers) as txn:
                 yield txn
         except DAMAGE as error:
-            raise self._damaged(error) from error
+            raise self.damaged(error) from error
 
     @contextmanager
     def write(self, buffers: bool = False) -> Iterator[Transaction]:
@@ -108,7 +108,7 @@ class Store:
             with generation.env.begin(write=True, buffers=buffers) as txn:
                 yield txn
         except DAMAGE as error:
-            raise self._damaged(error) from error
+            raise self.damaged(error) from error
         except lmdb.Error as error:
             raise self._unwritable(error) from error
 
@@ -140,8 +140,8 @@ class Store:
     def verify(self) -> list[str]:
         """Faults in the structure of the data file. The caller keeps writers out."""
         try:
-            return list(verify(str(self._current().file)))  # type: ignore[no-untyped-call]
-        except VerifyError as error:
+            return list(verify(f"{self._pointer}/data.mdb")) if self.exists() else []  # type: ignore[no-untyped-call]
+        except (VerifyError, OSError) as error:
             return [str(error)]
 
     def _current(self) -> _Generation:
@@ -152,7 +152,7 @@ class Store:
                 self._create()
                 continue
             except OSError as error:
-                raise self._damaged(f"{self._pointer} is not a symbolic link") from error
+                raise self.damaged(f"{self._pointer} is not a symbolic link") from error
             try:
                 opened = self._open
                 if opened is None or opened[0] != name:
@@ -163,7 +163,7 @@ class Store:
                 if str(Path(self._pointer).readlink()) != name:
                     continue  # replaced while we looked
                 if isinstance(error, (FileNotFoundError, *DAMAGE)):
-                    raise self._damaged(error) from error
+                    raise self.damaged(error) from error
                 raise self._unwritable(error) from error
 
     def _load(self, path: Path) -> _Generation:
@@ -189,21 +189,21 @@ class Store:
                 Path(self._pointer).symlink_to(path.name)
             except FileExistsError:
                 shutil.rmtree(path)
-            _sync(self.folder)
+            sync(self.folder)
 
     def _adopt(self, generation: Path) -> None:
         path = self._settle(generation)
         link = path / "link"
         link.symlink_to(path.name)
         link.replace(self._pointer)
-        _sync(self.folder)
+        sync(self.folder)
         for old in self.folder.glob("gen-*"):
             if old != path:
                 shutil.rmtree(old, ignore_errors=True)  # its readers keep their map
 
     def _settle(self, generation: Path) -> Path:
-        _sync(generation / "data.mdb")
-        _sync(generation)
+        sync(generation / "data.mdb")
+        sync(generation)
         return generation.rename(self.folder / f"gen-{os.urandom(4).hex()}")
 
     @contextmanager
@@ -219,7 +219,7 @@ class Store:
         except (OSError, lmdb.Error) as error:
             raise self._unwritable(error) from error
 
-    def _damaged(self, cause: object) -> DamageError:
+    def damaged(self, cause: object) -> DamageError:
         return DamageError(f"the {self.format.name} in {self.folder} is damaged ({cause}): {self.format.remedy}")
 
     def _unwritable(self, cause: Exception) -> WriteError:
@@ -229,7 +229,7 @@ class Store:
         return WriteError(f"could not write the {self.format.name} in {self.folder}: {reason}")
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

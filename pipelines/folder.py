@@ -1,0 +1,67 @@
+"""The one folder that holds everything. It has one writer and any number of readers."""
+
+import fcntl
+import time
+from pathlib import Path
+from typing import IO
+
+from invindex import BusyError, InputError, WriteError
+from pipelines.bans import Bans
+from pipelines.mailbox import Mailbox
+from pipelines.notes import Note
+from pipelines.repository import Repository
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().resolve()
+        self.index = self.path / "index"
+        self.frontier = self.path / "frontier"
+        self.repository = Repository(self.path / "repository")
+        self.notes = Mailbox[Note](self.path / "notes", Note)
+        self.submitted = Mailbox[list[str]](self.path / "submitted", list[str])  # URLs for a crawl to fetch
+
+    def existing(self) -> "DataFolder":
+        """For commands that only make sense after a crawl."""
+        if not self.repository.store.exists():
+            raise InputError(f"there is no Firkin data in {self.path}: crawl first, or name a folder with --data")
+        return self
+
+    def bans(self) -> Bans:
+        with self.repository.read() as txn:
+            return Bans.load(txn)
+
+    def disk_use(self) -> dict[str, int]:
+        """Bytes in each store."""
+        files = {name: self.path / name / "current/data.mdb" for name in ("repository", "index", "frontier")}
+        return {name: file.stat().st_size if file.exists() else 0 for name, file in files.items()}
+
+    def lock(self) -> IO[bytes]:
+        """The right to write, until the file is closed or its process ends."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            file = (self.path / "lock").open("ab")
+        except OSError as error:
+            reason = "it is a file" if self.path.is_file() else error.strerror
+            raise WriteError(f"could not write to the data folder {self.path}: {reason}") from error
+        for _ in range(10):  # `locked` holds it for an instant, and a killed writer's children for a few more
+            if _take(file, fcntl.LOCK_EX):
+                return file
+            time.sleep(0.02)
+        file.close()
+        raise BusyError(f"the data folder {self.path} is in use by another crawl or command")
+
+    def locked(self) -> bool:
+        try:
+            with (self.path / "lock").open("rb") as file:
+                return not _take(file, fcntl.LOCK_SH)
+        except FileNotFoundError:
+            return False
+
+
+def _take(file: IO[bytes], mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
