@@ -38,6 +38,7 @@ class Visit(Struct, array_like=True):
     text_hash: int = 0
     history: History = field(default_factory=History)
     robots: bytes = b""  # the body of a robots.txt
+    via: str = ""  # where a robots.txt has redirected to, while it is being followed
 
 
 class Entry(Struct, array_like=True):

@@ -30,6 +30,7 @@ SIGNALS = {
     "shark": Signal("max", 0.1),
     "shark_inherited": Signal("max", 0.1),
     "custom": Signal("max", 1),
+    "modified": Signal("max", 1),  # what a sitemap or a feed says; it ranks nothing
 }
 
 

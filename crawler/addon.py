@@ -1,0 +1,114 @@
+"""Firkin's indexing for a Scrapy project that has spiders of its own: ADDONS = {"crawler.FirkinAddon": 500}."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from typing import Any, Self
+
+from itemadapter import ItemAdapter
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.settings import BaseSettings
+
+from crawler.config import load_config
+from crawler.exits import exit_with_failure, refuse_to_start
+from crawler.spiders.web import WebSpider
+from invindex import FirkinError
+from pipelines.collection import Collection
+from pipelines.config import load_table
+from pipelines.extract import ExtractConfig, Unreadable
+from pipelines.extract.text import paragraphs
+from pipelines.folder import DataFolder
+from pipelines.holds import Guard
+from pipelines.page import Fetched, Page
+from pipelines.parser import Parser
+from pipelines.record import Change
+from pipelines.stages import STAGES, PageItem
+
+logger = logging.getLogger(__name__)
+
+
+class FirkinAddon:
+    """Indexes each item that has a `url`, and either `html` or a `title` and `text`. `fields` is optional."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        if isinstance(crawler.spider, WebSpider):
+            raise NotConfigured  # it indexes by itself
+        try:
+            self.config = load_config({"data": crawler.settings["FIRKIN_DATA"]})
+            self.parser = Parser(load_table("extract", ExtractConfig))
+            self.collection = Collection(DataFolder(self.config.data))
+        except FirkinError as error:
+            refuse_to_start(crawler, error)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", IndexingPipeline, 900)
+
+
+class IndexingPipeline:
+    """Takes a project's own items through Firkin's stages, and hands them on unchanged."""
+
+    def __init__(self, crawler: Crawler, addon: FirkinAddon) -> None:
+        self._crawler, self._addon = crawler, addon
+        self._stages = [stage(addon.collection) for stage in STAGES]
+        self._error: BaseException | None = None
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if not (addon := crawler.get_addon(FirkinAddon)):
+            raise NotConfigured
+        return cls(crawler, addon)
+
+    async def open_spider(self) -> None:
+        await self._addon.collection.start(self._fail)
+
+    async def close_spider(self) -> None:
+        config, collection = self._addon.config, self._addon.collection
+        self._addon.parser.close()
+        try:
+            try:
+                held = await collection.decide(Guard(config.hold_pages, config.hold_share), {}, frozenset())
+            finally:
+                await collection.close(settle=not self._error)
+        except FirkinError as error:
+            self._error, held = self._error or error, []
+        for problem in filter(None, [self._error, *held]):
+            exit_with_failure(self._crawler, str(problem))
+
+    async def process_item(self, item: Any) -> Any:
+        try:
+            page = PageItem.of(await self._change(ItemAdapter(item)))
+            for stage in self._stages:
+                await stage.process(page)
+            self._crawler.stats.inc_value(f"firkin/outcome/{page.outcome}")
+        except Unreadable as error:
+            logger.warning("Not indexed: %a", error.detail)
+            self._crawler.stats.inc_value(f"firkin/outcome/{error.outcome}")
+        except FirkinError as error:
+            self._fail(error)
+        return item
+
+    async def _change(self, item: Mapping[str, Any]) -> Change:
+        url, title, text, html = (_text(item.get(key)) for key in ("url", "title", "text", "html"))
+        if not url or not (title or text or html):
+            raise Unreadable("unsupported", "an item needs a url, and html, text or a title")
+        fields = {str(name): str(value) for name, value in (item.get("fields") or {}).items()}
+        if not html:
+            return Change.of_page(Page(url=url, title=title, blocks=paragraphs(text)), fields=fields)
+        fetched = Fetched(url, html.encode(), {"content-type": "text/html; charset=utf-8"})
+        return Change.of_page(await self._addon.parser.parse(fetched), fetched, fields=fields)
+
+    def _fail(self, error: BaseException) -> None:
+        if not self._error:
+            self._error = error
+            self._closing = asyncio.ensure_future(self._crawler.engine.close_spider_async(reason="firkin_failed"))
+
+
+def _text(value: object) -> str:
+    """Item loaders give lists."""
+    parts = value if isinstance(value, list | tuple) else [value]
+    return "\n".join(str(part) for part in parts if part is not None).strip().encode(errors="replace").decode()

@@ -1,0 +1,168 @@
+"""A shard's writing side: it reads its stream into an ordinary data folder, and acknowledges what it has committed."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import groupby
+from typing import Any
+
+from msgspec import DecodeError, Struct, json, msgpack
+from redis import ResponseError
+
+from crawler.cluster.streams import (
+    GROUP,
+    HELD,
+    LAYOUT,
+    LOSSES,
+    RANKS,
+    RANKS_WANTED,
+    Client,
+    Crawled,
+    Decide,
+    Message,
+    stream,
+)
+from crawler.frontier.redis_client import connect
+from invindex import DamageError, FirkinError, FormatError, InputError
+from invindex.store import sync
+from pipelines.collection import Collection
+from pipelines.folder import DataFolder
+from pipelines.terminal import say
+
+BATCH = 200
+_MESSAGE: msgpack.Decoder[Message] = msgpack.Decoder(Message)
+
+
+class Membership(Struct):
+    """Kept in the data folder, so that it is never taken for another shard's."""
+
+    number: int
+    of: int
+    identity: str
+
+
+class Shard:
+    def __init__(self, client: Client, folder: DataFolder, number: int, of: int) -> None:
+        if not 0 <= number < of:
+            raise InputError(f"--number counts from 0, so with --of {of} it cannot be {number}")
+        self._client, self._stream, self._file = client, stream(number), folder.path / "shard.json"
+        self._collection = Collection(folder)
+        self._membership = Membership(number, of, os.urandom(8).hex())
+        if self._file.exists():
+            try:
+                self._membership = known = json.decode(self._file.read_bytes(), type=Membership)
+            except DecodeError as error:
+                raise DamageError(f"{self._file} is damaged ({error}): restore a backup") from error
+            if (known.number, known.of) != (number, of):
+                raise InputError(f"{folder.path} holds shard {known.number} of {known.of}, not {number} of {of}")
+        elif folder.repository.totals().head:
+            raise InputError(f"{folder.path} holds one machine's pages; a shard starts from an empty folder")
+
+    async def register(self) -> None:
+        client, ours = self._client, self._membership
+        await client.hsetnx(LAYOUT, "of", str(ours.of))
+        if (of := int(await client.hget(LAYOUT, "of") or 0)) != ours.of:
+            raise InputError(f"this cluster has {of} shards, so a shard with --of {ours.of} cannot join it")
+        if not self._file.exists():
+            (draft := self._file.with_suffix(".draft")).write_bytes(json.encode(ours))
+            sync(draft)
+            draft.rename(self._file)
+        await client.hsetnx(LAYOUT, str(ours.number), ours.identity)
+        if await client.hget(LAYOUT, str(ours.number)) != ours.identity.encode():
+            raise InputError(
+                f"another data folder is shard {ours.number}; if it is lost: `redis-cli hdel {LAYOUT} {ours.number}`"
+            )
+        try:
+            await client.xgroup_create(self._stream, GROUP, id="0", mkstream=True)
+        except ResponseError as error:
+            if "BUSYGROUP" not in str(error):
+                raise
+
+    async def run(self) -> None:
+        """Until it is cancelled, or fails."""
+        failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        await self._collection.start(lambda error: None if failure.done() else failure.set_exception(error))
+        try:
+            unsettled = True  # a crash may have come between a decision and its link pass
+            while not failure.done():
+                if entries := await self._read():
+                    unsettled |= await self._take([_decode(fields) for _, fields in entries])
+                    await self._acknowledge([id for id, _ in entries])
+                elif unsettled:
+                    await self._collection.settle(patient=False)
+                    unsettled = False
+                if self._membership.number == 0 and (seeds := await self._client.getdel(RANKS_WANTED)):
+                    await self._client.set(RANKS, msgpack.encode(await self._collection.ranks(msgpack.decode(seeds))))
+            await failure
+        finally:
+            await self._collection.close(settle=False)
+
+    async def _read(self) -> list[Any]:
+        """First whatever was delivered and never acknowledged, as after a crash or a lost reply."""
+        try:
+            for start, block in (("0", None), (">", 250)):
+                for _, entries in await self._client.xreadgroup(GROUP, GROUP, {self._stream: start}, BATCH, block):
+                    if entries:
+                        return list(entries)
+        except ResponseError as error:
+            if "NOGROUP" not in str(error) and "UNBLOCKED" not in str(error):
+                raise
+            await self.register()  # Redis came back empty
+        return []
+
+    async def _take(self, messages: list[Message]) -> bool:
+        """True if there is more to settle than hitlists."""
+        collection, unsettled = self._collection, False
+        for _, run in groupby(messages, type):
+            batch = list(run)
+            await asyncio.gather(*(collection.store(each.change) for each in batch if isinstance(each, Crawled)))
+            for message in batch:
+                if isinstance(message, Decide):
+                    held = await collection.decide(message.guard, message.recent, message.skip)
+                    await self._client.set(HELD, msgpack.encode(held))
+                elif not isinstance(message, Crawled):
+                    await collection.obey(message)
+                unsettled |= not isinstance(message, Crawled)
+                await collection.invert()
+        collection.publish()
+        return unsettled
+
+    async def _acknowledge(self, ids: list[bytes]) -> None:
+        async with self._client.pipeline(transaction=True) as pipe:
+            pipe.xack(self._stream, GROUP, *ids).xdel(self._stream, *ids)
+            if await self._client.xlen(self._stream) <= len(ids):  # caught up
+                pipe.set(LOSSES, msgpack.encode(await self._collection.losses()))
+            await pipe.execute()
+
+
+@contextmanager
+def consuming(url: str, folder: DataFolder, number: int, of: int, fail: Callable[[], None]) -> Iterator[None]:
+    """Join the cluster, and read the shard's stream on a thread of its own while the block runs."""
+
+    async def consume() -> None:
+        try:
+            await shard.run()
+        except Exception as error:
+            say(str(error) if isinstance(error, FirkinError) else f"the shard failed: {error!r}")
+            fail()
+
+    with closing(asyncio.new_event_loop()) as loop:
+        shard = Shard(client := connect(url), folder, number, of)
+        loop.run_until_complete(shard.register())
+        task = loop.create_task(consume())
+        (thread := threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([task])])).start()
+        try:
+            yield
+        finally:
+            loop.call_soon_threadsafe(task.cancel)
+            thread.join()
+            loop.run_until_complete(client.aclose())
+
+
+def _decode(fields: dict[bytes, bytes]) -> Message:
+    try:
+        return _MESSAGE.decode(fields[b"m"])
+    except (DecodeError, KeyError) as error:
+        raise FormatError(f"a worker sent what this shard cannot read ({error}): run one version everywhere") from error

@@ -1,0 +1,150 @@
+"""A worker's back end. It keeps nothing of its own, so it may come and go."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+
+from msgspec import DecodeError, json, msgpack
+
+from crawler.cluster.streams import BANS, HELD, LOSSES, RANKS, RANKS_WANTED, Client, Crawled, Decide, Message, Streams
+from crawler.frontier.protocol import Frontier
+from crawler.frontier.redis import RedisFrontier
+from invindex.table import pack
+from pipelines.bans import Bans
+from pipelines.commits import Batcher
+from pipelines.holds import Guard, Losses
+from pipelines.notes import Note
+from pipelines.page import Page
+from pipelines.record import Change, Record
+from pipelines.sink import Sink
+from pipelines.urls import resolve
+
+logger = logging.getLogger(__name__)
+
+START_URLS = "web:start_urls"  # as scrapy-redis names it
+SHARD_PATIENCE = 10.0  # seconds for which a worker waits to hear what was held
+
+# Both ways: docID to fingerprint and back. A page gives up its old fingerprint, and claims its new one if that is free.
+_CLAIM = """
+local old = redis.call('HGET', KEYS[1], ARGV[1])
+if old and old ~= ARGV[2] and redis.call('HGET', KEYS[2], old) == ARGV[1] then redis.call('HDEL', KEYS[2], old) end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+redis.call('HSETNX', KEYS[2], ARGV[2], ARGV[1])
+return redis.call('HGET', KEYS[2], ARGV[2])
+"""
+
+
+class ClusterBackend:
+    shared = True
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self.frontier: Frontier = RedisFrontier(client)
+        self.sink: Sink = Dispatch(client)
+
+    async def inbox(self) -> AsyncIterator[list[str]]:
+        for pushed in await self._client.lrange(START_URLS, 0, 999):
+            if url := _start_url(pushed):
+                yield [url]
+            else:
+                logger.warning("%s holds %a, which is not an http or https URL", START_URLS, pushed[:200])
+            await self._client.lrem(START_URLS, 1, pushed)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+
+class Dispatch:
+    """A `Sink` whose pages are durable once they are in the shards' streams. Each shard does its own indexing."""
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._claim = client, client.register_script(_CLAIM)
+        self._batcher = Batcher(self._send, 64)
+        self._watching: asyncio.Task[None] | None = None
+        self._wants_links = False
+        self.bans = Bans()
+
+    async def start(self, on_error: Callable[[BaseException], None]) -> None:
+        self._streams = await Streams.open(self._client)
+        await self._read_bans()
+        self._watching = asyncio.create_task(self._watch_bans(on_error))
+
+    async def close(self, settle: bool) -> None:
+        if self._watching:
+            self._watching.cancel()
+        await self._batcher.drain()
+
+    async def seen(self, record: Record) -> bool:
+        keys, id = ["web:fingerprints", "web:content_seen"], pack(record.id)
+        return bool(await self._claim(keys, [id, pack(record.fingerprint)]) != id)
+
+    async def store(self, change: Change) -> bool:
+        await self._batcher.submit(Crawled(change))
+        return True
+
+    async def obey(self, note: Note) -> None:
+        await self._batcher.submit(note)
+
+    async def invert(self) -> None:
+        """A full stream has slowed `store` already."""
+
+    def publish(self) -> None:
+        """Shards do so as they read."""
+
+    async def settle(self) -> None:
+        """Shards do so after each decision."""
+
+    def holds(self, id: int) -> bool:
+        return not self._wants_links
+
+    async def losses(self) -> list[Losses]:
+        return await self._from_shards(LOSSES)
+
+    async def decide(self, guard: Guard, recent: Mapping[str, int], skip: frozenset[str]) -> list[Losses]:
+        await self._batcher.submit(Decide(guard, dict(recent), skip))
+        return await self._from_shards(HELD)
+
+    def pages(self) -> Iterator[tuple[Record, Page]]:
+        """None are here to replay, so this run's revisits fetch whole pages instead."""
+        self._wants_links = True
+        return iter(())
+
+    async def ranks(self, seeds: Sequence[int]) -> Mapping[int, float]:
+        """The last that a shard computed. Asking has it compute new ones."""
+        await self._client.set(RANKS_WANTED, msgpack.encode(seeds))
+        stored = await self._client.get(RANKS)
+        return msgpack.decode(stored, type=dict[int, float]) if stored else {}
+
+    async def _from_shards(self, key: str) -> list[Losses]:
+        """Every shard comes to the same answer, so the first that has caught up will do."""
+        deadline = time.monotonic() + SHARD_PATIENCE
+        while min(await self._streams.lengths()) and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+        stored = await self._client.get(key)
+        return msgpack.decode(stored, type=list[Losses]) if stored else []
+
+    async def _send(self, messages: list[Message]) -> list[None]:
+        await self._streams.send(messages)
+        return [None] * len(messages)
+
+    async def _read_bans(self) -> None:
+        bans = Bans(pattern.decode() for pattern in await self._client.smembers(BANS))
+        self.bans = self.bans if bans.patterns == self.bans.patterns else bans
+
+    async def _watch_bans(self, on_error: Callable[[BaseException], None]) -> None:
+        try:
+            while True:
+                await asyncio.sleep(1)
+                await self._read_bans()
+        except Exception as error:
+            on_error(error)
+
+
+def _start_url(pushed: bytes) -> str | None:
+    """A URL, or scrapy-redis's {"url": ...}."""
+    try:
+        text = json.decode(pushed)["url"] if pushed.lstrip().startswith(b"{") else pushed.decode()
+        return resolve(text.strip())
+    except (DecodeError, KeyError, AttributeError, UnicodeError):
+        return None

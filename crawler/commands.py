@@ -1,0 +1,73 @@
+"""What an operator can ask of a collection, whether or not a crawl is running."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from crawler.config import load_config
+from crawler.frontier.lmdb import LmdbFrontier
+from crawler.frontier.protocol import Frontier
+from crawler.outcomes import MEANINGS
+from crawler.scope import Scope
+from crawler.seeds import recall_seeds
+from invindex import InputError
+from pipelines.bans import Bans, ban_pattern
+from pipelines.folder import DataFolder
+from pipelines.notes import Ban, Note
+from pipelines.urls import resolve
+
+T = TypeVar("T")
+
+PATIENCE = 60.0  # seconds for which `remove` waits for a running crawl
+
+
+def submit(data: Path, urls: Sequence[str]) -> list[str]:
+    """Have the running crawl, or the next one, fetch these URLs. One that it would refuse refuses them all."""
+    folder = DataFolder(data)
+    scope, bans, accepted = Scope(ask_frontier(folder, recall_seeds), load_config()), folder.bans(), []
+    for text in urls:
+        if not (url := resolve(text.strip())):
+            raise InputError(f"{text!r} is not an http or https URL")
+        if refusal := "removed" if bans.cover(url) else scope.refusal(url):
+            raise InputError(f"{url} would not be fetched: {MEANINGS[refusal]}")
+        accepted.append(url)
+    folder.submitted.send(accepted)
+    return accepted
+
+
+def remove(data: Path, prefix: str) -> int:
+    """Remove a URL and all below it for good. Gives the number of this folder's pages that it covered."""
+    folder, ban = DataFolder(data), Ban(ban_pattern(prefix))
+    bans = Bans([ban.pattern])
+    covered = sum(bool(record.fingerprint) and bans.cover(record.url) for record in folder.repository.records())
+    send(folder, [ban], PATIENCE)
+    return covered
+
+
+def send(folder: DataFolder, notes: Iterable[Note], patience: float = float("inf")) -> None:
+    """To the data folder, or in a cluster to every shard."""
+    if url := os.environ.get("REDIS_URL"):
+        from crawler.cluster.streams import broadcast
+
+        broadcast(url, notes)
+    else:
+        from pipelines.writing import deliver
+
+        deliver(folder, notes, patience)
+
+
+def ask_frontier(folder: DataFolder, question: Callable[[Frontier], Awaitable[T]]) -> T:
+    """Read the frontier beside whoever is writing it."""
+
+    async def ask() -> T:
+        if not (url := os.environ.get("REDIS_URL")):
+            return await question(LmdbFrontier(folder.frontier))
+        from crawler.frontier.redis import RedisFrontier
+        from crawler.frontier.redis_client import connect
+
+        async with connect(url) as client:
+            return await question(RedisFrontier(client))
+
+    return asyncio.run(ask())

@@ -1,0 +1,125 @@
+"""The `[crawl]` table of firkin.toml. Its plain keys are also spider arguments and flags."""
+
+import os
+import re
+from collections.abc import Mapping
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
+
+from crawler.orderings.options import OrderOptions
+from crawler.traps import TrapLimits
+from pipelines.config import config_path, load_table
+from pipelines.urls import hostname, origin, resolve, site_of
+
+HOUR = 3600.0
+
+ScopeName = Literal["path", "host", "domain", "web"]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Bound = Annotated[Annotated[int, Field(ge=1)] | None, BeforeValidator(lambda v: None if v in ("", "none") else v)]
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _site(name: str) -> str:
+    url = resolve(name if "://" in name else f"http://{name}")
+    if not url or url.split("/", 3)[3]:
+        raise ValueError("a site is a host, with a scheme and a port if you like, but no path")
+    return origin(url) if "://" in name else site_of(url)
+
+
+def _networks(value: object) -> object:
+    names = re.split(r"[\s,]+", value.strip()) if isinstance(value, str) else value
+    return [ip_network(name, strict=False) for name in names] if isinstance(names, list) else names
+
+
+class SiteConfig(BaseModel):
+    """One table under `[crawl.sites]`. In a secret, ${NAME} stands for an environment variable."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    include: Annotated[list[str], BeforeValidator(_listed)] = []
+    exclude: Annotated[list[str], BeforeValidator(_listed)] = []
+    quota: Bound = None
+    headers: dict[str, SecretStr] = {}
+    cookies: dict[str, SecretStr] = {}
+    username: str = ""
+    password: SecretStr = SecretStr("")
+
+
+class CrawlConfig(BaseModel):
+    """docs/crawling.md describes each key."""
+
+    seeds: Annotated[list[str], BeforeValidator(_listed)] = []
+    data: Path = Path("data")
+    scope: ScopeName = "path"
+    delay: float = Field(0.5, ge=0, allow_inf_nan=False)
+    concurrency: int = Field(1, ge=1, le=256)
+    order: str = ""
+    topic: str = ""
+    max_pages: Bound = None
+    max_depth: Annotated[int, Field(ge=0)] | None = None
+    refresh: Literal["due", "all", "none"] = "due"
+    watch: bool = False
+    contact: str = Field("", pattern=r"^[ -~]*$")
+
+    connections: int = Field(32, ge=1, le=4096)
+    timeout: Positive = 30
+    max_page_mb: Positive = 20
+    max_redirects: int = Field(8, ge=0)
+    tries: int = Field(3, ge=1, le=10)
+    park_minutes: Positive = 30
+    patience_minutes: Positive = 2
+
+    max_documents: Bound = None
+    revisit_min_hours: Positive = 1
+    revisit_max_hours: Positive = 720
+    hold_pages: int = Field(10, ge=1)
+    hold_share: float = Field(0.3, ge=0, le=1)
+
+    networks: Annotated[list[IPv4Network | IPv6Network], BeforeValidator(_networks)] = []
+    ca_file: Path | None = None
+    proxy: SecretStr = SecretStr("")
+
+    sites: dict[Annotated[str, AfterValidator(_site)], SiteConfig] = {}
+    traps: TrapLimits = TrapLimits()
+    ordering: OrderOptions = OrderOptions()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.scope == "web" and not self.contact.strip():
+            raise ValueError("scope=web needs a contact, such as contact=you@example.org, so that owners can reach you")
+        if self.revisit_min_hours > self.revisit_max_hours:
+            raise ValueError("revisit_min_hours is more than revisit_max_hours")
+        return self
+
+    def site(self, url: str) -> SiteConfig:
+        """The most specific table that names the URL's site, with or without its www."""
+        if self.sites:
+            names = [origin(url), site_of(url), hostname(url)]
+            for name in [*names, *(n[4:] if n.startswith("www.") else f"www.{n}" for n in names[1:])]:
+                if name in self.sites:
+                    return self.sites[name]
+        return _NO_SITE
+
+
+_NO_SITE = SiteConfig()
+
+
+def load_config(arguments: Mapping[str, object] | None = None) -> CrawlConfig:
+    """Paths in firkin.toml, and the default data folder, lie beside that file."""
+    config = load_table("crawl", CrawlConfig, arguments)
+    for key in ("data", "ca_file"):
+        if (path := getattr(config, key)) is not None:
+            base = Path() if is_given(key, arguments) else config_path().parent
+            setattr(config, key, (base / path.expanduser()).absolute())
+    return config
+
+
+def is_given(key: str, arguments: Mapping[str, object] | None) -> bool:
+    """Whether an argument or a variable, and not the file, sets this key."""
+    return (arguments or {}).get(key) is not None or bool(os.environ.get(f"FIRKIN_{key.upper()}"))

@@ -1,0 +1,21 @@
+"""Making `scrapy crawl` exit non-zero. Scrapy exits 0 whatever happens, unless a crawler ends up with no spider."""
+
+import asyncio
+from typing import NoReturn
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+
+from pipelines.terminal import say
+
+
+def refuse_to_start(crawler: Crawler, error: Exception) -> NoReturn:
+    say(str(error))
+    crawler.spider = None
+    raise asyncio.CancelledError from None  # the one exception that is not logged with a traceback
+
+
+def exit_with_failure(crawler: Crawler, message: str) -> None:
+    say(message)
+    crawler.stats.set_value("firkin/error", message)
+    crawler.signals.connect(lambda: setattr(crawler, "spider", None), signals.engine_stopped, weak=False)

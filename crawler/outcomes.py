@@ -1,0 +1,58 @@
+"""Every lease ends in one named outcome. Its kind says what becomes of the copy in the collection."""
+
+READ = {
+    "indexed": "fetched and indexed",
+    "unchanged": "fetched, and it reads as it did",
+    "duplicate": "the same bytes as another page",
+    "noindex": "fetched for its links, but not to be indexed",
+}
+FOLLOWED = {
+    "listing": "a sitemap or a feed",
+    "redirect": "leads to another URL",
+    "left_scope": "redirects out of the crawl's scope",
+    "robots_txt": "a robots.txt, or the lack of one",
+    "no_sitemap": "there is no sitemap or feed here",
+}
+# The old copy stays, marked stale.
+FAILED = {
+    "denied": "the server wants a login, or forbids it",
+    "client_error": "the server rejects the request",
+    "server_error": "the server failed, or was too busy, at every try",
+    "unreachable": "no answer came, at every try",
+    "parked": "its server is down",
+    "private_address": "its host has a private address that was not named",
+    "too_slow": "its body took longer than `timeout`",
+    "too_large": "larger than `max_page_mb`",
+    "redirect_loop": "more than `max_redirects` redirects",
+    "unparseable": "its content cannot be read",
+    "parser_limit": "it exhausted the parser",
+    "error": "a spider or a pipeline raised an exception",
+}
+# The old copy goes.
+GONE = {
+    "gone": "not found",
+    "unsupported": "of a type that is not indexed",
+}
+# Never asked for. The old copy goes too.
+RULED_OUT = {
+    "robots": "robots.txt forbids it",
+    "out_of_scope": "outside the seeds' scope",
+    "excluded": "ruled out by an include or exclude pattern",
+    "removed": "removed by the operator",
+    "url_too_long": "a trap: its URL is too long",
+    "repeating_path": "a trap: its path repeats itself",
+    "deep_path": "a trap: its path is too deep",
+    "growing_query": "a trap: its query keeps growing",
+    "calendar": "a trap: an endless calendar",
+}
+# Not asked for now.
+PUT_OFF = {
+    "retry": "failed, and will be tried again",
+    "too_deep": "deeper than `max_depth`",
+    "quota": "its site's quota is full",
+    "over_cap": "less important than the `max_documents` pages that are kept",
+    "too_many_links": "has links beyond `max_links`, which were not followed",
+}
+
+MEANINGS = READ | FOLLOWED | FAILED | GONE | RULED_OUT | PUT_OFF
+BROKEN = {"gone", "client_error", "server_error", "unreachable", "redirect_loop"}
