@@ -1,0 +1,1 @@
+"""The `firkin` command. It parses arguments, calls the other packages and prints."""

@@ -1,0 +1,3 @@
+from firkin.cli import main
+
+main()

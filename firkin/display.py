@@ -1,0 +1,114 @@
+"""Results and reports for a terminal. Whatever came from a page passes through `plain`."""
+
+import csv
+import html
+import re
+import sys
+import textwrap
+import time
+from typing import TYPE_CHECKING
+
+import typer
+
+from firkin.options import size
+from invindex import Results
+from pipelines.terminal import plain
+
+if TYPE_CHECKING:
+    from crawler.reports import BrokenLink, Status, Why
+
+
+def show_results(found: Results, offset: int) -> None:
+    notes = {"Showing results for": found.corrected, "Without": " ".join(found.dropped)}
+    for label, words in (notes | {"Excluding": " ".join(found.excluded)}).items():
+        if words:
+            print(f"{label}: {plain(words)}")
+    for number, result in enumerate(found.results, offset + 1):
+        title = result.title + (f" › {result.section.title}" if result.section else "")
+        typer.secho(f"{number:>2}. {plain(title)}", bold=True)
+        typer.secho(f"    {plain(result.section.url if result.section else result.url)}", fg="cyan")
+        parts = [plain(html.unescape(part)) for part in re.split("</?mark>", result.snippet)]
+        typer.echo("    " + "".join(typer.style(p, fg="yellow") if n % 2 else p for n, p in enumerate(parts)))
+        if result.explanation:
+            print(f"    {result.score:.2f} = {_signals(result.explanation)}")
+        print()
+    print(f"{'' if found.total_exact else 'About '}{found.total:,} result{'s' * (found.total != 1)}")
+
+
+def show_status(status: "Status") -> None:
+    stores = ", ".join(f"{name} {size(count)}" for name, count in status.disk.items())
+    print(f"{status.pages:,} pages, {status.queued:,} queued; {'a' if status.running else 'no'} crawl is running")
+    print(f"Disk: {stores}")
+    for site in status.sites:
+        typer.secho(f"\n{plain(site.site or 'files')}", bold=True)
+        freshness = f"{site.stale:,} stale, {site.due:,} due; the oldest was fetched {_when(site.oldest_fetch)}"
+        _facts(
+            pages=f"{site.pages:,} ({size(site.bytes)} stored)",
+            queued=f"{site.queued:,}",
+            outcomes=", ".join(f"{count:,} {name}" for name, count in site.outcomes.items()),
+            freshness=freshness if site.oldest_fetch else "",
+            held=f"{site.held:,} changes; `firkin accept` applies them" if site.held else "",
+        )
+    if status.removed:
+        print("\nRemoved for good:", *map(plain, status.removed), sep="\n  ")
+
+
+def show_why(why: "Why") -> None:
+    typer.secho(plain(why.url), bold=True)
+    _facts(
+        outcome=f"{why.outcome}: {why.reason}",
+        indexed=("yes, but stale" if why.stale else "yes") if why.indexed else "no",
+        robots=why.robots_line,
+        last_fetch=_when(why.last_fetch),
+        next_visit=_when(why.next_visit),
+        linked_from=why.linked_from[:10] + [f"and {why.backlinks - 10:,} more"] * (why.backlinks > 10),
+    )
+    if page := why.extracted:
+        _facts(
+            title=page.title,
+            content=f"{page.filetype} {page.lang}".strip() + f", {page.words:,} words, {page.links:,} links",
+            sections=textwrap.shorten("; ".join(page.sections), 300),
+            fields=" ".join(f"{name}:{value}" for name, value in page.fields.items()),
+            text=page.text[:300],
+        )
+    if ranking := why.ranking:
+        _facts(
+            rank=str(ranking.rank or "not among the results"),
+            folded_into=ranking.folded_into,
+            score=f"{ranking.score:.2f} = {_signals(ranking.signals)}" if ranking.score else "",
+            lacks=" ".join(ranking.missing),
+        )
+
+
+def show_broken(links: list["BrokenLink"]) -> None:
+    for link in links:
+        print(plain(f"{link.url}  {link.outcome} ({link.detail})"), *map(plain, link.sources), sep="\n    on ")
+    print(f"{len(links):,} broken link{'s' * (len(links) != 1)}")
+
+
+def show_broken_as_csv(links: list["BrokenLink"]) -> None:
+    writer = csv.writer(sys.stdout)
+    writer.writerow(["url", "outcome", "detail", "source"])
+    for link in links:
+        for source in link.sources or [""]:
+            writer.writerow(map(_cell, [link.url, link.outcome, link.detail, source]))
+
+
+def _cell(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, also after a semicolon, where some split columns."""
+    return re.sub(r"(^|;)(?=[\s\"]*[=+@-])", r"\1'", plain(text))
+
+
+def _facts(**facts: str | list[str] | None) -> None:
+    for name, value in facts.items():
+        lines = [value] if isinstance(value, str) else value or []
+        for number, line in enumerate(filter(None, lines)):
+            print(f"  {'' if number else name.replace('_', ' '):<12} {plain(line)}")
+
+
+def _signals(parts: dict[str, float]) -> str:
+    return " + ".join(f"{value:.2f} {plain(name)}" for name, value in parts.items() if value)
+
+
+def _when(moment: float | None) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment)) if moment else ""
