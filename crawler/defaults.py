@@ -1,6 +1,11 @@
 """The Scrapy settings that a `WebSpider` runs with, in any project."""
 
+from collections.abc import Container
 from typing import Any
+
+from scrapy.settings import BaseSettings
+
+from crawler.config import CrawlConfig
 
 SAFE = {
     # Both listen on a port and run the code that they are sent.
@@ -69,3 +74,15 @@ COMPONENTS: dict[str, dict[str, Any]] = {
         )
     ),
 }
+
+
+def complete(settings: BaseSettings, config: CrawlConfig, spared: Container[object]) -> None:
+    """Add the components beside a project's own, and the limits of `[crawl]`. `spared` settings are the spider's."""
+    for name, components in COMPONENTS.items():
+        settings.set(name, {**components, **settings.getdict(name)}, settings.getpriority(name) or 0)
+    limits = {
+        "CONCURRENT_REQUESTS": config.connections,
+        "DOWNLOAD_TIMEOUT": config.timeout,
+        "DOWNLOAD_MAXSIZE": int(config.max_page_mb * (1 << 20)),
+    }
+    settings.setdict({name: value for name, value in limits.items() if name not in spared}, "spider")

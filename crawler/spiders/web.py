@@ -72,8 +72,6 @@ class WebSpider(Spider):
     def update_settings(cls, settings: BaseSettings) -> None:
         settings.setdict(defaults.SETTINGS, "spider")
         super().update_settings(settings)
-        for name, components in defaults.COMPONENTS.items():
-            settings.set(name, {**components, **settings.getdict(name)}, settings.getpriority(name) or 0)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -122,9 +120,7 @@ class WebSpider(Spider):
         network = Network(config, self.seed_urls)
         self.run = Run(config, network, order, Parser(self._extract), self._backend(crawler, config), self)
         self.sink = self.run.sink
-        limits = {"CONCURRENT_REQUESTS": config.connections, "DOWNLOAD_TIMEOUT": config.timeout}
-        limits["DOWNLOAD_MAXSIZE"] = int(config.max_page_mb * (1 << 20))
-        crawler.settings.setdict({k: v for k, v in limits.items() if k not in (self.custom_settings or {})}, "spider")
+        defaults.complete(crawler.settings, config, spared=self.custom_settings or {})
 
     def _backend(self, crawler: Crawler, config: CrawlConfig) -> Backend:
         settings = crawler.settings.copy()
