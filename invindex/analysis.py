@@ -1,20 +1,16 @@
-"""From a token as it was spelled to the term that is indexed: fold, stem (Porter, 1980), hash.
+"""From a token as it was spelled to the term that is indexed: fold, stem, hash.
 
 Spellings that differ in case, accents, ligatures or invisible characters fold to one word, and words with one stem
 are one term. A hit keeps what that loses, as its `form` and `case`.
 """
 
-import builtins
 import re
 import unicodedata
-from collections.abc import Callable
-from functools import cache, lru_cache
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
-from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from functools import lru_cache
 
 from xxhash import xxh3_64_intdigest
+
+from invindex.stemmer import stem
 
 STOP_WORDS = frozenset(
     """a about am an and any are as at be been being but by can could did do does for from had has have how i if in
@@ -41,11 +37,6 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", _UNDECOMPOSED.sub(lambda letter: _PLAIN[letter[0]], text))
 
 
-def stem(word: str) -> str:
-    """The stem of a folded word. Identifiers, numbers and other alphabets are left as they are."""
-    return _stem(word) if word.isalpha() and word.isascii() and 2 < len(word) < 25 else word
-
-
 def word_id(root: str) -> int:
     """The wordID of a stem, as a signed 64-bit number."""
     return xxh3_64_intdigest(root.encode()) - (1 << 63)
@@ -66,24 +57,3 @@ def term(spelling: str) -> tuple[str, int, int]:
     word = fold(spelling)
     root = stem(word)
     return word, word_id(root), form(word, root)
-
-
-@lru_cache(maxsize=1 << 18)
-def _stem(word: str) -> str:
-    return _porter()(word, False)
-
-
-@cache
-def _porter() -> Callable[[str, bool], str]:
-    """nltk's stemmer, loaded without the rest of nltk, which takes longer to import than a search may take."""
-
-    def importer(name: str, *arguments: Any) -> Any:
-        return SimpleNamespace(StemmerI=object) if name == "nltk.stem.api" else __import__(name, *arguments)
-
-    package: Any = find_spec("nltk")
-    spec: Any = spec_from_file_location("porter", Path(package.origin).parent / "stem" / "porter.py")
-    module = module_from_spec(spec)
-    vars(module)["__builtins__"] = vars(builtins) | {"__import__": importer}
-    spec.loader.exec_module(module)
-    stemmer: Callable[[str, bool], str] = module.PorterStemmer().stem
-    return stemmer

@@ -15,18 +15,18 @@ Readers: TypeAlias = Annotated[Array, READER]
 
 
 @helper
-def meets(document: int, conditions: Conditions, cursors: Cursors, readers: Readers) -> bool:
-    """Documents must be asked about in rising order."""
-    first, held = 0, False
+def meets(document: int, conditions: Conditions, cursors: Cursors, readers: Readers, enough: int) -> int:
+    """0 if not; else how often its first clause holds, up to `enough`. Ask about documents in rising order."""
+    first, held, times = 0, 0, 0
     while first < len(conditions):
         row, stop = conditions[first], pattern_end(conditions, first)
-        held = held or _holds(document, conditions, first, stop, cursors, readers)
+        held = held or _holds(document, conditions, first, stop, cursors, readers, 1 if first else enough)
         if stop == len(conditions) or conditions[stop].clause != row.clause:
-            if held == bool(row.negated):
-                return False
-            held = False
+            if bool(held) == bool(row.negated):
+                return 0
+            held, times = 0, times or held
         first = stop
-    return True
+    return times or 1
 
 
 @inline
@@ -38,41 +38,46 @@ def pattern_end(conditions: Conditions, first: int) -> int:
 
 
 @inline
-def _holds(document: int, conditions: Conditions, first: int, stop: int, cursors: Cursors, readers: Readers) -> bool:
+def _holds(
+    document: int, conditions: Conditions, first: int, stop: int, cursors: Cursors, readers: Readers, enough: int
+) -> int:
     sides = 3  # a bit for the text and one for anchor text, while it has every term so far
     for row in range(first, stop):
         here = 0
         for side in range(2):
             here |= (seek(cursors[2 * conditions[row].term + side], document) == document) << side
         if not here:
-            return False
+            return 0
         sides &= here
     if conditions[first].offset < 0:
-        return True
+        return 1
     for side in range(2):
         if sides >> side & 1:
             for row in range(first, stop):
                 reader = readers[row]
                 reader.at, reader.end = hitlist(cursors[2 * conditions[row].term + side])
                 reader.at, reader.position, reader.style = read_hit(reader.at, 0, 0)
-            if _aligned(conditions, first, stop, readers):
-                return True
-    return False
+            times = _aligned(conditions, first, stop, readers, enough)
+            if times:
+                return times
+    return 0
 
 
 @inline
-def _aligned(conditions: Conditions, first: int, stop: int, readers: Readers) -> bool:
-    """Each list in turn catches up with the latest place at which the phrase could start."""
-    row, start, agreed, field = first, 0, 0, conditions[first].field
-    while agreed < stop - first:
+def _aligned(conditions: Conditions, first: int, stop: int, readers: Readers, enough: int) -> int:
+    """Count a phrase. Each list in turn catches up with the latest place at which it could start."""
+    row, start, agreed, times, field = first, 0, 0, 0, conditions[first].field
+    while times < enough:
         reader, wanted = readers[row], start + conditions[row].offset
         at, position, style = reader.at, reader.position, reader.style
         while position < wanted or (field != BODY and style >> 7 != field):
             if at >= reader.end:
-                return False
+                return times
             at, position, style = read_hit(at, position, style)
         reader.at, reader.position, reader.style = at, position, style
         agreed = agreed + 1 if position == wanted else 1
         start += position - wanted
         row = row + 1 if row + 1 < stop else first
-    return True
+        if agreed == stop - first:
+            start, agreed, times = start + 1, 0, times + 1
+    return times

@@ -12,10 +12,11 @@ import numpy as np
 from invindex import analysis
 from invindex.kernel import Array, ByteGrid, Bytes, Ints, Kernel, Text, helper, inline, record
 from invindex.postings import BODY, PADDING, POSTING, RUN, UNINDEXED, URL, Postings, pack, write_hit
+from invindex.stemmer import stem
 from invindex.scanner import LONGEST, PART, SINGLE, TOKEN, WORD, Tokens, room, scan
 
 SKETCH = 32  # bytes in a document's MinHash
-MILESTONE_SPACING = 96  # positions
+MILESTONE_SPACING = 192  # positions
 
 # What to index. `weight` is the prominence that each hit adds. The kernel fills in the last three.
 SPAN = np.dtype([(name, np.int64) for name in (
@@ -60,8 +61,8 @@ class Batch:
     def invert(self) -> Inverted:
         count, spans = len(self.starts), np.array(self._spans, SPAN)
         hits, spelled, sketches, milestones, first_milestones = self._collect(spans)
-        words = analysis.fold("\n".join(spelled)).split("\n") if spelled else []
-        roots = list(map(analysis.stem, words))
+        words = list(map(analysis.fold, spelled))
+        roots = list(map(stem, words))
         terms, numbers = np.unique(np.fromiter(map(analysis.word_id, roots), np.int64), return_inverse=True)
         spellings = np.empty(len(words), SPELLING)
         spellings["term"] = numbers
@@ -89,7 +90,7 @@ class Batch:
         tokens = np.empty(room(int((spans["end"] - spans["start"]).max(initial=0))), TOKEN)
         capacity = len(text) // 3 + 4096
         while True:  # ordinary text fits the first time
-            table = np.zeros(1 << max((capacity // 16).bit_length(), min(capacity.bit_length(), 17)), SLOT)
+            table = np.zeros(1 << max((capacity // 32).bit_length(), min(capacity.bit_length(), 17)), SLOT)
             hits, spelled = np.empty(capacity, HIT), np.empty(16 * len(table), np.uint8)
             milestones, counts = np.empty(capacity, MILESTONE), np.zeros(count + 1, np.int64)
             sketches = np.zeros((count, SKETCH), np.uint8)

@@ -36,7 +36,12 @@ KERNELS: list["Kernel[..., Any]"] = []
 
 
 class Kernel(Generic[P, R]):
-    """A function that Python calls, loaded or compiled at its first call."""
+    """A function that Python calls, loaded or compiled at its first call.
+
+    Arguments are not checked against the signature, which costs more than a small search. Tests call `checked`.
+    """
+
+    checked: Callable[P, R]
 
     def __init__(self, function: Callable[P, R]) -> None:
         self._function = function
@@ -52,9 +57,9 @@ class Kernel(Generic[P, R]):
             dispatcher = jit.njit(cache=True, **OPTIONS)(self._function)
             # Numba would watch this function's file alone, and miss an edit to a helper or a constant elsewhere.
             dispatcher._cache._cache_file._source_stamp = _stamp(self._function.__module__.rpartition(".")[2])
-            dispatcher.compile(tuple(_numba_type(hint) for name, hint in hints.items() if name != "return"))
+            entry = dispatcher.compile(tuple(_numba_type(hint) for name, hint in hints.items() if name != "return"))
             dispatcher.disable_compile()
-            self._compiled = dispatcher
+            self.checked, self._compiled = dispatcher, entry
         return self._compiled
 
 

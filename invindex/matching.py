@@ -1,7 +1,9 @@
 """One plan run on one snapshot: the arrays that the kernels of both stages take, and what they give back."""
 
 import math
-from itertools import pairwise
+import threading
+from functools import lru_cache
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -18,6 +20,23 @@ STOP_WEIGHT = 0.15  # in the second stage
 MOST_PLACES = 1 << 17  # hits in one document that proximity looks at
 
 
+class _Scratch(threading.local):
+    """Arrays that a kernel needs only while it runs. Making them anew would cost as much as a small search."""
+
+    def __init__(self) -> None:
+        window = np.empty((3, retrieve.WINDOW), np.int64)
+
+        @lru_cache(maxsize=32)
+        def retrieval(terms: int, conditions: int) -> tuple[Array, Array, Array, Array, Array]:
+            cursors, checkers = np.empty((2, 2 * terms), CURSOR)
+            return np.empty(terms, retrieve.STATE), cursors, checkers, np.empty(conditions, READER), window
+
+        self.retrieval, self.cursor, self.places = retrieval, np.empty(1, CURSOR), np.empty((2, MOST_PLACES), np.int64)
+
+
+_scratch = _Scratch()
+
+
 def locate(snapshot: Snapshot, terms: list[int] | Array, allowed: Array | None = None) -> tuple[Array, Array]:
     """Each term's number in each source, and its frequencies among the live documents or the allowed ones."""
     sources, among = snapshot.sources, snapshot.live
@@ -25,7 +44,7 @@ def locate(snapshot: Snapshot, terms: list[int] | Array, allowed: Array | None =
         sources, among = sources.copy(), allowed
         sources["whole"] = False
     numbers, frequencies = np.empty((len(snapshot.sources), len(terms)), np.int64), np.zeros(2 * len(terms), np.int64)
-    retrieve.locate(sources, np.array(terms, np.int64), among, np.empty(1, CURSOR), numbers, frequencies)
+    retrieve.locate(sources, np.array(terms, np.int64), among, _scratch.cursor, numbers, frequencies)
     return numbers, frequencies
 
 
@@ -41,23 +60,18 @@ class Matching:
         self._documents, self._average = collection.documents, (collection.length + 1) / (collection.documents + 1)
 
     def best(self, k: int, counted: int = 0, factors: Array | None = None) -> tuple[Array, Array]:
-        """The top `k` as WINNER rows in no order, unused ones scoring -1; and the first `counted` matches."""
-        snapshot, plan, size = self.snapshot, self.plan, len(self.plan.terms)
+        """The top `k` as WINNER rows, best first; and the first `counted` matches."""
+        snapshot, plan = self.snapshot, self.plan
         factors, best_factor = snapshot.factors(plan.filters) if factors is None else (factors, float(factors.max()))
-        heap, matches = np.empty(k, retrieve.WINNER), np.empty(counted, np.int64)
-        count = retrieve.best(
+        heap, matches = np.empty(k or 1, retrieve.WINNER), np.empty(counted, np.int64)
+        conditions = np.array([*chain.from_iterable(plan.conditions)], np.int64)
+        winners, matched = retrieve.best(
             snapshot.sources, self._numbers, self._frequencies, np.array([term.weight for term in plan.terms]),
-            np.array(plan.conditions, CONDITION), self._documents, self._average,
+            conditions.view(CONDITION), plan.phrase, self._documents, self._average,
             snapshot.lengths, snapshot.keys, factors, best_factor,
-            np.empty(size, retrieve.STATE), np.empty(2 * size, CURSOR), np.empty(2 * size, CURSOR),
-            np.empty(len(plan.conditions), READER), np.empty((3, retrieve.WINDOW), np.int64), heap, matches,
+            *_scratch.retrieval(len(plan.terms), len(plan.conditions)), heap, matches,
         )  # fmt: skip
-        return heap, matches[:count]
-
-    def ranked(self, k: int, counted: int = 0) -> tuple[Array, Array]:
-        """Like `best`, but in order and with no unused rows."""
-        heap, matches = self.best(k, counted)
-        return heap[np.lexsort((heap["key"], -heap["score"]))[: np.count_nonzero(heap["score"] >= 0)]], matches
+        return heap[:winners], matches[:matched]
 
     def measure(self, documents: Array) -> tuple[Array, Array]:
         """A row of SIGNALS and a FOCUS for each document."""
@@ -68,7 +82,7 @@ class Matching:
             self.snapshot.sources, self._numbers, np.array(terms, signals.TERM),
             np.array(self._pairs(weights), signals.PAIR), documents[order], np.empty(2 * len(terms), CURSOR),
             np.empty(max(runs, ANCHOR_TEXTS), signals.TALLY), np.empty(positions // signals.STRIDE + 1),
-            np.empty((2, MOST_PLACES), np.int64), rows, foci,
+            _scratch.places, rows, foci,
         )  # fmt: skip
         back = np.argsort(order)
         return rows[back], foci[back]

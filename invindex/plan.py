@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from invindex.analysis import STOP_WORDS, UPPER_CASE
+from invindex.analysis import STOP_WORDS, UPPER_CASE, term
+from invindex.postings import BODY
 from invindex.query import Clause, Filter, Pattern, Query, Token, pattern
 from invindex.results import Match
 from invindex.scanner import PART
@@ -35,6 +36,7 @@ class Plan(Struct):
     filters: tuple[Filter, ...]
     wanted: list[tuple[str, list[list[int]]]]  # what was typed, and the terms of each pattern that would satisfy it
     sequence: list[int]  # the terms in the order typed
+    phrase: bool = False  # the query is one phrase, so it is scored by how often that occurs
 
 
 _NOTHING = Plan([], 0, [], (Filter("site", ()),), [], [])
@@ -90,7 +92,19 @@ def plan(query: Query, match: Match, relaxed: bool = False) -> Plan:
             for token in found.words:
                 offset = token.position if ordered else ANYWHERE
                 conditions.append((group, int(negated), n, number(token, 0.0), offset, found.field))
-    return Plan(terms, scoring, conditions, query.filters, wanted, sequence)
+    phrase = len(clauses) == 1 == len(clauses[0].patterns) and conditions[0][4] != ANYWHERE and not conditions[0][5]
+    return Plan(terms, scoring, conditions, query.filters, wanted, sequence, phrase)
+
+
+def plan_words(words: list[str], match: Match) -> Plan:
+    """What the first stage needs of `plan`, for lower-case words alone. It is most queries, and takes a third as long."""
+    content = [word for word in words if word not in STOP_WORDS] or words
+    terms = [Term(found, 1.0, 0, 0, True) for found in {term(word)[1]: None for word in content}]
+    rows = range(len(terms))
+    conditions = (
+        [(n, 0, 0, n, ANYWHERE, BODY) for n in rows] if match == "all" else [(0, 0, n, n, ANYWHERE, BODY) for n in rows]
+    )
+    return Plan(terms, len(terms), conditions, (), [], [])
 
 
 def can_relax(query: Query) -> bool:

@@ -20,7 +20,6 @@ FILTERS = ("site", "filetype", "lang", "after", "before")
 
 _QUOTES = '"“”„«»'
 _ITEM = re.compile(rf"([+-]?)(?:([^\W\d][\w-]*):(?=[^\s:]))?(?:[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]|(\S+))")
-_PLAIN = re.compile(r"[a-z ]*")
 _NEGATABLE = re.compile(r"[^\W\d]\w\w|[^\W\d]\w*[-.:+#/]+\w|[^\W\d]\+\+|[^\W\x00-\u02ff]")  # else a flag or a number
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
@@ -73,7 +72,7 @@ def parse(text: str, syntax: bool = True, fields: Collection[str] = ()) -> Query
     """`fields` names the spider's own fields. Any other word before a colon is text."""
     if len(text) > LONGEST_QUERY:
         raise QueryError(f"a query may have at most {LONGEST_QUERY} characters, and this has {len(text)}")
-    if not syntax or _PLAIN.fullmatch(text):
+    if not syntax:
         return Query([Clause(chunk, [found]) for chunk in text.split() if (found := pattern(chunk)).words])
     clauses: list[Clause] = []
     filters: dict[tuple[str, bool], tuple[str, ...]] = {}

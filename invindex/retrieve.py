@@ -83,8 +83,9 @@ def _block_bound(block: int, weight: int, side: int, slope: float) -> int:
 
 @inline
 def _window_bound(cursor: Record, low: int, high: int, weight: int, side: int, slope: float) -> int:
-    bound = 0
-    if seek(cursor, low) < high:
+    """The most that a list can add to a document from `low` to `high`, or 0 if it has none of them."""
+    bound = int(seek(cursor, low) < high)
+    if bound and weight:
         for block in range(cursor.block, cursor.stop, 16):
             bound = max(bound, _block_bound(block, weight, side, slope))
             if header(block)[0] >= high - 1:
@@ -136,6 +137,20 @@ def _choose_drivers(states: States, need: int, lead_cost: int) -> int:
     return rest
 
 
+@helper
+def _as_phrase(document: int, norm: float, states: States, cursors: Cursors, times: int) -> tuple[int, int]:
+    """The score if no term counts more often than the phrase occurs; and `times`, cut to what its terms allow."""
+    for t in range(len(states)):
+        if states[t].required and seek(cursors[2 * t], document) == document:
+            times = min(times, max(posting(cursors[2 * t], cursors[2 * t].index)[1], 1))
+    score = 0
+    for c in range(len(cursors)):
+        if seek(cursors[c], document) == document:
+            _, count, prominence = posting(cursors[c], cursors[c].index)
+            score += _score(states[c >> 1].weight, c & 1, min(count, times), prominence, norm)
+    return score, times
+
+
 @inline
 def _worse(score: float, key: int, other: Record) -> bool:
     return bool(score < other.score or (score == other.score and key > other.key))
@@ -154,6 +169,20 @@ def _replace_worst(heap: Winners, score: float, key: int, number: int, text: int
     heap[at].score, heap[at].key, heap[at].number, heap[at].text = score, key, number, text
 
 
+@inline
+def _sort(heap: Winners) -> int:
+    """Heapsort. Rows that were never used score -1 and end up last; gives the number of the others."""
+    used = 0
+    for size in range(len(heap) - 1, -1, -1):
+        last = heap[size]
+        score, key, number, text = last.score, last.key, last.number, last.text
+        heap[size] = heap[0]
+        used += heap[size].score >= 0
+        if size:
+            _replace_worst(heap[:size], score, key, number, text)
+    return used
+
+
 @Kernel
 def best(
     sources: Sources,
@@ -161,6 +190,7 @@ def best(
     frequencies: Ints,
     weights: Floats,
     conditions: Conditions,
+    phrase: bool,
     documents: int,
     average_length: float,
     lengths: Factors,
@@ -174,8 +204,8 @@ def best(
     scratch: IntGrid,
     heap: Winners,
     matches: Ints,
-) -> int:
-    """Fill `heap`, whose unused rows score -1. Nothing is pruned until `matches` is full; gives how many it holds."""
+) -> tuple[int, int]:
+    """Fill `heap`, best first, and `matches`, and give their lengths. Nothing is pruned until `matches` is full."""
     scores, candidates, seen = scratch[0], scratch[1], scratch[2]
     slope, matched = B / average_length, 0
     for winner in heap:
@@ -199,12 +229,13 @@ def best(
             if low >= size:
                 break
             high, total, possible = min(low + WINDOW, size), 0, True
+            need = int(heap[0].score / best_factor) - 2 if matched == len(matches) else 0
             for c in range(len(cursors)):
-                state, bound = states[c >> 1], _window_bound(cursors[c], low, high, states[c >> 1].weight, c & 1, slope)
+                state = states[c >> 1]
+                bound = _window_bound(cursors[c], low, high, state.weight * (need > 0), c & 1, slope)
                 state.text_bound, state.bound = (state.text_bound, state.text_bound + bound) if c & 1 else (bound, 0)
                 possible &= not (c & 1 and state.required and not state.bound)
                 total += bound
-            need = int(heap[0].score / best_factor) - 1 if matched == len(matches) else 0
             if total < need or not possible:
                 continue
             rest = _choose_drivers(states, need, lead_cost)
@@ -254,11 +285,17 @@ def best(
 
             for n in range(found):
                 number, text = base + low + candidates[n], scores[candidates[n]]
+                norm, times = 1 - B + slope * lengths[number], 1
+                if phrase:
+                    text, times = _as_phrase(number - base, norm, states, checkers, 255)
+                if matched == len(matches) and (text + 1.0) * factors[number] < heap[0].score:
+                    continue
+                times = meets(number - base, conditions, checkers, readers, times)
+                if times and phrase:
+                    text = _as_phrase(number - base, norm, states, checkers, times)[0]
+                if times and matched < len(matches):
+                    matches[matched], matched = number, matched + 1
                 score = (text + 1.0) * factors[number]
-                wins = score >= heap[0].score and not _worse(score, keys[number], heap[0])
-                if (wins or matched < len(matches)) and meets(number - base, conditions, checkers, readers):
-                    if matched < len(matches):
-                        matches[matched], matched = number, matched + 1
-                    if wins:
-                        _replace_worst(heap, score, keys[number], number, text)
-    return matched
+                if times and not _worse(score, keys[number], heap[0]):
+                    _replace_worst(heap, score, keys[number], number, text)
+    return _sort(heap), matched

@@ -1,5 +1,6 @@
 """Search one snapshot of one index. Later commits do not change what it sees."""
 
+import re
 from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any, Self
@@ -11,11 +12,13 @@ from invindex.federation import Federation, require_choice, require_range
 from invindex.matching import Matching
 from invindex.messages import Request
 from invindex.panel import Panel
-from invindex.plan import can_relax, plan
+from invindex.plan import Plan, can_relax, plan, plan_words
 from invindex.results import Match
 from invindex.retrieve import UNIT
 from invindex.shard import LocalShard
 from invindex.snapshot import Snapshot
+
+_PLAIN = re.compile(r"[a-z]{1,40}(?: [a-z]{1,40}){0,50}")
 
 
 class Searcher(Federation):
@@ -51,14 +54,16 @@ class Searcher(Federation):
         """The first stage alone: the best documents' numbers and scores, with no repair, rescoring or grouping."""
         require_range("k", k, 1, 1 << 31)
         require_choice("match", match, ("auto", "all", "any"))
-        snapshot = self._snapshot
+        if _PLAIN.fullmatch(q) and not self._config.synonyms:
+            return self._top(plan_words(q.split(), match), k)
         query = wording.understand(self._panel(), q, True, (), self._config.synonyms)
-        for relaxed in (False, True):
-            heap, _ = Matching(snapshot, plan(query, match, relaxed)).best(min(k, snapshot.documents) or 1)
-            best = sorted([(-score, key, number) for score, key, number, _ in heap.tolist() if score >= 0])
-            if best or match != "auto" or not can_relax(query):
-                break
-        return [(number, -score / UNIT) for score, _, number in best]
+        best = self._top(plan(query, match), k)
+        return self._top(plan(query, match, True), k) if not best and match == "auto" and can_relax(query) else best
+
+    def _top(self, planned: Plan, k: int) -> list[tuple[int, float]]:
+        snapshot = self._snapshot
+        winners, _ = Matching(snapshot, planned).best(min(k, snapshot.documents))
+        return [(number, score / UNIT) for score, _, number, _ in winners.tolist()]
 
     def url(self, number: int) -> str:
         """The URL of a document that `top` gave. Numbers mean nothing to any other searcher."""

@@ -81,7 +81,7 @@ class LocalShard:
         return {word: count for word, count in zip(words, counts.tolist(), strict=True) if count}
 
     def _titles(self, request: Titles) -> dict[str, float]:
-        winners, _ = Matching(self._snapshot, request.plan, request.counts).ranked(request.limit)
+        winners, _ = Matching(self._snapshot, request.plan, request.counts).best(request.limit)
         places = [(*self._snapshot.place(number), score) for score, _, number, _ in winners[::-1].tolist()]
         return {barrel.card(number).title: score for barrel, number, score in places}
 
@@ -89,7 +89,7 @@ class LocalShard:
         snapshot, matching = self._snapshot, Matching(self._snapshot, request.plan, request.counts)
         if request.rank not in snapshot.config.ranker_names():
             raise InputError(f"this shard has no ranker {request.rank!r}")
-        winners, matches = matching.ranked(min(request.depth, snapshot.documents) or 1, COUNTED)
+        winners, matches = matching.best(min(request.depth, snapshot.documents), COUNTED)
         candidates = np.zeros(len(winners), CANDIDATE)
         if len(winners):
             rows = snapshot.rows(winners["number"])
@@ -137,7 +137,6 @@ class LocalShard:
     def _explain(self, matching: Matching, numbers: list[int], rank: str) -> list[tuple[int, dict[str, float]]]:
         only: Array = np.zeros_like(self._snapshot.live)
         only[numbers] = 1
-        winners = matching.best(len(numbers) or 1, factors=only)[0]
-        winners = winners[winners["score"] >= 0]
+        winners = matching.best(len(numbers), factors=only)[0]
         parts = rescore(matching, winners, rank)[0] if len(winners) else []
         return list(zip(winners["key"].tolist(), parts, strict=True))

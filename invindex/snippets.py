@@ -16,7 +16,7 @@ from invindex.signals import STRIDE
 WORDS = 32  # in a snippet
 LEAD = 6  # words before the first match
 CHARACTERS = 320
-READ = 3000  # bytes; enough for the way from a milestone to the end of a passage
+READ = 4000  # bytes; enough for the way from a milestone to the end of a passage
 
 
 class Page:

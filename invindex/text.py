@@ -7,13 +7,13 @@ import zstandard
 
 from invindex.kernel import Array
 
-FRAME = 1 << 14
+FRAME = 1 << 15
 _threads = threading.local()
 
 
 class TextWriter:
     def __init__(self) -> None:
-        self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+        self._compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
         self._waiting, self._frames, self._offsets = bytearray(), bytearray(), [0]
 
     def write(self, text: bytes | bytearray) -> None:
