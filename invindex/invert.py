@@ -12,8 +12,8 @@ import numpy as np
 from invindex import analysis
 from invindex.kernel import Array, ByteGrid, Bytes, Ints, Kernel, Text, helper, inline, record
 from invindex.postings import BODY, PADDING, POSTING, RUN, UNINDEXED, URL, Postings, pack, write_hit
-from invindex.stemmer import stem
 from invindex.scanner import LONGEST, PART, SINGLE, TOKEN, WORD, Tokens, room, scan
+from invindex.stemmer import stem
 
 SKETCH = 32  # bytes in a document's MinHash
 MILESTONE_SPACING = 192  # positions

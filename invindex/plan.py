@@ -97,7 +97,7 @@ def plan(query: Query, match: Match, relaxed: bool = False) -> Plan:
 
 
 def plan_words(words: list[str], match: Match) -> Plan:
-    """What the first stage needs of `plan`, for lower-case words alone. It is most queries, and takes a third as long."""
+    """What the first stage needs of `plan`, for lower-case words alone. That is most queries, so it is kept quick."""
     content = [word for word in words if word not in STOP_WORDS] or words
     terms = [Term(found, 1.0, 0, 0, True) for found in {term(word)[1]: None for word in content}]
     rows = range(len(terms))

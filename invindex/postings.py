@@ -118,7 +118,7 @@ def find(source: Record, term: int) -> int:
 def start(cursor: Record, source: Record, number: int) -> int:
     """Put a cursor before the first posting of the term with this number. Gives the length of its list."""
     if number < 0:
-        cursor.document, cursor.first, cursor.block, cursor.stop = END, 0, 0, 0
+        cursor.document, cursor.last, cursor.block, cursor.stop = END, -1, 0, 0
         return 0
     first, stop = u32(source.firsts + 4 * number), u32(source.firsts + 4 * number + 4)
     cursor.first = cursor.block = source.blocks + 16 * first
