@@ -1,7 +1,7 @@
 """The frontier's speed and memory as it grows, with no network.
 
     python benchmarks/frontier.py --urls 500000 5000000
-    python benchmarks/frontier.py --urls 200000 --hosts 2000 --redis redis://127.0.0.1:6379
+    python benchmarks/frontier.py --urls 200000 --hosts 1000 --redis redis://127.0.0.1:6379
 
 The frontier is filled, reopened and then crawled: each page is leased, released and finished with 20 links: 5 new,
 10 seen on its own host and 5 seen on others. It needs Linux, and a Redis that nothing else is using.
