@@ -16,6 +16,8 @@ _MAX_STEPS = 24
 
 def anchor_of(heading: LexborNode, permalink: str) -> str:
     """The nearest anchor, unless the heading's permalink names another that is near."""
+    if permalink and (wrapper := heading.parent) is not None and wrapper.id == permalink:
+        return permalink  # the usual case, found without a search
     nearest = ""
     for name in filter(None, _names_near(heading)):
         if name == permalink or not permalink:
@@ -26,25 +28,26 @@ def anchor_of(heading: LexborNode, permalink: str) -> str:
 
 def _names_near(heading: LexborNode) -> Iterator[str]:
     """On the heading, inside it, on empty elements just before it, and on the wrappers that it opens."""
-    yield _name(heading)
-    yield from map(_name, _elements(heading))
+    yield from map(_name, heading.traverse())
     node, lead = heading, 0
     for _ in range(_MAX_STEPS):
         if (before := node.prev) is not None:
-            node = before
-            lead += 0 if node.is_comment_node else len(node.text().strip())
+            node, names = before, []
+            for inner in node.traverse(include_text=True):
+                if text := inner.text_content:
+                    lead += len(text.strip())
+                elif inner.tag in _HEADINGS:
+                    return
+                else:
+                    names.append(_name(inner))
+                if lead > _MAX_LEAD:
+                    return
             if not lead:
-                yield from map(_name, _elements(node))
-            elif lead > _MAX_LEAD or any(inner.tag in _HEADINGS for inner in _elements(node)):
-                return
+                yield from names
         elif (parent := node.parent) is not None and parent.tag != "body":
             yield _name(node := parent)
         else:
             return
-
-
-def _elements(node: LexborNode) -> Iterator[LexborNode]:
-    return node.traverse() if node.is_element_node else iter(())
 
 
 def _name(node: LexborNode) -> str:
