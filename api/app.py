@@ -12,9 +12,9 @@ from api import auth, problems
 from api.cluster import Cluster, connect
 from api.config import ServeConfig
 from api.engine import Engine, Watched
-from api.metrics import Metrics
 from api.middleware import CrossOrigin, Envelope
-from api.routes import doorway, health, pages, rest, shard
+from api.operations import Operations
+from api.routes import admin, doorway, health, pages, rest, shard, status
 from api.service import Service
 from invindex import Index, InputError, SearchConfig
 
@@ -24,14 +24,14 @@ THREADS = 2  # most of a search holds the GIL; the second thread lets quick ones
 
 def create_app(data: Path, config: ServeConfig, search: SearchConfig | None = None) -> FastAPI:
     """The API and pages over one data folder. Without `search`, it follows `[search]` in firkin.toml."""
-    return _search_app(Service(config, _local_engine(data, config, search), Metrics(), data))
+    return _search_app(_local_service(data, config, search))
 
 
-def create_cluster_app(shards: Sequence[str], config: ServeConfig) -> FastAPI:
+def create_cluster_app(data: Path, shards: Sequence[str], config: ServeConfig) -> FastAPI:
     """The same API and pages over the shards at these URLs."""
     source = Watched(partial(Cluster, connect(shards, config)))
     engine = Engine(source, capacity=config.max_searches, threads=config.max_searches)  # these threads mostly wait
-    return _search_app(Service(config, engine, Metrics(), None))
+    return _search_app(Service(config, engine, Operations(data, engine, clustered=True)))
 
 
 def create_shard_app(data: Path, number: int, of: int, token: str, *, config: ServeConfig | None = None) -> FastAPI:
@@ -40,17 +40,17 @@ def create_shard_app(data: Path, number: int, of: int, token: str, *, config: Se
         raise InputError(f"there is no shard {number} of {of}: --number counts from 0, and is less than --of")
     config = ServeConfig.model_validate(vars(config or ServeConfig()) | {"cluster_token": token, "root_path": ""})
     auth.cluster_token(config)
-    service = Service(config, _local_engine(data, config, None), Metrics(), None)
-    return _assemble(service, auth.cluster, shard.router(number, of))
+    return _assemble(_local_service(data, config, None), auth.cluster, shard.router(number, of))
 
 
-def _local_engine(data: Path, config: ServeConfig, search: SearchConfig | None) -> Engine:
+def _local_service(data: Path, config: ServeConfig, search: SearchConfig | None) -> Service:
     index = Watched(partial(Index, data / "index")) if search is None else Index(data / "index", search)
-    return Engine(index, capacity=config.max_searches, threads=THREADS)
+    engine = Engine(index, capacity=config.max_searches, threads=THREADS)
+    return Service(config, engine, Operations(data, engine))
 
 
 def _search_app(service: Service) -> FastAPI:
-    return _assemble(service, auth.searcher, rest.router, pages.router, doorway.router)
+    return _assemble(service, auth.searcher, rest.router, admin.router, pages.router, status.router, doorway.router)
 
 
 def _assemble(service: Service, guard: auth.Guard, *routers: APIRouter) -> FastAPI:

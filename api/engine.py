@@ -10,13 +10,14 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any, Protocol, TypeVar
 
 from fastapi import HTTPException
 
 from invindex import FirkinError, SearchConfig, warm_up
 from pipelines.config import config_path, load_table
+from pipelines.indexer_process import announce_compiling
 
 T = TypeVar("T")
 
@@ -89,5 +90,7 @@ class Engine:
             return question(searcher)
 
     def _warm_up(self) -> None:
-        warm_up(lambda: log.warning("Compiling the search kernels. This happens once, and can take a minute."))
+        warm_up(announce_compiling)
+        with suppress(FirkinError):  # /healthz reports it
+            self._answer(lambda searcher: searcher.search("warming up the stemmer and the spellling"))
         self.warm.set()

@@ -4,6 +4,7 @@ Everything is escaped but a snippet's `mark` tags, and a crawled URL becomes a l
 """
 
 import re
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote
@@ -41,6 +42,15 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def relative(seconds: float) -> str:
+    """A moment as people say it: "3 hours ago", "in 2 days"."""
+    gap = seconds - time.time()
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if number := int(abs(gap) / length + 0.1):
+            return f"in {count(number, unit)}" if gap > 0 else f"{count(number, unit)} ago"
+    return "now" if gap > 0 else "just now"
+
+
 templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -56,6 +66,8 @@ templates.filters |= {
     "breadcrumbs": breadcrumbs,
     "marked": marked,
     "count": count,
+    "relative": relative,
+    "timestamp": lambda seconds: time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds)),
     "number": "{:,}".format,
     "milliseconds": lambda ms: f"{ms:.{1 if ms < 10 else 0}f} ms",
     "sentence": lambda text: f"{text[:1].upper()}{text[1:].rstrip('.')}.",

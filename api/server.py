@@ -21,7 +21,7 @@ def serve(data: Path, config: ServeConfig, *, shards: Sequence[str] = ()) -> Non
     """Serve a data folder, or the shards at these URLs, until SIGINT or SIGTERM."""
     with listen(config) as listener:
         logging.getLogger("invindex.panel").setLevel(logging.ERROR)  # a lost shard is logged once, not for each search
-        app = create_cluster_app(shards, config) if shards else create_app(data, config)
+        app = create_cluster_app(data, shards, config) if shards else create_app(data, config)
         run(app, listener, f"Search at {address(listener)}{config.root_path}/")
 
 

@@ -1,25 +1,21 @@
 """What the routes of one app share."""
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field
 
 from starlette.requests import HTTPConnection
 
 from api.config import ServeConfig
 from api.engine import Engine
 from api.metrics import Metrics
+from api.operations import Operations
 
 
 @dataclass(frozen=True)
 class Service:
     config: ServeConfig
     engine: Engine
-    metrics: Metrics
-    data: Path | None  # None in front of shards, which hold the data
-
-    async def progress(self) -> Any:
-        return None
+    operations: Operations
+    metrics: Metrics = field(default_factory=Metrics)
 
 
 def service(request: HTTPConnection) -> Service:

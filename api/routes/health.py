@@ -39,7 +39,7 @@ async def metrics(request: Request) -> Response:
     except FirkinError:
         metrics.up.set(0)
     metrics.busy.set(engine.busy)
-    if progress := await service(request).progress():
+    if progress := await service(request).operations.progress():
         metrics.crawling.set(progress.running)
         metrics.queued.set(progress.queued)
     return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)

@@ -27,7 +27,7 @@ async def results_fragment(request: Request, asked: Annotated[PageState, Query()
 
 @router.get("/fragments/progress")
 async def progress_fragment(request: Request) -> Response:
-    return render(request, "progress.html", {"progress": await service(request).progress()})
+    return render(request, "progress.html", {"progress": await service(request).operations.progress()})
 
 
 @router.get("/pages/{doc_id}")
@@ -48,7 +48,7 @@ async def _results(request: Request, asked: PageState, template: str) -> Respons
     """A failure is shown in place of the results, so that the query is not lost."""
     engine, status = service(request).engine, 200
     view: dict[str, Any] = {"asked": asked, "q": asked.q.strip(), "found": None, "filters": {}, "problem": None}
-    view |= {"starting": not await engine.ready(), "progress": await service(request).progress()}
+    view |= {"starting": not await engine.ready(), "progress": await service(request).operations.progress()}
     try:
         if not view["starting"]:
             view |= await engine.ask(lambda searcher: _look_up(searcher, asked))

@@ -3,6 +3,7 @@
 import socket
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +16,7 @@ TOKEN = "cluster-secret"
 
 
 def front(urls, **keys):
-    return create_cluster_app(urls, ServeConfig(**{"cluster_token": TOKEN, "shard_timeout": 30} | keys))
+    return create_cluster_app(Path("data"), urls, ServeConfig(**{"cluster_token": TOKEN, "shard_timeout": 30} | keys))
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,73 @@
+"""The operator's routes. They are off without an admin token, and need it."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request
+from pydantic import BaseModel, ConfigDict, Field
+
+from api import auth
+from api.problems import documented
+from api.service import service
+from crawler.reports import BrokenLink, Status, Why
+
+router = APIRouter(
+    prefix="/api/admin", tags=["Admin"], dependencies=[Depends(auth.admin)], responses=documented(401, 404, 503)
+)
+
+
+class Submission(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    urls: list[str] = Field(min_length=1, max_length=10_000, description="Pages or sitemaps in the crawl's scope.")
+
+
+@dataclass
+class Submitted:
+    urls: list[str]
+    crawling: bool  # if not, they wait for the next crawl
+
+
+class Removal(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    url: str = Field(min_length=1, description="A page, or the prefix of many.")
+
+
+@dataclass
+class Removed:
+    removed: int
+
+
+@router.post("/submit", status_code=202, responses=documented(422))
+async def submit(request: Request, submission: Submission) -> Submitted:
+    """Fetch these URLs soon, new or changed, as after a docs build. One that would be refused refuses them all."""
+    operations = service(request).operations
+    urls, progress = await operations.submit(submission.urls), await operations.progress()
+    return Submitted(urls, crawling=bool(progress and progress.running))
+
+
+@router.post("/remove", responses=documented(422))
+async def remove(request: Request, removal: Removal) -> Removed:
+    """Remove a page and all below it, at once and for good."""
+    return Removed(await service(request).operations.remove(removal.url))
+
+
+@router.get("/status")
+async def status(request: Request) -> Status:
+    """Each site's pages, queue, outcomes, freshness and disk use. Times are seconds since 1970."""
+    return await service(request).operations.status()
+
+
+@router.get("/why", responses=documented(422))
+async def why(
+    request: Request, url: str, q: Annotated[str, Query(description="Also explain its rank for this query.")] = ""
+) -> Why:
+    """Why a page is, or is not, in the results."""
+    return await service(request).operations.why(url, q)
+
+
+@router.get("/broken")
+async def broken(request: Request) -> list[BrokenLink]:
+    """Dead links, with the pages that hold them."""
+    return await service(request).operations.broken()
