@@ -74,7 +74,7 @@ def _parse(spec: str) -> list[tuple[str, float]]:
         if name not in NAMES:
             close = get_close_matches(name, NAMES, 1)
             hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(NAMES)}"
-            raise InputError(f"order {spec!r}: {name!r} is not an ordering; {hint}")
+            raise InputError(f"order: {name!r} is not an ordering; {hint}")
         try:
             weight = float(written) if colon else 1.0
         except ValueError:
