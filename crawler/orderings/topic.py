@@ -10,7 +10,8 @@ from functools import lru_cache
 from math import hypot, log
 
 from invindex import InputError
-from invindex.analysis import STOP_WORDS, fold, stem
+from invindex.analysis import STOP_WORDS, fold
+from invindex.stemmer import stem
 from pipelines.page import Page
 
 # Scripts that are written without spaces are read a character at a time.
