@@ -73,11 +73,13 @@ def remember(old: Sequence[Seed], urls: Sequence[str], scope: ScopeName, configu
         for site, root in seed.roots()
         if any(seed.scope != "path" or folder.startswith(root) for folder in folders.get(site, ()))
     }
-    return [
-        seed
-        for seed in old
-        if (seed.batch, host_name(seed.url)) not in replaced and not (configured and urls and seed.batch == 0)
-    ] + new
+
+    def stays(seed: Seed) -> bool:
+        if (seed.batch, host_name(seed.url)) in replaced or (configured and urls and seed.batch == 0):
+            return False
+        return not all(root.startswith(tuple(folders.get(site, ()))) for site, root in seed.roots())  # or is taken in
+
+    return [*filter(stays, old), *new]
 
 
 def _as_file(text: str) -> Path | None:

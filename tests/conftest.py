@@ -34,3 +34,19 @@ def program():
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture
+def project(tmp_path):
+    from tests.project import Project
+
+    project = Project(tmp_path / "project")
+    yield project
+    project.close()
+
+
+@pytest.fixture
+def site():
+    from tests.web import Site
+
+    return Site()

@@ -1,0 +1,16 @@
+"""A focused crawl. Put it beside scrapy.cfg and run `scrapy crawl recipes -a seeds=URL`."""
+
+from crawler import Link, Page, WebSpider
+
+
+class Recipes(WebSpider):
+    name = "recipes"
+
+    def score_link(self, link: Link, page: Page) -> float:
+        return 1.0 if "recipe" in link.text.lower() else 0.1
+
+    def should_index(self, page: Page) -> bool:
+        return "ingredients" in page.text.lower()
+
+    def fields(self, page: Page) -> dict[str, str]:
+        return {"diet": "vegan"} if "vegan" in page.text.lower() else {}

@@ -1,0 +1,186 @@
+"""What a crawl finds, and what it keeps out of. It runs under a cap on memory."""
+
+import gzip
+import resource
+import time
+
+from tests.project import Together
+from tests.web import Answer, Site, filler, html, moved, plain, sitemap
+
+SECRET = "hunter2-zebra"
+together = Together(
+    "timeout = 4\nmax_page_mb = 2\nconcurrency = 4\n[extract]\nparse_seconds = 2\nmax_links = 500",
+    prepare=lambda: resource.setrlimit(resource.RLIMIT_DATA, (1500 << 20, 1500 << 20)),
+    WIKI_SECRET=SECRET,
+)
+
+
+@together
+def test_urls_are_fetched_as_written_and_once(site):
+    site["/"] = html(
+        "", "/a%2Bb?x", "/doc?b=1&a=2", "/doc?a=2&b=1#top", "/doc?utm_source=x&b=1&a=2", "/caf%C3%A9", "/café"
+    )
+    yield
+    assert sorted(site.asked) == ["/", "/a%2Bb?x", "/caf%C3%A9", "/doc?b=1&a=2", "/robots.txt", "/sitemap.xml"]
+
+
+@together
+def test_sitemaps_and_feeds_are_read_outside_the_seeds_folder_but_their_pages_are_not(site):
+    site.seeds = [site.url + "/docs/"]
+    site["/docs/"] = html(head='<link rel="alternate" type="application/rss+xml" href="/feed">')
+    site["/robots.txt"] = plain("Sitemap: /maps/index")
+    site["/maps/index"] = Answer(f"<sitemapindex><sitemap><loc>{site.url}/maps/1.gz</loc></sitemap></sitemapindex>")
+    site["/maps/1.gz"] = Answer(gzip.compress(sitemap(site.url + "/docs/a").body.encode()), kind="application/x-tar")
+    site["/sitemap.xml"] = plain(f"{site.url}/docs/b\n{site.url}/blog/c\n")
+    site["/feed"] = Answer(f"<rss><channel><item><link>{site.url}/docs/d</link></item></channel></rss>")
+    site.other = lambda path: html("heron")
+    yield
+    assert site.find("heron") == ["/docs/a", "/docs/b", "/docs/d"] and site.why("/blog/c").outcome == "out_of_scope"
+
+
+@together
+def test_a_site_that_answers_every_url_has_no_sitemap_page(site):
+    site.other = lambda path: html("heron")
+    yield
+    assert site.find("heron") == ["/"]
+
+
+@together
+def test_a_seed_that_redirects_on_its_own_host_takes_its_scope_along(site):
+    secure = Site(site.address)
+    site.seeds = [site.url + "/old/", site.url + "/guide"]
+    site.update({"/old/": moved(secure.url + "/new/"), "/guide": moved("/guide/")})
+    site["/guide/"], secure["/new/"] = html("", "a", "/blog"), html("", "b", "/blog")
+    yield
+    assert "/guide/a" in site.asked and "/new/b" in secure.asked and "/blog" not in site.asked + secure.asked
+
+
+@together
+def test_a_seed_that_leaves_its_host_names_the_url_to_use(site):
+    other = Site()
+    site["/"] = moved(other.url + "/docs/")
+    ran = yield
+    assert f"it redirects to {other.url}/docs/; to crawl that, use it as the seed" in ran.out and not other.hits
+
+
+@together
+def test_redirects_end(site):
+    site["/"] = html("", "/r0", "/same", "/ping")
+    site.update({"/same": moved("/same?utm_id=1"), "/same?utm_id=1": html("heron")})
+    site.update({"/ping": moved("/pong"), "/pong": moved("/ping"), "/robots.txt": plain(""), "/sitemap.xml": plain("")})
+    site.other = lambda path: moved(f"/r{int(path[2:]) + 1}")
+    yield
+    assert site.why("/r8").outcome == "redirect_loop" and "/r9" not in site.asked
+    assert site.asked.count("/ping") == 1 and len(site.find("heron")) == 1
+
+
+@together
+def test_a_refresh_is_a_redirect_unless_it_leads_to_the_page_itself(site):
+    site.put(a=Answer('<meta http-equiv="refresh" content="0; url=/b">heron'))
+    site.put(c=html("heron", head='<meta http-equiv="refresh" content="0; url=/c">'))
+    site["/b"] = html("heron")
+    yield
+    assert site.find("heron") == ["/b", "/c"]
+
+
+@together
+def test_patterns_choose_pages(site):
+    site.settings = 'include = ["/guide/", "*.md$"]\nexclude = "/guide/*/old"'
+    site["/"] = html("", "/guide/a", "/guide/v1/old/b", "/blog/c", "/d.md", "/d.mdx")
+    site.other = lambda path: html("heron")
+    yield
+    assert site.find("heron") == ["/d.md", "/guide/a"] and site.why("/blog/c").outcome == "excluded"
+
+
+@together
+def test_a_quota_is_filled_exactly_though_some_links_are_dead(site):
+    site.settings = "quota = 8"
+    site.fill(20, "heron")
+    site.update({f"/p{n}": Answer(status=404) for n in range(0, 20, 2)})
+    yield
+    assert len(site.find("heron")) == 7 and [site.why(f"/p{n}").outcome for n in range(1, 20, 2)].count("quota") == 3
+
+
+@together
+def test_a_copy_is_indexed_once_and_its_links_count_for_nothing(site):
+    same = Answer(f'<title>Same</title>heron {filler()} <a href="only">bittern</a>')
+    site.update({"/": html("", "/mirror/", "/a/"), "/a/": same, "/mirror/": same})
+    site.other = lambda path: html("egret") if path.endswith("only") else Answer(status=404)
+    yield
+    assert site.find("heron") == ["/a/"] and site.why("/mirror/").duplicate_of == site.url + "/a/"
+    assert site.find("egret") == ["/a/only", "/mirror/only"] and site.find("bittern") == ["/a/", "/a/only"]
+    assert [result.url for result in site.project.search("heron", site=site.host + "/mirror/")] == [
+        site.url + "/mirror/"
+    ]
+
+
+@together
+def test_a_canonical_link_counts_only_if_it_is_in_scope_and_fetches_well(site):
+    def naming(url):
+        return html("heron", head=f'<link rel="canonical" href="{url}">')
+
+    site.put(a=naming("/unlinked"), b=naming("/dead"), c=naming("http://elsewhere.test/"), d=naming("/"))
+    site["/unlinked"] = html("heron")
+    yield
+    assert site.find("heron") == ["/b", "/c", "/d", "/unlinked"]
+
+
+@together
+def test_secrets_go_to_their_origin_and_nowhere_else(site):
+    neighbour = Site(site.address)
+    site.settings = 'username = "bot"\npassword = "${WIKI_SECRET}"\ncookies = {s = "${WIKI_SECRET}"}\n'
+    site.settings += 'headers = {X-Key = "${WIKI_SECRET}"}'
+    site.put(a=moved(neighbour.url + "/b"), c=html(headers={"Set-Cookie": f"s={SECRET}"}))
+    site.seeds += neighbour.seeds
+    ran = yield
+    sent = {(hit.headers["authorization"], hit.headers["cookie"], hit.headers["x-key"]) for hit in site.hits}
+    assert sent == {("Basic Ym90Omh1bnRlcjItemVicmE=", f"s={SECRET}", SECRET)}
+    assert "/b" in neighbour.asked and not any(
+        {"authorization", "cookie", "x-key"} & {*h.headers} for h in neighbour.hits
+    )
+    site.project.firkin("export", "all.warc")
+    stored = [*site.project.data.glob("*/current/data.mdb"), site.project.folder / "all.warc"]
+    assert (
+        len(stored) == 4 and not any(SECRET.encode() in file.read_bytes() for file in stored) and SECRET not in ran.out
+    )
+
+
+@together
+def test_a_hostile_response_costs_only_its_url(site):
+    def drip():
+        for _ in range(100):
+            yield b"."
+            time.sleep(0.2)
+
+    def flood():
+        yield from [b"x" * 65536] * 10_000
+
+    laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
+    site.put(
+        drip=Answer(drip),
+        flood=Answer(flood),
+        video=Answer(flood, kind="video/mp4"),
+        bomb=Answer(gzip.compress(bytes(200 << 20), 1), headers={"Content-Encoding": "gzip"}),
+        garbled=Answer(b"not gzip", headers={"Content-Encoding": "gzip"}),
+        laughs=Answer(f'<!DOCTYPE urlset [<!ENTITY e0 "ha">{laughs}]><urlset><url><loc>&e9;</loc></url></urlset>'),
+        tangle=Answer("".join(f"<b id={n}>" for n in range(20_000)) + "<p>x</p><div>" * 100_000),
+        good=Answer(gzip.compress(b"<p>heron"), headers={"Content-Encoding": "gzip"}),
+    )
+    yield
+    outcomes = [site.why(path).outcome for path in ("/drip", "/flood", "/video", "/bomb", "/garbled", "/tangle")]
+    assert outcomes == ["too_slow", "too_large", "unsupported", "too_large", "unparseable", "parser_limit"]
+    assert not site.why("/laughs").indexed and site.find("heron") == ["/good"] and site.asked.count("/drip") == 1
+
+
+@together
+def test_traps_end_and_are_named(site):
+    def endless(path):
+        year = path.partition("year=")[2]
+        return html("", f"/calendar?year={int(year) + 1}" if year else path + ("&a=1" if "?" in path else "more/"))
+
+    site["/"] = html("", "/deep/", "/q?a=1", f"/calendar?year={time.gmtime().tm_year}", "/" + "long-" * 500, "/many")
+    site.update({"/many": html("", *(f"//out{n}.test/" for n in range(600))), "/robots.txt": plain("")})
+    site["/sitemap.xml"], site.other = plain(""), endless
+    ran = yield
+    assert len(site.hits) < 30
+    assert all(name in ran.out for name in ("repeating_path", "growing_query", "calendar", "url_too_long", "too_many"))
