@@ -156,12 +156,17 @@ class Barrel:
         firsts = self.arrays["first_" + name]
         return self.arrays[name][firsts[number] : firsts[number + 1]]
 
+    def size(self, number: int) -> int:
+        """The bytes in a document's text."""
+        offsets = self.offsets("text")
+        return int(offsets.item(number + 1) - offsets.item(number))
+
     def read(self, number: int, start: int = 0, end: int = 1 << 32) -> bytes:
         """These bytes of a document's text."""
         offsets = self.offsets("text")
-        first = int(offsets[number])
+        first = offsets.item(number)
         try:
-            return self._text.read(first + start, min(first + end, int(offsets[number + 1])))
+            return self._text.read(first + start, min(first + end, offsets.item(number + 1)))
         except ZstdError as error:
             raise damaged(f"barrel {self.entry.text.name:x} has unreadable text") from error
 

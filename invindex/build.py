@@ -50,10 +50,12 @@ def prepare(document: Document) -> Prepared:
     aliases, fields = list(map(clean, document.aliases)), {clean(k): clean(v) for k, v in document.fields.items()}
     place = Place.of(url)
     texts = [(url_words(place.path), URL), (title, TITLE), (document.description, DESCRIPTION), (document.text, BODY)]
+    anchors = set()
     for section in document.sections:
         level = min(max(section.level, 1), TERM)
         # A definition's fragment is often its full name. A heading's only repeats it.
-        named = FRAGMENT if level == TERM and section.title else UNINDEXED
+        named = FRAGMENT if level == TERM and section.anchor not in anchors else UNINDEXED
+        anchors.add(section.anchor)
         texts += (section.anchor, named), (section.title, level), (section.text, BODY)
     runs = [(text.encode(errors="replace"), kind) for text, kind in texts]
     card = msgpack.encode(

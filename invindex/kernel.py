@@ -28,6 +28,7 @@ Text: TypeAlias = Annotated[Array, np.uint8, 1, "readonly"]
 Bytes: TypeAlias = Annotated[Array, np.uint8]
 Ints: TypeAlias = Annotated[Array, np.int64]
 Floats: TypeAlias = Annotated[Array, np.float64]
+Factors: TypeAlias = Annotated[Array, np.float32]  # one for each document
 IntGrid: TypeAlias = Annotated[Array, np.int64, 2]
 ByteGrid: TypeAlias = Annotated[Array, np.uint8, 2]
 FloatGrid: TypeAlias = Annotated[Array, np.float64, 2]

@@ -4,37 +4,65 @@ import math
 import threading
 from functools import lru_cache
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 
-from invindex import retrieve, signals
+from invindex import analysis, frequencies, retrieve, signals
+from invindex.analysis import STOP_WORDS
 from invindex.build import ANCHOR_TEXTS
 from invindex.conditions import CONDITION, READER
+from invindex.heap import WINNER
 from invindex.kernel import Array
 from invindex.messages import Counts
-from invindex.plan import Plan
-from invindex.postings import CURSOR
+from invindex.plan import ANYWHERE, Plan
+from invindex.postings import BODY, CURSOR
 from invindex.snapshot import Snapshot
 
 STOP_WEIGHT = 0.15  # in the second stage
-MOST_PLACES = 1 << 17  # hits in one document that proximity looks at
+MOST_PLACES = 1 << 19  # hits in one document that proximity looks at
 
 
 class _Scratch(threading.local):
-    """Arrays that a kernel needs only while it runs. Making them anew would cost as much as a small search."""
+    """Arrays that are needed only while a kernel runs. Making them anew would cost as much as a small search."""
 
     def __init__(self) -> None:
-        window = np.empty((3, retrieve.WINDOW), np.int64)
+        self.cursor, self.places = np.empty(1, CURSOR), np.empty((2, MOST_PLACES), np.int64)
+        self._window = np.empty(1, retrieve.SCRATCH)
+        self.retrieval, self.words = lru_cache(32)(self._retrieval), lru_cache(32)(self._words)
 
-        @lru_cache(maxsize=32)
-        def retrieval(terms: int, conditions: int) -> tuple[Array, Array, Array, Array, Array]:
-            cursors, checkers = np.empty((2, 2 * terms), CURSOR)
-            return np.empty(terms, retrieve.STATE), cursors, checkers, np.empty(conditions, READER), window
+    def _retrieval(self, terms: int, conditions: int) -> tuple[Array, Array, Array, Array, Array]:
+        cursors, checkers = np.empty((2, 2 * terms), CURSOR)
+        return np.empty(terms, retrieve.STATE), cursors, checkers, np.empty(conditions, READER), self._window
 
-        self.retrieval, self.cursor, self.places = retrieval, np.empty(1, CURSOR), np.empty((2, MOST_PLACES), np.int64)
+    def _words(self, count: int, every: bool, sources: int, k: int) -> tuple[Any, ...]:
+        """The arguments of `retrieve.best` from `numbers` on, for a query of so many plain words."""
+        conditions = np.array([(n * every, 0, n, n, ANYWHERE, BODY) for n in range(count)], CONDITION)
+        found = np.empty((sources, count), np.int64), np.empty(2 * count, np.int64)
+        outputs = np.empty(k, WINNER), np.empty(0, np.int64)
+        return *found, np.ones(count), conditions, False, *outputs, *self._retrieval(count, count)
 
 
 _scratch = _Scratch()
+
+
+def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) -> Array:
+    """What `Matching.best` gives for plain lower-case words. They need no plan, which would take as long as the search."""
+    terms = {analysis.term(word)[1] for word in words if word not in STOP_WORDS} or {
+        analysis.term(word)[1] for word in words
+    }
+    sources, rest = snapshot.sources, _scratch.words(len(terms), every, len(snapshot.sources), k)
+    frequencies.locate(sources, np.array([*terms]), snapshot.live, _scratch.cursor, rest[0], rest[1])
+    average = _average_length(snapshot)
+    found, _ = retrieve.best(
+        sources, snapshot.lengths, snapshot.keys, *snapshot.factors(()), snapshot.documents, average, *rest
+    )
+    winners: Array = rest[5][:found]
+    return winners
+
+
+def _average_length(collection: Snapshot | Counts) -> float:
+    return (collection.length + 1) / (collection.documents + 1)
 
 
 def locate(snapshot: Snapshot, terms: list[int] | Array, allowed: Array | None = None) -> tuple[Array, Array]:
@@ -43,9 +71,9 @@ def locate(snapshot: Snapshot, terms: list[int] | Array, allowed: Array | None =
     if allowed is not None:
         sources, among = sources.copy(), allowed
         sources["whole"] = False
-    numbers, frequencies = np.empty((len(snapshot.sources), len(terms)), np.int64), np.zeros(2 * len(terms), np.int64)
-    retrieve.locate(sources, np.array(terms, np.int64), among, _scratch.cursor, numbers, frequencies)
-    return numbers, frequencies
+    numbers, counts = np.empty((len(snapshot.sources), len(terms)), np.int64), np.empty(2 * len(terms), np.int64)
+    frequencies.locate(sources, np.array(terms, np.int64), among, _scratch.cursor, numbers, counts)
+    return numbers, counts
 
 
 class Matching:
@@ -57,26 +85,28 @@ class Matching:
         if counts:
             self._frequencies[:] = counts.frequencies
         collection = counts or snapshot
-        self._documents, self._average = collection.documents, (collection.length + 1) / (collection.documents + 1)
+        self._documents, self._average = collection.documents, _average_length(collection)
 
     def best(self, k: int, counted: int = 0, factors: Array | None = None) -> tuple[Array, Array]:
         """The top `k` as WINNER rows, best first; and the first `counted` matches."""
         snapshot, plan = self.snapshot, self.plan
         factors, best_factor = snapshot.factors(plan.filters) if factors is None else (factors, float(factors.max()))
-        heap, matches = np.empty(k or 1, retrieve.WINNER), np.empty(counted, np.int64)
+        heap, matches = np.empty(k or 1, WINNER), np.empty(counted, np.int64)
         conditions = np.array([*chain.from_iterable(plan.conditions)], np.int64)
         winners, matched = retrieve.best(
-            snapshot.sources, self._numbers, self._frequencies, np.array([term.weight for term in plan.terms]),
-            conditions.view(CONDITION), plan.phrase, self._documents, self._average,
-            snapshot.lengths, snapshot.keys, factors, best_factor,
-            *_scratch.retrieval(len(plan.terms), len(plan.conditions)), heap, matches,
+            snapshot.sources, snapshot.lengths, snapshot.keys, factors, best_factor, self._documents, self._average,
+            self._numbers, self._frequencies, np.array([term.weight for term in plan.terms], np.float64),
+            conditions.view(CONDITION), plan.phrase, heap, matches,
+            *_scratch.retrieval(len(plan.terms), len(plan.conditions)),
         )  # fmt: skip
         return heap[:winners], matches[:matched]
 
     def measure(self, documents: Array) -> tuple[Array, Array]:
         """A row of SIGNALS and a FOCUS for each document."""
         weights, (runs, positions), order = self.weights(), self.snapshot.longest, np.argsort(documents)
-        terms = [(w, t.form, t.case, t.word, 0, 0) for w, t in zip(weights, self.plan.terms, strict=False)]
+        terms = [
+            (w, t.form, t.case, t.word, t.weight > 0, 0, 0) for w, t in zip(weights, self.plan.terms, strict=False)
+        ]
         rows, foci = np.zeros((len(documents), len(signals.SIGNALS))), np.zeros(len(documents), signals.FOCUS)
         signals.measure(
             self.snapshot.sources, self._numbers, np.array(terms, signals.TERM),
@@ -89,11 +119,13 @@ class Matching:
 
     def weights(self) -> list[float]:
         """The worth of each term that the second stage looks at."""
-        frequencies = self._frequencies.reshape(-1, 2).max(axis=1, initial=0).tolist()
+        counts = self._frequencies.tolist()
         return [
             (term.weight or STOP_WEIGHT) * math.log((self._documents + 1) / (frequency + 0.5)) if frequency else 0.0
             for term, frequency in zip(
-                self.plan.terms[: min(self.plan.scoring, signals.MOST_TERMS)], frequencies, strict=False
+                self.plan.terms[: min(self.plan.scoring, signals.MOST_TERMS)],
+                map(max, counts[::2], counts[1::2]),
+                strict=False,
             )
         ]
 

@@ -9,8 +9,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from invindex.analysis import STOP_WORDS, UPPER_CASE, term
-from invindex.postings import BODY
+from invindex.analysis import STOP_WORDS, UPPER_CASE
 from invindex.query import Clause, Filter, Pattern, Query, Token, pattern
 from invindex.results import Match
 from invindex.scanner import PART
@@ -94,17 +93,6 @@ def plan(query: Query, match: Match, relaxed: bool = False) -> Plan:
                 conditions.append((group, int(negated), n, number(token, 0.0), offset, found.field))
     phrase = len(clauses) == 1 == len(clauses[0].patterns) and conditions[0][4] != ANYWHERE and not conditions[0][5]
     return Plan(terms, scoring, conditions, query.filters, wanted, sequence, phrase)
-
-
-def plan_words(words: list[str], match: Match) -> Plan:
-    """What the first stage needs of `plan`, for lower-case words alone. That is most queries, so it is kept quick."""
-    content = [word for word in words if word not in STOP_WORDS] or words
-    terms = [Term(found, 1.0, 0, 0, True) for found in {term(word)[1]: None for word in content}]
-    rows = range(len(terms))
-    conditions = (
-        [(n, 0, 0, n, ANYWHERE, BODY) for n in rows] if match == "all" else [(0, 0, n, n, ANYWHERE, BODY) for n in rows]
-    )
-    return Plan(terms, len(terms), conditions, (), [], [])
 
 
 def can_relax(query: Query) -> bool:

@@ -156,7 +156,14 @@ def _enter(cursor: Record, target: int) -> bool:
 @inline
 def seek(cursor: Record, target: int) -> int:
     """Move forward to the first document at or after `target`, and give it."""
-    if cursor.document < target and (target <= cursor.last or _enter(cursor, target)):
+    if cursor.document < target:
+        _advance(cursor, target)
+    return int(cursor.document)
+
+
+@helper
+def _advance(cursor: Record, target: int) -> None:
+    if target <= cursor.last or _enter(cursor, target):
         data, bits, wanted, index = cursor.data, cursor.document_bits, target - cursor.floor, cursor.index + 1
         offset = _get(data, index * bits, bits)
         if offset < wanted:
@@ -168,7 +175,6 @@ def seek(cursor: Record, target: int) -> int:
             index += 1
             offset = _get(data, index * bits, bits)
         cursor.index, cursor.document = index, cursor.floor + offset
-    return int(cursor.document)
 
 
 @inline

@@ -12,7 +12,7 @@ from invindex import analysis
 from invindex.build import clean
 from invindex.errors import QueryError
 from invindex.postings import BODY, TITLE, URL
-from invindex.scanner import PAIR, PART, SIGNED, SINGLE, SYMBOL, WORD, tokenize
+from invindex.scanner import PAIR, PART, SIGNED, SINGLE, SYMBOL, WHOLE, WORD, tokenize
 
 LONGEST_QUERY = 4096
 FIELDS = {"title": TITLE, "url": URL}
@@ -21,6 +21,7 @@ FILTERS = ("site", "filetype", "lang", "after", "before")
 _QUOTES = '"“”„«»'
 _ITEM = re.compile(rf"([+-]?)(?:([^\W\d][\w-]*):(?=[^\s:]))?(?:[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]|(\S+))")
 _NEGATABLE = re.compile(r"[^\W\d]\w\w|[^\W\d]\w*[-.:+#/]+\w|[^\W\d]\+\+|[^\W\x00-\u02ff]")  # else a flag or a number
+_PATH = re.compile(r"[.:]")  # a page has every beginning of a dotted name, so a query needs only the longest
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
 
@@ -145,4 +146,6 @@ def pattern(text: str, exact: bool = False) -> Pattern:
         token for token in tokens if token.role in (WORD, SINGLE, PAIR, SYMBOL) or (exact and token.role == SIGNED)
     ]
     extras = [token for token in tokens if token not in words and not (token.role == PART and len(token.word) < 2)]
+    longest = {token.position: token for token in extras if token.role == WHOLE and _PATH.search(token.word)}
+    extras = [t for t in extras if t.role != WHOLE or not _PATH.search(t.word) or t is longest[t.position]]
     return Pattern(tuple(words), tuple(extras))

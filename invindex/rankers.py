@@ -10,17 +10,17 @@ from invindex.document import Document
 # `bm25` and `pagerank` are the first stage. docs/ranking.md says what each of the others adds.
 WEIGHTS = {
     "bm25": 1.0,
-    "pagerank": 0.05,
-    "title": 0.5,
+    "pagerank": 0.4,
+    "title": 2.5,
     "url": 0.2,
-    "heading": 1.0,
-    "anchor": 0.3,
-    "section": 0.5,
+    "heading": 0.3,
+    "anchor": 0.6,
+    "section": 1.3,
     "passage": 0.2,
-    "proximity": 0.3,
-    "phrase": 0.2,
+    "proximity": 1.5,
+    "phrase": 0.3,
     "form": 0.2,
-    "case": 0.1,
+    "case": 0.5,
     "all_words": 0.3,
 }
 

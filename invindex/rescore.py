@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from invindex import analysis
+from invindex.bm25 import UNIT
 from invindex.document import Document
 from invindex.kernel import Array
 from invindex.matching import Matching, missing
 from invindex.rankers import RANKERS, Occurrence
-from invindex.retrieve import UNIT
 from invindex.scanner import tokenize
 from invindex.signals import SIGNALS
 

@@ -1,96 +1,123 @@
-"""The first stage: the best documents by BM25F (Robertson, Zaragoza and Taylor, 2004), anchor text and a factor.
+"""The first stage: the best documents, without scoring them all.
 
 It is MaxScore (Turtle and Flood, 1995) over windows of documents, with bounds from the blocks in each window. A few
 lists drive: they are read in full and name the candidates. The others are probed only for candidates that can still
-win. Scores add up as whole numbers and ties go by key, so neither pruning nor the order of documents changes a result.
+win. The result is exactly that of scoring everything.
+
+A query that is one phrase is scored as one term, with the weight of all its words. It occurs no more often than any of
+them, so each word's posting bounds its score, and hitlists are read only if the least of those bounds could win.
 """
 
-import math
 from typing import Annotated, TypeAlias
 
 import numpy as np
 
+from invindex.bm25 import block_bound, score, term_weight, window_bound
 from invindex.conditions import Conditions, Readers, meets, pattern_end
-from invindex.kernel import Array, Floats, IntGrid, Ints, Kernel, Record, bit_length, helper, inline, record
-from invindex.postings import END, Cursors, Sources, find, header, hitlist, posting, read_hit, seek, start
+from invindex.heap import Winners, replace_worst, sort, worse
+from invindex.kernel import Array, Factors, Floats, IntGrid, Ints, Kernel, Record, bit_length, helper, inline
+from invindex.postings import END, Cursors, Sources, posting, seek, start
 
-K1, B = 1.2, 0.6
-PROMINENCE_WEIGHT = 0.25  # what a unit of prominence is worth, in hits in a body of average length
-ANCHOR_WEIGHT, ANCHOR_K = 0.3, 4.0
-UNIT = 1 << 20  # one point of score
-WINDOW = 2048
+WINDOW = 4096  # documents
+FIRST_WINDOW = 256  # nothing can be pruned until some documents have set the bar
 
-WINNER = record(score=np.float64, key=np.uint64, number=np.int64, text=np.int64)
 STATE = np.dtype([(name, np.int64) for name in (
     "weight", "frequency", "required", "leads", "drives", "text_bound", "bound", "order"
 )])  # fmt: skip
-Factors: TypeAlias = Annotated[Array, np.float32]  # PageRank and boosts multiply a score; 0 rules a document out
-Winners: TypeAlias = Annotated[Array, WINNER]
 States: TypeAlias = Annotated[Array, STATE]
-
-
-@inline
-def idf(documents: int, frequency: int) -> float:
-    return math.log(1 + (max(documents - frequency, 0) + 0.5) / (frequency + 0.5))
-
-
-@Kernel
-def locate(sources: Sources, terms: Ints, live: Factors, cursors: Cursors, numbers: IntGrid, frequencies: Ints) -> None:
-    """Find each term in each source. Count the live documents that have it: at 2n in text, at 2n + 1 in anchor text."""
-    cursor = cursors[0]
-    for s in range(len(sources)):
-        source = sources[s]
-        for t in range(len(terms)):
-            numbers[s, t] = find(source, terms[t])
-            count = start(cursor, source, numbers[s, t])
-            while not source.whole and seek(cursor, cursor.last + 1) < END:
-                for index in range(cursor.length):
-                    count -= live[source.base + posting(cursor, index)[0]] == 0
-            frequencies[2 * t + (s & 1)] += count
+# The documents from `low` to `high` of the barrel at `base`. A candidate must score `need`; `rest` bounds what the lists
+# not yet read can add; `found` counts the candidates. Lengths are multiplied by `scale`.
+SCRATCH = np.dtype([
+    *((name, np.int64) for name in ("base", "low", "high", "need", "total", "rest", "found", "phrase")),
+    ("scale", np.float64), ("seen", np.int64, WINDOW // 64), ("scores", np.int64, WINDOW), ("slots", np.int64, WINDOW),
+])  # fmt: skip
 
 
 @Kernel
-def count_forms(sources: Sources, words: IntGrid, allowed: Factors, cursors: Cursors, counts: Ints) -> None:
-    """For each wordID and form, count the allowed documents whose text has it."""
-    cursor = cursors[0]
+def best(
+    sources: Sources,
+    lengths: Factors,
+    keys: Annotated[Array, np.uint64],
+    factors: Factors,
+    best_factor: float,
+    documents: int,
+    average_length: float,
+    numbers: IntGrid,
+    frequencies: Ints,
+    weights: Floats,
+    conditions: Conditions,
+    phrase: bool,
+    heap: Winners,
+    matches: Ints,
+    states: States,
+    cursors: Cursors,
+    checkers: Cursors,
+    readers: Readers,
+    scratch: Annotated[Array, SCRATCH],
+) -> tuple[int, int]:
+    """Fill `heap`, best first, and `matches`, and give their lengths. Nothing is pruned until `matches` is full."""
+    window, matched, width = scratch[0], 0, FIRST_WINDOW
+    window.scale, window.phrase = 1 / average_length, phrase
+    for winner in heap:
+        winner.score = -1
+    lead_cost = _prepare(states, conditions, frequencies, weights, documents, phrase)
     for s in range(0, len(sources), 2):
-        for w in range(len(words)):
-            start(cursor, sources[s], find(sources[s], words[w, 0]))
-            while seek(cursor, cursor.document + 1) < END:
-                if allowed[sources[s].base + cursor.document]:
-                    (at, end), style = hitlist(cursor), 0
-                    while at < end:
-                        at, _, style = read_hit(at, 0, style)
-                        if style >> 2 & 31 == words[w, 1]:
-                            counts[w] += 1
-                            break
+        window.base, window.high = sources[s].base, 0
+        for c in range(len(cursors)):
+            start(cursors[c], sources[s + (c & 1)], numbers[s + (c & 1), c >> 1])
+            checkers[c] = cursors[c]
+        while True:
+            window.low = window.high if lead_cost < 0 else END  # with no terms to match, everything is a candidate
+            for c in range(len(cursors)):
+                if states[c >> 1].leads:
+                    window.low = min(window.low, seek(cursors[c], window.high))
+            if window.low >= sources[s].documents:
+                break
+            window.high, width = min(window.low + width, sources[s].documents), min(2 * width, WINDOW)
+            window.need = int(heap[0].score / best_factor) - 2 if matched == len(matches) else 0
+            if not _bound(window, states, cursors):
+                continue
+            window.rest = 0 if phrase else _choose_drivers(states, window.need, lead_cost)
+            _drive(window, states, cursors, lengths, lead_cost < 0)
+            _list_candidates(window, factors)
+            for i in range(len(states) - 1, -1, -1):
+                _probe(window, states[states[i].order], cursors, 2 * states[i].order, lengths)
 
-
-@inline
-def _score(weight: int, side: int, count: int, prominence: int, norm: float) -> int:
-    if side:
-        return int(weight * ANCHOR_WEIGHT * prominence / (prominence + ANCHOR_K))
-    frequency = count + PROMINENCE_WEIGHT * prominence * norm
-    return int(weight * frequency / (frequency + K1 * norm))
+            for n in range(window.found):
+                document, text = window.low + window.slots[n], window.scores[window.slots[n]]
+                number = window.base + document
+                if matched == len(matches) and worse((text + 1.0) * factors[number], keys[number], heap[0]):
+                    continue
+                times = meets(document, conditions, checkers, readers, 255 if phrase else 1)
+                if not times:
+                    continue
+                if phrase:
+                    first, length = conditions[0].term, window.scale * lengths[number]
+                    text = min(text, _term_score(checkers, 2 * first, document, states[first].weight, length, times))
+                if matched < len(matches):
+                    matches[matched], matched = number, matched + 1
+                if not worse((text + 1.0) * factors[number], keys[number], heap[0]):
+                    replace_worst(heap, len(heap), (text + 1.0) * factors[number], keys[number], number, text)
+    return sort(heap), matched
 
 
 @helper
-def _block_bound(block: int, weight: int, side: int, slope: float) -> int:
-    """A length can be no less than count times spacing, and then the score rises with the count."""
-    _, spacing, count, prominence = header(block)
-    return _score(weight, side, count, prominence, 1 - B + slope * spacing * count) + 1
-
-
-@inline
-def _window_bound(cursor: Record, low: int, high: int, weight: int, side: int, slope: float) -> int:
-    """The most that a list can add to a document from `low` to `high`, or 0 if it has none of them."""
-    bound = int(seek(cursor, low) < high)
-    if bound and weight:
-        for block in range(cursor.block, cursor.stop, 16):
-            bound = max(bound, _block_bound(block, weight, side, slope))
-            if header(block)[0] >= high - 1:
-                break
-    return bound
+def _prepare(
+    states: States, conditions: Conditions, frequencies: Ints, weights: Floats, documents: int, phrase: bool
+) -> int:
+    for t in range(len(states)):
+        state = states[t]
+        state.frequency = max(frequencies[2 * t], frequencies[2 * t + 1])
+        state.weight = weights[t] * term_weight(documents, state.frequency)
+        state.order, state.required, state.leads = t, 0, 0
+    lead_cost = _choose_leads(conditions, states)
+    if phrase:
+        weight = 0
+        for state in states:
+            weight += state.weight * state.required
+        for state in states:
+            state.weight, state.drives = weight * state.required, state.leads
+    return lead_cost
 
 
 @helper
@@ -116,7 +143,7 @@ def _choose_leads(conditions: Conditions, states: States) -> int:
     return best
 
 
-@inline
+@helper
 def _choose_drivers(states: States, need: int, lead_cost: int) -> int:
     """Drive by the leads, or by the terms without which no document scores `need`. Gives the others' total bound."""
     for i in range(1, len(states)):
@@ -138,164 +165,83 @@ def _choose_drivers(states: States, need: int, lead_cost: int) -> int:
 
 
 @helper
-def _as_phrase(document: int, norm: float, states: States, cursors: Cursors, times: int) -> tuple[int, int]:
-    """The score if no term counts more often than the phrase occurs; and `times`, cut to what its terms allow."""
-    for t in range(len(states)):
-        if states[t].required and seek(cursors[2 * t], document) == document:
-            times = min(times, max(posting(cursors[2 * t], cursors[2 * t].index)[1], 1))
-    score = 0
+def _bound(window: Record, states: States, cursors: Cursors) -> bool:
+    """Bound each term's score in the window. False if no document there can win."""
+    window.total = 0
     for c in range(len(cursors)):
-        if seek(cursors[c], document) == document:
-            _, count, prominence = posting(cursors[c], cursors[c].index)
-            score += _score(states[c >> 1].weight, c & 1, min(count, times), prominence, norm)
-    return score, times
-
-
-@inline
-def _worse(score: float, key: int, other: Record) -> bool:
-    return bool(score < other.score or (score == other.score and key > other.key))
+        state = states[c >> 1]
+        weight = state.weight if window.need > 0 else 0
+        bound = window_bound(cursors[c], window.low, window.high, weight, c & 1, window.scale)
+        state.text_bound, state.bound = (state.text_bound, state.text_bound + bound) if c & 1 else (bound, 0)
+        if c & 1 and state.required and (not state.bound or (window.phrase and state.bound < window.need)):
+            return False
+        window.total += bound
+    return bool(window.total >= window.need)
 
 
 @helper
-def _replace_worst(heap: Winners, score: float, key: int, number: int, text: int) -> None:
-    at = 0
-    while 2 * at + 1 < len(heap):
-        child = 2 * at + 1
-        if child + 1 < len(heap) and _worse(heap[child + 1].score, heap[child + 1].key, heap[child]):
-            child += 1
-        if _worse(score, key, heap[child]):
-            break
-        heap[at], at = heap[child], child
-    heap[at].score, heap[at].key, heap[at].number, heap[at].text = score, key, number, text
+def _drive(window: Record, states: States, cursors: Cursors, lengths: Factors, everything: bool) -> None:
+    """Add up the driving lists, passing over blocks that cannot lift a document to `need`."""
+    low, high, scale, scores, seen = window.low, window.high, window.scale, window.scores, window.seen
+    for word in range(len(seen)):
+        seen[word] = -1 if everything else 0
+    for slot in range(high - low if everything else 0):
+        scores[slot] = 0
+    for c in range(len(cursors)):
+        cursor, state, anchor = cursors[c], states[c >> 1], c & 1
+        own = state.bound - state.text_bound if anchor else state.text_bound
+        weight, others = state.weight, (state.bound if window.phrase else window.total) - own
+        while state.drives and cursor.document < high:
+            if block_bound(cursor.block, weight, anchor, scale) + others >= window.need:
+                for index in range(cursor.index, cursor.length):
+                    document, count, prominence = posting(cursor, index)
+                    if document >= high:
+                        break
+                    slot = (document - low) & (WINDOW - 1)
+                    before = scores[slot] & -(seen[slot >> 6] >> (slot & 63) & 1)
+                    length = scale * lengths[window.base + document]
+                    scores[slot] = before + score(weight, anchor, count, prominence, length)
+                    seen[slot >> 6] |= 1 << (slot & 63)
+            seek(cursor, min(cursor.last + 1, high))
+
+
+@helper
+def _list_candidates(window: Record, factors: Factors) -> None:
+    found, size, least = 0, window.high - window.low, window.need - window.rest
+    for word in range((size + 63) >> 6):
+        bits = window.seen[word]
+        while bits:
+            slot, bits = 64 * word + bit_length(bits & -bits) - 1, bits & (bits - 1)
+            if window.scores[slot] >= least and slot < size and factors[window.base + window.low + slot] > 0:
+                window.slots[found], found = slot, found + 1
+    window.found = found
+
+
+@helper
+def _probe(window: Record, state: Record, cursors: Cursors, c: int, lengths: Factors) -> None:
+    """Look the candidates up in a term that did not drive, and keep those that can still win."""
+    if state.drives or not state.bound or not (state.weight or state.required):
+        return
+    window.rest -= 0 if window.phrase else state.bound
+    kept, least, scores = 0, window.need - window.rest, window.scores
+    for n in range(window.found):
+        slot = window.slots[n]
+        length = window.scale * lengths[window.base + window.low + slot]
+        more = _term_score(cursors, c, window.low + slot, state.weight, length, 255)
+        if more >= 0:
+            scores[slot] = min(scores[slot], more) if window.phrase else scores[slot] + more
+        if scores[slot] >= least and (more >= 0 or not state.required):
+            window.slots[kept], kept = slot, kept + 1
+    window.found = kept
 
 
 @inline
-def _sort(heap: Winners) -> int:
-    """Heapsort. Rows that were never used score -1 and end up last; gives the number of the others."""
-    used = 0
-    for size in range(len(heap) - 1, -1, -1):
-        last = heap[size]
-        score, key, number, text = last.score, last.key, last.number, last.text
-        heap[size] = heap[0]
-        used += heap[size].score >= 0
-        if size:
-            _replace_worst(heap[:size], score, key, number, text)
-    return used
-
-
-@Kernel
-def best(
-    sources: Sources,
-    numbers: IntGrid,
-    frequencies: Ints,
-    weights: Floats,
-    conditions: Conditions,
-    phrase: bool,
-    documents: int,
-    average_length: float,
-    lengths: Factors,
-    keys: Annotated[Array, np.uint64],
-    factors: Factors,
-    best_factor: float,
-    states: States,
-    cursors: Cursors,
-    checkers: Cursors,
-    readers: Readers,
-    scratch: IntGrid,
-    heap: Winners,
-    matches: Ints,
-) -> tuple[int, int]:
-    """Fill `heap`, best first, and `matches`, and give their lengths. Nothing is pruned until `matches` is full."""
-    scores, candidates, seen = scratch[0], scratch[1], scratch[2]
-    slope, matched = B / average_length, 0
-    for winner in heap:
-        winner.score = -1
-    for t in range(len(states)):
-        state = states[t]
-        state.frequency = max(frequencies[2 * t], frequencies[2 * t + 1])
-        state.weight = UNIT * (K1 + 1) * weights[t] * idf(documents, state.frequency)
-        state.order, state.required, state.leads = t, 0, 0
-    lead_cost = _choose_leads(conditions, states)
-    for s in range(0, len(sources), 2):
-        base, size, high = sources[s].base, sources[s].documents, 0
-        for c in range(len(cursors)):
-            start(cursors[c], sources[s + (c & 1)], numbers[s + (c & 1), c >> 1])
-            checkers[c] = cursors[c]
-        while True:
-            low = high if lead_cost < 0 else END  # with no terms to match, every document is a candidate
-            for c in range(len(cursors)):
-                if states[c >> 1].leads:
-                    low = min(low, seek(cursors[c], high))
-            if low >= size:
-                break
-            high, total, possible = min(low + WINDOW, size), 0, True
-            need = int(heap[0].score / best_factor) - 2 if matched == len(matches) else 0
-            for c in range(len(cursors)):
-                state = states[c >> 1]
-                bound = _window_bound(cursors[c], low, high, state.weight * (need > 0), c & 1, slope)
-                state.text_bound, state.bound = (state.text_bound, state.text_bound + bound) if c & 1 else (bound, 0)
-                possible &= not (c & 1 and state.required and not state.bound)
-                total += bound
-            if total < need or not possible:
-                continue
-            rest = _choose_drivers(states, need, lead_cost)
-
-            for word in range(WINDOW >> 6):
-                seen[word] = -(lead_cost < 0)
-            for c in range(len(cursors)):
-                cursor, state = cursors[c], states[c >> 1]
-                others = total - (state.bound - state.text_bound if c & 1 else state.text_bound)
-                while state.drives and cursor.document < high:
-                    if _block_bound(cursor.block, state.weight, c & 1, slope) + others >= need:
-                        for index in range(cursor.index, cursor.length):
-                            document, count, prominence = posting(cursor, index)
-                            if document >= high:
-                                break
-                            slot, norm = document - low, 1 - B + slope * lengths[base + document]
-                            before = scores[slot] & -(seen[slot >> 6] >> (slot & 63) & 1)
-                            scores[slot] = before + _score(state.weight, c & 1, count, prominence, norm)
-                            seen[slot >> 6] |= 1 << (slot & 63)
-                    seek(cursor, min(cursor.last + 1, high))
-            found = 0
-            for word in range(WINDOW >> 6):
-                bits = seen[word]
-                while bits:
-                    slot, bits = 64 * word + bit_length(bits & -bits) - 1, bits & (bits - 1)
-                    scores[slot] *= lead_cost >= 0
-                    candidates[found] = slot
-                    found += scores[slot] + rest >= need and low + slot < high and factors[base + low + slot] > 0
-
-            for i in range(len(states) - 1, -1, -1):
-                t = states[i].order
-                state, kept = states[t], 0
-                if state.drives or not state.bound or not (state.weight or state.required):
-                    continue
-                rest -= state.bound
-                for n in range(found):
-                    slot, present = candidates[n], False
-                    for side in range(2):
-                        cursor = cursors[2 * t + side]
-                        if seek(cursor, low + slot) == low + slot:
-                            _, count, prominence = posting(cursor, cursor.index)
-                            norm, present = 1 - B + slope * lengths[base + low + slot], True
-                            scores[slot] += _score(state.weight, side, count, prominence, norm)
-                    candidates[kept] = slot
-                    kept += scores[slot] + rest >= need and (present or not state.required)
-                found = kept
-
-            for n in range(found):
-                number, text = base + low + candidates[n], scores[candidates[n]]
-                norm, times = 1 - B + slope * lengths[number], 1
-                if phrase:
-                    text, times = _as_phrase(number - base, norm, states, checkers, 255)
-                if matched == len(matches) and (text + 1.0) * factors[number] < heap[0].score:
-                    continue
-                times = meets(number - base, conditions, checkers, readers, times)
-                if times and phrase:
-                    text = _as_phrase(number - base, norm, states, checkers, times)[0]
-                if times and matched < len(matches):
-                    matches[matched], matched = number, matched + 1
-                score = (text + 1.0) * factors[number]
-                if times and not _worse(score, keys[number], heap[0]):
-                    _replace_worst(heap, score, keys[number], number, text)
-    return _sort(heap), matched
+def _term_score(cursors: Cursors, c: int, document: int, weight: int, length: float, most: int) -> int:
+    """What a term's two lists give a document, counting at most `most` hits in its body; -1 if it is in neither."""
+    total = -1
+    for anchor in range(2):
+        cursor = cursors[c + anchor]
+        if seek(cursor, document) == document:
+            _, count, prominence = posting(cursor, cursor.index)
+            total = max(total, 0) + score(weight, anchor, min(count, most), prominence, length)
+    return total

@@ -3,7 +3,7 @@
 Only words take up positions. What a word is made of, and what it is part of, share its position, so a phrase
 matches however its words were cased or joined:
 
-    os.path.isDir_v2    words os, path, isDir, v2; parts is, Dir, v, 2; wholes isDir_v2, os.path.isDir_v2
+    os.path.isDir_v2    words os, path, isDir, v2; parts is, Dir, v, 2; wholes os.path, isDir_v2, os.path.isDir_v2
 """
 
 import unicodedata
@@ -147,13 +147,13 @@ def _compound(data: Text, begin: int, at: int, end: int, position: int, tokens: 
             n = _emit(tokens, n, name, at, named, WHOLE)
         if flag and name == start:
             n = _emit(tokens, n, start - dashes, at, first, SIGNED)
+        if name > start:
+            n = _emit(tokens, n, start, at, first, WHOLE)
         joint, after = _byte(data, at, end), _byte(data, at + 1, end)
         step = 1 if joint == DOT else 2 if joint == COLON and after == COLON else 0
         if not step or (_char(data, at + step, end)[0] < LOWER and _byte(data, at + step, end) != UNDERSCORE):
             break
         at += step
-    if name > start:
-        n = _emit(tokens, n, start, at, first, WHOLE)
     if joint == PLUS and after == PLUS:
         n = _emit(tokens, n, word, at + 2, position - 1, SIGNED)
     elif joint == HASH and at - word == 1 and _char(data, at + 1, end)[0] < LOWER:

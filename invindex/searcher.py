@@ -6,15 +6,15 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from invindex import wording
+from invindex.bm25 import UNIT
 from invindex.document import Document
 from invindex.errors import InputError
 from invindex.federation import Federation, require_choice, require_range
-from invindex.matching import Matching
+from invindex.matching import Matching, best_for_words
 from invindex.messages import Request
 from invindex.panel import Panel
-from invindex.plan import Plan, can_relax, plan, plan_words
+from invindex.plan import can_relax, plan
 from invindex.results import Match
-from invindex.retrieve import UNIT
 from invindex.shard import LocalShard
 from invindex.snapshot import Snapshot
 
@@ -54,15 +54,15 @@ class Searcher(Federation):
         """The first stage alone: the best documents' numbers and scores, with no repair, rescoring or grouping."""
         require_range("k", k, 1, 1 << 31)
         require_choice("match", match, ("auto", "all", "any"))
-        if _PLAIN.fullmatch(q) and not self._config.synonyms:
-            return self._top(plan_words(q.split(), match), k)
-        query = wording.understand(self._panel(), q, True, (), self._config.synonyms)
-        best = self._top(plan(query, match), k)
-        return self._top(plan(query, match, True), k) if not best and match == "auto" and can_relax(query) else best
-
-    def _top(self, planned: Plan, k: int) -> list[tuple[int, float]]:
         snapshot = self._snapshot
-        winners, _ = Matching(snapshot, planned).best(min(k, snapshot.documents))
+        k = min(k, snapshot.documents) or 1
+        if _PLAIN.fullmatch(q) and not self._config.synonyms:
+            winners = best_for_words(snapshot, q.split(), match == "all", k)
+        else:
+            query = wording.understand(self._panel(), q, True, (), self._config.synonyms)
+            winners, _ = Matching(snapshot, plan(query, match)).best(k)
+            if not len(winners) and match == "auto" and can_relax(query):
+                winners, _ = Matching(snapshot, plan(query, match, relaxed=True)).best(k)
         return [(number, score / UNIT) for score, _, number, _ in winners.tolist()]
 
     def url(self, number: int) -> str:

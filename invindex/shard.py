@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from invindex import analysis, retrieve
+from invindex import analysis
+from invindex.bm25 import UNIT
 from invindex.errors import InputError
+from invindex.frequencies import count_forms
 from invindex.grouping import CANDIDATE
 from invindex.kernel import Array
 from invindex.matching import Matching, locate
@@ -77,7 +79,7 @@ class LocalShard:
         """A lexicon remembers the words of deleted documents, so only hitlists can say who has a word."""
         forms = np.array([analysis.term(word)[1:] for word in words], np.int64).reshape(-1, 2)
         counts, allowed = np.zeros(len(words), np.int64), self._snapshot.factors(filters)[0]
-        retrieve.count_forms(self._snapshot.sources, forms, allowed, np.empty(1, CURSOR), counts)
+        count_forms(self._snapshot.sources, forms, allowed, np.empty(1, CURSOR), counts)
         return {word: count for word, count in zip(words, counts.tolist(), strict=True) if count}
 
     def _titles(self, request: Titles) -> dict[str, float]:
@@ -96,7 +98,7 @@ class LocalShard:
             for name in ("key", "version", "sketch", "title"):
                 candidates[name] = rows[name]
             candidates["host"] = snapshot.hosts(winners["number"])
-            candidates["first"] = candidates["score"] = winners["score"] / retrieve.UNIT
+            candidates["first"] = candidates["score"] = winners["score"] / UNIT
             parts, candidates["terms"][:RESCORED] = rescore(matching, winners[:RESCORED], request.rank)
             candidates["score"][:RESCORED] = [sum(part.values()) for part in parts]
         return Gathered(candidates.tobytes(), len(matches), snapshot.facets(matches))
@@ -110,13 +112,12 @@ class LocalShard:
             return {}, urls, {}
         matching = Matching(snapshot, plan, request.counts)
         _, foci = matching.measure(np.array([numbers[key] for key in keys]))
-        weights = {term.id: weight for term, weight in zip(plan.terms, matching.weights(), strict=False)}
         marked = {term.id for term in plan.terms[: plan.scoring] if term.weight}
         results = {}
-        for key, (run, position, _) in zip(keys, foci.tolist(), strict=True):
+        for key, (run, position, hits, _) in zip(keys, foci.tolist(), strict=True):
             barrel, number = snapshot.place(numbers[key])
             card, page = barrel.card(number), Page(barrel, number)
-            snippet = page.snippet(run, position, weights, marked) if card.snippet else ""
+            snippet = page.snippet(run, position, hits, marked) if card.snippet else ""
             results[key] = Result(
                 f"{key:016x}", urls[key], card.title, 0.0, snippet, page.section(run, urls[key]),
                 filetype=card.filetype, lang=card.lang, archived=card.archive,

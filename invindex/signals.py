@@ -19,15 +19,21 @@ TITLE, URL, HEADING, ANCHOR, SECTION, PASSAGE, PROXIMITY, PHRASE, FORM, CASE = r
 MOST_TERMS = 60  # one bit each
 NEAR = 8  # positions
 STRIDE = 16  # a passage is two strides long
+LEAD = 5  # words quoted before the first hit
+QUOTED = 2 * STRIDE + LEAD
 SECTION_LENGTH = 120  # a section of this many words is neither long nor short
 HEADING_HITS = 3.0  # a hit in a heading is worth this many in its section
+HEADING_PULL = 2.0  # in choosing the section to show: a definition beats a mention
 
-TERM = record(weight=np.float64, form=np.int64, case=np.int64, word=np.int64, first=np.int64, stop=np.int64)
+TERM = record(
+    weight=np.float64, form=np.int64, case=np.int64, word=np.int64, marked=np.int64, first=np.int64, stop=np.int64
+)
 PAIR = record(left=np.int64, right=np.int64, distance=np.int64, weight=np.float64)
 # For each run: the weight of the terms in it, how many of its words they are, and for a section's text its scores.
 TALLY = np.dtype([(name, np.float64) for name in ("weight", "words", "score", "nearness")])
-# `run` is the text of the best section, `position` starts its best passage, and `terms` has a bit for each one found.
-FOCUS = record(run=np.int64, position=np.int64, terms=np.int64)
+# `run` is the text of the best section and `position` starts its best passage. `hits` has a bit for each word from
+# there that is to be marked, and `terms` has one for each term that the document has.
+FOCUS = record(run=np.int64, position=np.int64, hits=np.int64, terms=np.int64)
 Terms: TypeAlias = Annotated[Array, TERM]
 Tallies: TypeAlias = Annotated[Array, TALLY]
 
@@ -74,8 +80,8 @@ def _read(
         typed, cased, hits = typed + (exact and not inner), cased + (style & 3 == term.case), hits + 1
         if worth > best:
             tallies[number].weight += term.weight * (worth - best)
-            tallies[number].words += term.word * (worth - best)
             best = worth
+        tallies[number].words += term.word * worth
         if style >> 7 == ANCHOR_TEXT:
             continue
         if _text_run(number) != section:
@@ -174,6 +180,7 @@ def measure(
             for pair in pairs:
                 _pair(pair, terms, places, tallies, passages, row)
             _judge(source, first, total, tallies, passages, row, focus)
+            _quote(source, first, terms, places, focus)
 
 
 @helper
@@ -183,7 +190,8 @@ def _judge(
     """Find the best section, and the best passage in it."""
     row[URL] = _fit(tallies[0], run(source, first)[1], total)
     row[TITLE] = _fit(tallies[1], run(source, first + 1)[1], total)
-    best = -1.0
+    # A query that the title answers leads to the top of the page, unless a heading is the very query.
+    best, named = -1.0, tallies[1].weight > 0.75 * total
     for n in range(HEAD - 1, len(tallies), 3):
         tally, heading = tallies[n], 0.0
         if tally.score > 0 and n >= HEAD:
@@ -191,11 +199,29 @@ def _judge(
                 heading = max(heading, _fit(tallies[name], run(source, first + name)[1], total))
         score = tally.score + tally.nearness / 2
         row[HEADING], row[SECTION] = max(row[HEADING], heading), max(row[SECTION], score)
-        if score + heading > best and (score > 0 or n == len(tallies) - 1 or run(source, first + n)[1]):
-            best, focus.run = score + heading, n
+        if named and n <= HEAD + 2 and score > 0:
+            heading = max(heading, 0.9 * total)
+        if score + HEADING_PULL * heading > best and (score > 0 or n == len(tallies) - 1 or run(source, first + n)[1]):
+            best, focus.run = score + HEADING_PULL * heading, n
     begin, width, _ = run(source, first + focus.run)
     best = 0.0
     for p in range(len(passages)):
         row[PASSAGE] = max(row[PASSAGE], passages[p])
         if passages[p] > best and begin // STRIDE <= p <= (begin + width) // STRIDE:
             best, focus.position = passages[p], p * STRIDE
+
+
+@helper
+def _quote(source: Record, first: int, terms: Terms, places: IntGrid, focus: Record) -> None:
+    """Start the passage just before its first hit, and note which of its words are hits."""
+    begin = run(source, first + focus.run)[0]
+    earliest = end = focus.position + 2 * STRIDE
+    for term in terms:
+        for i in range(term.first, term.stop if term.marked else term.first):
+            if places[1, i] == focus.run and focus.position <= places[0, i] < earliest:
+                earliest = places[0, i]
+    focus.position = begin if earliest == end or end <= begin + QUOTED else max(earliest - LEAD, begin)
+    for term in terms:
+        for i in range(term.first, term.stop if term.marked else term.first):
+            if places[1, i] == focus.run and focus.position <= places[0, i] < focus.position + QUOTED:
+                focus.hits |= 1 << (places[0, i] - focus.position)

@@ -42,7 +42,9 @@ def _porter() -> tuple[dict[str, str], list[tuple[tuple[str, ...], Callable[[str
     """Load the one module, because the rest of nltk takes longer to import than a search may take."""
 
     def importer(name: str, *arguments: Any) -> Any:
-        return SimpleNamespace(StemmerI=object) if name == "nltk.stem.api" else __import__(name, *arguments)
+        if name.partition(".")[0] == "nltk":  # an abstract base class, and tools for a demonstration
+            return SimpleNamespace(**dict.fromkeys(arguments[2], object))
+        return __import__(name, *arguments)
 
     package: Any = find_spec("nltk")
     spec: Any = spec_from_file_location("porter", Path(package.origin).parent / "stem" / "porter.py")

@@ -42,6 +42,8 @@ class TextReader:
 
     def read(self, start: int, end: int) -> bytes:
         first = start // FRAME
+        if end <= (first + 1) * FRAME:
+            return self._frame(first)[start - first * FRAME : end - first * FRAME]
         frames = b"".join([self._frame(number) for number in range(first, -(-end // FRAME))])
         return frames[start - first * FRAME : end - first * FRAME]
 
