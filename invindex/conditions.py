@@ -30,6 +30,18 @@ def meets(document: int, conditions: Conditions, cursors: Cursors, readers: Read
 
 
 @inline
+def shape(conditions: Conditions) -> tuple[bool, bool]:
+    """Whether they only ask for all of their terms, and whether they only ask for any one."""
+    every = either = True
+    for n in range(len(conditions)):
+        row, before = conditions[n], conditions[max(n - 1, 0)]
+        simple = row.offset < 0 and not row.negated
+        every &= simple and (row.clause != before.clause or row.pattern == before.pattern)
+        either &= simple and row.clause == before.clause and (n == 0 or row.pattern != before.pattern)
+    return every, either
+
+
+@inline
 def pattern_end(conditions: Conditions, first: int) -> int:
     row, stop = conditions[first], first + 1
     while stop < len(conditions) and conditions[stop].pattern == row.pattern and conditions[stop].clause == row.clause:

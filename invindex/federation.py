@@ -13,7 +13,7 @@ from invindex.errors import QueryError
 from invindex.matching import missing
 from invindex.messages import Count, Counts, Describe, Present, Shard
 from invindex.panel import Panel
-from invindex.plan import Plan, can_relax, plan
+from invindex.plan import Plan, can_relax, plan, quoted_words
 from invindex.query import LONGEST_QUERY, Filter
 from invindex.ranking import Ranking
 from invindex.results import Explanation, Group, Match, Result, Results
@@ -134,18 +134,26 @@ class Federation:
             query = wording.understand(panel, mended[:LONGEST_QUERY], syntax, sites, self._config.synonyms)
             counts = panel.count(planned := plan(query, match))
         ranking = Ranking(panel, planned, counts, rank, group, wanted)
-        if not ranking.total and match == "auto" and can_relax(query):
-            counts = panel.count(planned := plan(query, match, relaxed=True))
-            ranking = Ranking(panel, planned, counts, rank, group, wanted)
-        if ranking.total and match == "auto":
-            fewest = min(
-                (missing(planned, bits) for bits in dict.fromkeys(ranking.candidates["terms"][:RESCORED].tolist())),
-                key=len,
-            )
-            results.dropped = list(dict.fromkeys(fewest))
+        if match == "auto":
+            # Quoted parts give way if nothing has them, or if that gives up fewer words, as in a pasted error message.
+            results.dropped = _dropped(planned, ranking)
+            if (not ranking.total or 0 < quoted_words(query) < len(results.dropped)) and can_relax(query):
+                loose = plan(query, match, relaxed=True)
+                loose_counts = panel.count(loose)
+                loose_ranking = Ranking(panel, loose, loose_counts, rank, group, wanted)
+                dropped = _dropped(loose, loose_ranking)
+                if not ranking.total or len(dropped) < len(results.dropped):
+                    planned, counts, ranking, results.dropped = loose, loose_counts, loose_ranking, dropped
         results.total, results.total_exact, results.facets = ranking.total, ranking.exact, ranking.facets
         results.excluded = list(query.excluded)
         return _Found(planned, counts, ranking, results)
+
+
+def _dropped(planned: Plan, ranking: Ranking) -> list[str]:
+    """The fewest words that any of the best pages lacks."""
+    found = dict.fromkeys(ranking.candidates["terms"][:RESCORED].tolist())
+    lacked = sorted((missing(planned, terms) for terms in found), key=len)
+    return list(dict.fromkeys(lacked[0])) if lacked else []
 
 
 def _present(

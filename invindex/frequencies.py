@@ -1,7 +1,7 @@
 """How many documents have a term. Deleted ones never count, so no score depends on when barrels were merged."""
 
 from invindex.kernel import Factors, IntGrid, Ints, Kernel
-from invindex.postings import END, Cursors, Sources, find, hitlist, posting, read_hit, seek, start
+from invindex.postings import END, Cursors, Sources, find, hitlist, layout, posting, read_hit, seek, start
 
 
 @Kernel
@@ -17,7 +17,7 @@ def locate(sources: Sources, terms: Ints, live: Factors, cursors: Cursors, numbe
             count = start(cursor, source, numbers[s, t])
             while not source.whole and seek(cursor, cursor.last + 1) < END:
                 for index in range(cursor.length):
-                    count -= live[source.base + posting(cursor, index)[0]] == 0
+                    count -= live[source.base + posting(layout(cursor), index)[0]] == 0
             frequencies[2 * t + (s & 1)] += count
 
 

@@ -47,7 +47,7 @@ _scratch = _Scratch()
 
 
 def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) -> Array:
-    """What `Matching.best` gives for plain lower-case words. They need no plan, which would take as long as the search."""
+    """What `Matching.best` gives for plain lower-case words. Planning them would take as long as the search."""
     terms = {analysis.term(word)[1] for word in words if word not in STOP_WORDS} or {
         analysis.term(word)[1] for word in words
     }
@@ -129,12 +129,15 @@ class Matching:
             )
         ]
 
-    def _pairs(self, weights: list[float]) -> list[tuple[int, int, int, float]]:
+    def _pairs(self, weights: list[float]) -> list[tuple[int, int, int, float, float]]:
         """Neighbours in the query, and neighbours but for the stop words between them."""
         typed = [(n, term) for n, term in enumerate(self.plan.sequence) if term < len(weights)]
         content = [(n, term) for n, term in typed if self.plan.terms[term].weight]
         pairs = {(a, b, m - n) for words in (typed, content) for (n, a), (m, b) in pairwise(words)}
-        return [(a, b, distance, min(weights[a], weights[b])) for a, b, distance in sorted(pairs)[: 2 * len(weights)]]
+        return [
+            (a, b, distance, min(weights[a], weights[b]), (weights[a] + weights[b]) / 2)
+            for a, b, distance in sorted(pairs)[: 2 * len(weights)]
+        ]
 
 
 def missing(plan: Plan, found: int) -> list[str]:

@@ -25,6 +25,7 @@ from invindex.postings import (
     Sources,
     hitlist,
     hitlist_size,
+    layout,
     pack,
     posting,
     seek,
@@ -129,7 +130,7 @@ def _concatenate(
         while seek(cursor, cursor.last + 1) < END:
             at = hitlist(cursor)[0]
             for index in range(cursor.length):
-                (document, count, prominence), length = posting(cursor, index), hitlist_size(cursor, index)
+                (document, count, prominence), length = posting(layout(cursor), index), hitlist_size(cursor, index)
                 if numbers[source.base + document] >= 0:
                     entry = postings[n]
                     entry.document, entry.size = numbers[source.base + document], length

@@ -102,6 +102,10 @@ def can_relax(query: Query) -> bool:
     return any(_loosen(clause) != [clause] for clause in clauses)
 
 
+def quoted_words(query: Query) -> int:
+    return sum(len(clause.text.split()) for clause in query.clauses if not clause.sign and _is_quoted(clause))
+
+
 def _is_quoted(clause: Clause) -> bool:
     return any(found.phrase and found.weight == 1 for found in clause.patterns)
 

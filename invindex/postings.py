@@ -37,6 +37,7 @@ CURSOR = np.dtype([(name, np.int64) for name in (
     "document", "index", "block", "first", "stop", "postings", "hitlists",
     "floor", "last", "length", "data", "document_bits", "count_bits", "prominence_bits", "passed", "hits",
 )])  # fmt: skip
+Layout: TypeAlias = tuple[int, int, int, int, int, int]
 Postings: TypeAlias = Annotated[Array, POSTING]
 Blocks: TypeAlias = Annotated[Array, BLOCK]
 Sources: TypeAlias = Annotated[Array, SOURCE]
@@ -101,17 +102,17 @@ def _get(data: int, bit: int, width: int) -> int:
 @helper
 def find(source: Record, term: int) -> int:
     """The number of a term in this source, or -1. WordIDs are hashes, so its value says about where it lies."""
-    size = int(source.vocabulary)
-    guess, reach = ((term >> 32) + (1 << 31)) * size >> 32, 2 << (bit_length(size) >> 1)
-    low, high = max(guess - reach, 0), min(guess + reach, size)
-    if low > 0 and i64(source.terms + 8 * low) > term:
-        low = 0
-    if high < size and i64(source.terms + 8 * high) <= term:
-        high = size
-    while high - low > 1:
-        middle = (low + high) >> 1
-        low, high = (middle, high) if i64(source.terms + 8 * middle) <= term else (low, middle)
-    return low if size and i64(source.terms + 8 * low) == term else -1
+    size = source.vocabulary
+    if not size:
+        return -1
+    at = ((term >> 32) + (1 << 31)) * size >> 32
+    for _ in range(2):
+        at = min(max(at + (((term >> 32) - (i64(source.terms + 8 * at) >> 32)) * size >> 32), 0), size - 1)
+    while at > 0 and i64(source.terms + 8 * at) > term:
+        at -= 1
+    while at < size - 1 and i64(source.terms + 8 * at) < term:
+        at += 1
+    return int(at) if i64(source.terms + 8 * at) == term else -1
 
 
 @helper
@@ -168,6 +169,8 @@ def _advance(cursor: Record, target: int) -> None:
         offset = _get(data, index * bits, bits)
         if offset < wanted:
             span = cursor.length - index
+            if span > 8 and _get(data, (index + 8) * bits, bits) >= wanted:
+                span = 8
             while span > 1:
                 half = span >> 1
                 index += half if _get(data, (index + half) * bits, bits) < wanted else 0
@@ -178,13 +181,19 @@ def _advance(cursor: Record, target: int) -> None:
 
 
 @inline
-def posting(cursor: Record, index: int) -> tuple[int, int, int]:
-    """The document, count and prominence at `index` in the cursor's block."""
-    data, documents, counts, prominences = cursor.data, cursor.document_bits, cursor.count_bits, cursor.prominence_bits
+def layout(cursor: Record) -> Layout:
+    """The cursor's block as plain numbers, which a loop can keep in registers."""
+    return cursor.data, cursor.floor, cursor.length, cursor.document_bits, cursor.count_bits, cursor.prominence_bits
+
+
+@inline
+def posting(block: Layout, index: int) -> tuple[int, int, int]:
+    """The document, count and prominence at `index` in a block."""
+    data, floor, length, documents, counts, prominences = block
     return (
-        cursor.floor + _get(data, index * documents, documents),
-        _get(data, cursor.length * documents + index * counts, counts),
-        _get(data, cursor.length * (documents + counts) + index * prominences, prominences),
+        floor + _get(data, index * documents, documents),
+        _get(data, length * documents + index * counts, counts),
+        _get(data, length * (documents + counts) + index * prominences, prominences) if prominences else 0,
     )
 
 
@@ -227,18 +236,20 @@ def _write_varint(hits: Bytes, at: int, value: int, dry: bool) -> int:
 @inline
 def read_hit(at: int, position: int, style: int) -> tuple[int, int, int]:
     """From the last hit's position and style: the address of the next hit, and this one's position and style."""
-    at, value = _read_varint(at)
-    if value & 1:
-        at, style = _read_varint(at)
-    return at, position + (value >> 1), style
+    word = i64(at)
+    size, value = _short_varint(word)
+    if word & 0x8080 == 0x8080:  # rare; the rest has no branch to mispredict
+        while size < 5 and word >> (8 * size - 1) & 1:
+            size, value = size + 1, value | (word >> (8 * size) & 127) << (7 * size)
+    more, changed = _short_varint(word >> (8 * size))
+    differs = -(value & 1)
+    return at + size + (more & differs), position + (value >> 1), changed & differs | style & ~differs
 
 
 @inline
-def _read_varint(at: int) -> tuple[int, int]:
-    value = shift = 0
-    while u8(at) > 127 and shift < 28:
-        at, value, shift = at + 1, value | (u8(at) & 127) << shift, shift + 7
-    return at + 1, value | u8(at) << shift
+def _short_varint(word: int) -> tuple[int, int]:
+    second = word >> 7 & 1
+    return 1 + second, word & 127 | word >> 1 & 0x3F80 & -second
 
 
 @inline

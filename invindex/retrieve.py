@@ -13,20 +13,21 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from invindex.bm25 import block_bound, score, term_weight, window_bound
-from invindex.conditions import Conditions, Readers, meets, pattern_end
+from invindex.conditions import Conditions, Readers, meets, pattern_end, shape
 from invindex.heap import Winners, replace_worst, sort, worse
 from invindex.kernel import Array, Factors, Floats, IntGrid, Ints, Kernel, Record, bit_length, helper, inline
-from invindex.postings import END, Cursors, Sources, posting, seek, start
+from invindex.postings import END, Cursors, Sources, layout, posting, seek, start
 
 WINDOW = 4096  # documents
+PHRASE_HITS = 16  # a phrase counts no more often, which spares reading the hitlists of most long pages
 FIRST_WINDOW = 256  # nothing can be pruned until some documents have set the bar
 
 STATE = np.dtype([(name, np.int64) for name in (
     "weight", "frequency", "required", "leads", "drives", "text_bound", "bound", "order"
 )])  # fmt: skip
 States: TypeAlias = Annotated[Array, STATE]
-# The documents from `low` to `high` of the barrel at `base`. A candidate must score `need`; `rest` bounds what the lists
-# not yet read can add; `found` counts the candidates. Lengths are multiplied by `scale`.
+# The documents from `low` to `high` of the barrel at `base`. A candidate must score `need`; `rest` bounds what the
+# lists not yet read can add; `found` counts the candidates. Lengths are multiplied by `scale`.
 SCRATCH = np.dtype([
     *((name, np.int64) for name in ("base", "low", "high", "need", "total", "rest", "found", "phrase")),
     ("scale", np.float64), ("seen", np.int64, WINDOW // 64), ("scores", np.int64, WINDOW), ("slots", np.int64, WINDOW),
@@ -61,6 +62,10 @@ def best(
     for winner in heap:
         winner.score = -1
     lead_cost = _prepare(states, conditions, frequencies, weights, documents, phrase)
+    every, either = shape(conditions)
+    settled = every or either  # a candidate that survives must be a match
+    for state in states:
+        settled &= every or state.leads != 0
     for s in range(0, len(sources), 2):
         window.base, window.high = sources[s].base, 0
         for c in range(len(cursors)):
@@ -75,9 +80,9 @@ def best(
                 break
             window.high, width = min(window.low + width, sources[s].documents), min(2 * width, WINDOW)
             window.need = int(heap[0].score / best_factor) - 2 if matched == len(matches) else 0
-            if not _bound(window, states, cursors):
+            if not _bound(window, states, cursors, lead_cost):
                 continue
-            window.rest = 0 if phrase else _choose_drivers(states, window.need, lead_cost)
+            window.rest = 0 if phrase else _choose_drivers(states, window.need, -1 if every else lead_cost)
             _drive(window, states, cursors, lengths, lead_cost < 0)
             _list_candidates(window, factors)
             for i in range(len(states) - 1, -1, -1):
@@ -88,7 +93,7 @@ def best(
                 number = window.base + document
                 if matched == len(matches) and worse((text + 1.0) * factors[number], keys[number], heap[0]):
                     continue
-                times = meets(document, conditions, checkers, readers, 255 if phrase else 1)
+                times = 1 if settled else meets(document, conditions, checkers, readers, PHRASE_HITS if phrase else 1)
                 if not times:
                     continue
                 if phrase:
@@ -165,13 +170,15 @@ def _choose_drivers(states: States, need: int, lead_cost: int) -> int:
 
 
 @helper
-def _bound(window: Record, states: States, cursors: Cursors) -> bool:
+def _bound(window: Record, states: States, cursors: Cursors, lead_cost: int) -> bool:
     """Bound each term's score in the window. False if no document there can win."""
     window.total = 0
     for c in range(len(cursors)):
         state = states[c >> 1]
-        weight = state.weight if window.need > 0 else 0
-        bound = window_bound(cursors[c], window.low, window.high, weight, c & 1, window.scale)
+        # The blocks of a list that is far longer than the leads would take more time to read than they could save.
+        careful = window.need > 0 and (c & 1 or state.frequency < 8 * lead_cost)
+        bound = window_bound(cursors[c], window.low, window.high, state.weight * careful, c & 1, window.scale)
+        bound *= 1 if careful else state.weight + 1
         state.text_bound, state.bound = (state.text_bound, state.text_bound + bound) if c & 1 else (bound, 0)
         if c & 1 and state.required and (not state.bound or (window.phrase and state.bound < window.need)):
             return False
@@ -181,8 +188,9 @@ def _bound(window: Record, states: States, cursors: Cursors) -> bool:
 
 @helper
 def _drive(window: Record, states: States, cursors: Cursors, lengths: Factors, everything: bool) -> None:
-    """Add up the driving lists, passing over blocks that cannot lift a document to `need`."""
-    low, high, scale, scores, seen = window.low, window.high, window.scale, window.scores, window.seen
+    """Add up the driving lists, passing over blocks and postings that cannot lift a document to `need`."""
+    base, low, high, scale = window.base, window.low, window.high, window.scale
+    scores, seen = window.scores, window.seen
     for word in range(len(seen)):
         seen[word] = -1 if everything else 0
     for slot in range(high - low if everything else 0):
@@ -190,18 +198,19 @@ def _drive(window: Record, states: States, cursors: Cursors, lengths: Factors, e
     for c in range(len(cursors)):
         cursor, state, anchor = cursors[c], states[c >> 1], c & 1
         own = state.bound - state.text_bound if anchor else state.text_bound
-        weight, others = state.weight, (state.bound if window.phrase else window.total) - own
+        weight, least = state.weight, window.need - (state.bound if window.phrase else window.total) + own
         while state.drives and cursor.document < high:
-            if block_bound(cursor.block, weight, anchor, scale) + others >= window.need:
+            if block_bound(cursor.block, weight, anchor, scale) >= least:
+                block = layout(cursor)
                 for index in range(cursor.index, cursor.length):
-                    document, count, prominence = posting(cursor, index)
+                    document, count, prominence = posting(block, index)
                     if document >= high:
                         break
-                    slot = (document - low) & (WINDOW - 1)
-                    before = scores[slot] & -(seen[slot >> 6] >> (slot & 63) & 1)
-                    length = scale * lengths[window.base + document]
-                    scores[slot] = before + score(weight, anchor, count, prominence, length)
-                    seen[slot >> 6] |= 1 << (slot & 63)
+                    points = score(weight, anchor, count, prominence, scale * lengths[np.uint64(base + document)])
+                    if points >= least:
+                        slot = (document - low) & (WINDOW - 1)
+                        scores[slot] = points + (scores[slot] & -(seen[slot >> 6] >> (slot & 63) & 1))
+                        seen[slot >> 6] |= 1 << (slot & 63)
             seek(cursor, min(cursor.last + 1, high))
 
 
@@ -227,7 +236,7 @@ def _probe(window: Record, state: Record, cursors: Cursors, c: int, lengths: Fac
     for n in range(window.found):
         slot = window.slots[n]
         length = window.scale * lengths[window.base + window.low + slot]
-        more = _term_score(cursors, c, window.low + slot, state.weight, length, 255)
+        more = _term_score(cursors, c, window.low + slot, state.weight, length, PHRASE_HITS if window.phrase else 255)
         if more >= 0:
             scores[slot] = min(scores[slot], more) if window.phrase else scores[slot] + more
         if scores[slot] >= least and (more >= 0 or not state.required):
@@ -242,6 +251,6 @@ def _term_score(cursors: Cursors, c: int, document: int, weight: int, length: fl
     for anchor in range(2):
         cursor = cursors[c + anchor]
         if seek(cursor, document) == document:
-            _, count, prominence = posting(cursor, cursor.index)
+            _, count, prominence = posting(layout(cursor), cursor.index)
             total = max(total, 0) + score(weight, anchor, min(count, most), prominence, length)
     return total

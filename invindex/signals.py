@@ -28,7 +28,7 @@ HEADING_PULL = 2.0  # in choosing the section to show: a definition beats a ment
 TERM = record(
     weight=np.float64, form=np.int64, case=np.int64, word=np.int64, marked=np.int64, first=np.int64, stop=np.int64
 )
-PAIR = record(left=np.int64, right=np.int64, distance=np.int64, weight=np.float64)
+PAIR = record(left=np.int64, right=np.int64, distance=np.int64, weight=np.float64, exact_weight=np.float64)
 # For each run: the weight of the terms in it, how many of its words they are, and for a section's text its scores.
 TALLY = np.dtype([(name, np.float64) for name in ("weight", "words", "score", "nearness")])
 # `run` is the text of the best section and `position` starts its best passage. `hits` has a bit for each word from
@@ -122,7 +122,7 @@ def _pair(pair: Record, terms: Terms, places: IntGrid, tallies: Tallies, passage
         if apart == 0 and places[1, i] >= HEAD - 1:
             passage = _add_passage(passages, places[0, i], passage, pair.weight / 2)
     row[PROXIMITY] += pair.weight * near / (near + 1.5)
-    row[PHRASE] += pair.weight * exact / (exact + 0.5)
+    row[PHRASE] += pair.exact_weight * exact / (exact + 0.5)
 
 
 @inline

@@ -76,7 +76,8 @@ class Page:
         )
         left = min(max(left, marks[0][0] - LONGEST // 2), marks[0][0]) if marks else left
         right = min(right, left + LONGEST)
-        return "… " * bool(start + left > opening) + _highlight(data, left, right, marks) + " …" * (start + right < end)
+        before, after = "… " if start + left > opening else "", " …" if start + right < end else ""
+        return before + _highlight(data, left, right, marks) + after
 
 
 @Kernel
