@@ -8,8 +8,8 @@ from typing import Annotated
 
 import numpy as np
 
-from invindex.invert import MIX, SKETCH
-from invindex.kernel import Array, Ints, Kernel, Record, inline, record
+from invindex.invert import SKETCH
+from invindex.kernel import Array, Ints, Kernel, Record, inline, mix, record
 from invindex.results import Group
 
 ALIKE = 0.87  # the share of shingles in common
@@ -52,7 +52,7 @@ def _bucket(candidate: Record, band: int, size: int) -> int:
     value = band + 1
     for i in range(4):
         value = value << 8 | (candidate.sketch[4 * band + i] if band < BANDS else candidate.title >> 8 * i & 255)
-    return int(value * MIX >> 32 & (size - 1))
+    return mix(value) >> 40 & (size - 1)
 
 
 @Kernel

@@ -10,7 +10,7 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from invindex import analysis
-from invindex.kernel import Array, ByteGrid, Bytes, Ints, Kernel, Text, helper, inline, record
+from invindex.kernel import Array, ByteGrid, Bytes, Ints, Kernel, Text, helper, inline, mix, record
 from invindex.postings import BODY, PADDING, POSTING, RUN, UNINDEXED, URL, Postings, pack, write_hit
 from invindex.scanner import LONGEST, PART, SINGLE, TOKEN, WORD, Tokens, room, scan
 from invindex.stemmer import stem
@@ -29,7 +29,6 @@ SPELLING = record(term=np.int32, style=np.int32)
 LIST = record(posting=np.int32, byte=np.uint32, document=np.int32, position=np.int32, style=np.int32)
 Spans: TypeAlias = Annotated[Array, SPAN]
 Hits: TypeAlias = Annotated[Array, HIT]
-MIX = -0x61C8864680B583EB  # 2**64 over the golden ratio
 
 
 @dataclass
@@ -107,14 +106,14 @@ class Batch:
 def _hash(text: Text, start: int, end: int) -> int:
     value = end - start
     for at in range(start, end):
-        value = (value ^ int(text[at])) * 0x100000001B3
-    return (value ^ value >> 29) * MIX | 1
+        value = mix(value ^ text[at])
+    return mix(value ^ value >> 29) | 1
 
 
 @helper
 def _sketch(shingle: int, least: Ints, sketch: Bytes) -> None:
     """One-permutation MinHash (Li, Owen and Zhang, 2012), keeping a byte of each bin's least value. 0 is empty."""
-    value = (shingle ^ shingle >> 31) * MIX
+    value = mix(shingle ^ shingle >> 31)
     slot = value >> 40 & (SKETCH - 1)
     if not sketch[slot] or value < least[slot]:
         least[slot], sketch[slot] = value, max(value >> 24 & 255, 1)
@@ -161,7 +160,7 @@ def _collect(
             hits[count + i].spelling = table[slot].spelling
             hits[count + i].position = ~token.position if token.role == PART else token.position
             if (token.role == WORD or token.role == SINGLE) and span.kind != URL:
-                shingle = (shingle << 16) + value  # a word is shifted out after four more
+                shingle = shingle << 16 ^ value  # a word is shifted out after four more
                 _sketch(shingle, least, sketch)
                 if token.position >= due:
                     milestones[passed].position, milestones[passed].byte = token.position, token.start - origin

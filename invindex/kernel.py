@@ -114,11 +114,17 @@ def _loader(bits: int) -> Callable[[int], int]:
 u8, u16, u32, i64 = map(_loader, (8, 16, 32, 64))
 
 
-def _bit_length(context: Any, number: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.sub(ir.IntType(64)(64), builder.ctlz(arguments[0], ir.IntType(1)(0)))
+def _operation(build: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+    """A function of one number that Numba lacks, given as LLVM instructions."""
 
-    return jit.int64(jit.int64), generate
+    def typed(context: Any, number: Any) -> Any:
+        return jit.int64(jit.int64), lambda context, builder, signature, arguments: build(builder, arguments[0])
+
+    return cast("Callable[[int], int]", intrinsic(typed))
 
 
-bit_length = cast("Callable[[int], int]", intrinsic(_bit_length))
+_INT, _NO = ir.IntType(64), ir.IntType(1)(0)
+bit_length = _operation(lambda builder, number: builder.sub(_INT(64), builder.ctlz(number, _NO)))
+lowest_bit = _operation(lambda builder, number: builder.cttz(number, _NO))
+# Multiply by 2**64 over the golden ratio, wrapping round. Numba's own `*` lets the compiler assume that it never does.
+mix = _operation(lambda builder, number: builder.mul(number, _INT(-0x61C8864680B583EB)))

@@ -15,7 +15,7 @@ import numpy as np
 from invindex.bm25 import block_bound, score, term_weight, window_bound
 from invindex.conditions import Conditions, Readers, meets, pattern_end, shape
 from invindex.heap import Winners, replace_worst, sort, worse
-from invindex.kernel import Array, Factors, Floats, IntGrid, Ints, Kernel, Record, bit_length, helper, inline
+from invindex.kernel import Array, Factors, Floats, IntGrid, Ints, Kernel, Record, helper, inline, lowest_bit
 from invindex.postings import END, Cursors, Sources, layout, posting, seek, start
 
 WINDOW = 4096  # documents
@@ -220,7 +220,7 @@ def _list_candidates(window: Record, factors: Factors) -> None:
     for word in range((size + 63) >> 6):
         bits = window.seen[word]
         while bits:
-            slot, bits = 64 * word + bit_length(bits & -bits) - 1, bits & (bits - 1)
+            slot, bits = 64 * word + lowest_bit(bits), bits ^ 1 << lowest_bit(bits)
             if window.scores[slot] >= least and slot < size and factors[window.base + window.low + slot] > 0:
                 window.slots[found], found = slot, found + 1
     window.found = found
