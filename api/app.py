@@ -11,15 +11,17 @@ from fastapi import APIRouter, Depends, FastAPI
 from api import auth, problems
 from api.cluster import Cluster, connect
 from api.config import ServeConfig
-from api.engine import Engine, Watched
+from api.engine import Threads
 from api.middleware import CrossOrigin, Envelope
 from api.operations import Operations
+from api.processes import Processes
 from api.routes import admin, doorway, health, pages, rest, shard, status
 from api.service import Service
+from api.source import Source
 from invindex import Index, InputError, SearchConfig
 
 MAX_BODY = 4 << 20
-THREADS = 2  # most of a search holds the GIL; the second thread lets quick ones pass a slow one
+THREADS = 2  # with no search processes; the second lets quick searches pass a slow one
 
 
 def create_app(data: Path, config: ServeConfig, search: SearchConfig | None = None) -> FastAPI:
@@ -29,8 +31,7 @@ def create_app(data: Path, config: ServeConfig, search: SearchConfig | None = No
 
 def create_cluster_app(data: Path, shards: Sequence[str], config: ServeConfig) -> FastAPI:
     """The same API and pages over the shards at these URLs."""
-    source = Watched(partial(Cluster, connect(shards, config)))
-    engine = Engine(source, capacity=config.max_searches, threads=config.max_searches)  # these threads mostly wait
+    engine = Threads(Source(partial(Cluster, connect(shards, config))), config.max_searches, config.max_searches)
     return _search_app(Service(config, engine, Operations(data, engine, clustered=True)))
 
 
@@ -44,8 +45,8 @@ def create_shard_app(data: Path, number: int, of: int, token: str, *, config: Se
 
 
 def _local_service(data: Path, config: ServeConfig, search: SearchConfig | None) -> Service:
-    index = Watched(partial(Index, data / "index")) if search is None else Index(data / "index", search)
-    engine = Engine(index, capacity=config.max_searches, threads=THREADS)
+    source, capacity = Source(partial(Index, data.resolve() / "index"), search), config.max_searches
+    engine = Processes(source, config.workers, capacity) if config.workers else Threads(source, THREADS, capacity)
     return Service(config, engine, Operations(data, engine))
 
 
@@ -58,6 +59,7 @@ def _assemble(service: Service, guard: auth.Guard, *routers: APIRouter) -> FastA
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         service.engine.start()
         yield
+        await service.engine.stop()
 
     app = FastAPI(
         title="Firkin",

@@ -21,6 +21,7 @@ class ServeConfig(BaseModel):
     search_token: SecretStr | None = None
     cluster_token: SecretStr | None = None
     cors_origins: tuple[str, ...] | None = None  # unset: each indexed site may search itself
+    workers: int = Field(default=2, ge=0, le=256)  # search processes; 0 searches in the server's own
     max_searches: int = Field(default=64, ge=1)  # running or waiting; the next one gets a 503
     shard_timeout: float = Field(default=2.0, gt=0, le=600)
 

@@ -5,92 +5,72 @@ refused at once, so that under overload the admitted ones stay fast (Welsh, Cull
 """
 
 import asyncio
-import logging
 import threading
-import time
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
-from typing import Any, Protocol, TypeVar
+from operator import attrgetter
 
 from fastapi import HTTPException
 
-from invindex import FirkinError, SearchConfig, warm_up
-from pipelines.config import config_path, load_table
-from pipelines.indexer_process import announce_compiling
-
-T = TypeVar("T")
-
-log = logging.getLogger(__name__)
+from api.source import Question, Source, T
 
 
-class Source(Protocol):
-    """One index, which gives a `Searcher`, or a cluster, which gives its like."""
-
-    def searcher(self) -> AbstractContextManager[Any]: ...
-
-
-class Watched:
-    """A source that follows edits to `[search]`. A faulty edit is reported, and the last good settings stay."""
-
-    def __init__(self, open: Callable[[SearchConfig], Source]) -> None:
-        self._open, self._file = open, config_path()
-        self._stamp, self._checked = self._modified(), time.monotonic()
-        self._source = open(load_table("search", SearchConfig))
-
-    def searcher(self) -> AbstractContextManager[Any]:
-        if (now := time.monotonic()) > self._checked + 0.5:
-            self._checked = now
-            if (stamp := self._modified()) != self._stamp:
-                self._stamp = stamp
-                try:
-                    self._source = self._open(load_table("search", SearchConfig))
-                except FirkinError as error:
-                    log.warning("keeping the earlier search settings: %s", error)
-        return self._source.searcher()
-
-    def _modified(self) -> int | None:
-        try:
-            return self._file.stat().st_mtime_ns
-        except OSError:
-            return None
-
-
-class Engine:
-    def __init__(self, source: Source, *, capacity: int, threads: int) -> None:
-        self.source, self.capacity = source, capacity
+class Engine(ABC):
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
         self.busy = 0  # touched only on the event loop
         self.warm = threading.Event()
-        self._threads = ThreadPoolExecutor(threads, "search")
 
+    @abstractmethod
     def start(self) -> None:
-        """Load or compile the kernels while the server already answers."""
-        threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
+        """Begin to load or compile the kernels. The server answers meanwhile."""
+
+    @abstractmethod
+    async def stop(self) -> None: ...
+
+    @abstractmethod
+    async def _answer(self, question: Question[T]) -> T: ...
+
+    async def ask(self, question: Question[T]) -> T:
+        """The question and its answer may cross to another process, so both must pickle."""
+        if self.busy >= self.capacity:
+            raise HTTPException(503, "the server is busy: try again in a moment", {"Retry-After": "1"})
+        self.busy += 1
+        try:
+            return await self._answer(question)
+        finally:
+            self.busy -= 1
+
+    async def documents(self) -> int:
+        """Always admitted, so that an overloaded server can still be watched."""
+        documents: int = await self._answer(attrgetter("documents"))
+        return documents
 
     async def ready(self) -> bool:
         """Whether the kernels are loaded, after a short wait: long enough to load them, not to compile them."""
         return self.warm.is_set() or await asyncio.to_thread(self.warm.wait, 2)
 
-    async def ask(self, question: Callable[[Any], T]) -> T:
-        """Answer from one snapshot."""
-        if self.busy >= self.capacity:
-            raise HTTPException(503, "the server is busy: try again in a moment", {"Retry-After": "1"})
-        self.busy += 1
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, self._answer, question)
-        finally:
-            self.busy -= 1
+
+class Threads(Engine):
+    """Searches in this process. They share one core, unless they mostly wait for shards."""
+
+    def __init__(self, source: Source, count: int, capacity: int) -> None:
+        super().__init__(capacity)
+        self._source, self._threads = source, ThreadPoolExecutor(count, "search")
+
+    def start(self) -> None:
+        threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
+
+    async def stop(self) -> None:
+        self._threads.shutdown(wait=False)
 
     async def documents(self) -> int:
-        """Outside the queue, so that an overloaded server can still be watched."""
-        return await asyncio.to_thread(self._answer, lambda searcher: searcher.documents)
+        documents: int = await asyncio.to_thread(self._source.answer, attrgetter("documents"))  # past the queue
+        return documents
 
-    def _answer(self, question: Callable[[Any], T]) -> T:
-        with self.source.searcher() as searcher:
-            return question(searcher)
+    async def _answer(self, question: Question[T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, self._source.answer, question)
 
     def _warm_up(self) -> None:
-        warm_up(announce_compiling)
-        with suppress(FirkinError):  # /healthz reports it
-            self._answer(lambda searcher: searcher.search("warming up the stemmer and the spellling"))
+        self._source.warm_up()
         self.warm.set()

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from operator import methodcaller
 
 from fastapi import HTTPException, Request
 from starlette.middleware.cors import CORSMiddleware
@@ -93,6 +94,6 @@ class CrossOrigin:
     async def _indexed(self, service: Service, host: str) -> bool:
         if time.monotonic() > self._checked + (60 if host in self._sites else 1):
             with suppress(FirkinError, HTTPException):  # the route will report it
-                self._sites = await service.engine.ask(lambda searcher: set(searcher.sites()))
+                self._sites = set(await service.engine.ask(methodcaller("sites")))
                 self._checked = time.monotonic()
         return host in self._sites

@@ -8,6 +8,7 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
+from operator import methodcaller
 from pathlib import Path
 from typing import TypeVar
 
@@ -39,7 +40,7 @@ class Operations:
     async def status(self) -> reports.Status:
         status = await self._run(reports.status)
         if self.clustered:
-            pages = await self._engine.ask(lambda searcher: searcher.sites())
+            pages: dict[str, int] = await self._engine.ask(methodcaller("sites"))
             known = {site.site: site for site in status.sites}
             status.sites = [known.pop(name, reports.SiteStatus(name)) for name in pages] + [*known.values()]
             for site in status.sites:
@@ -51,9 +52,9 @@ class Operations:
         why = await self._run(reports.why, url, "" if self.clustered else query)
         if self.clustered:
             key = int(why.id, 16)
-            why.indexed = await self._engine.ask(lambda searcher: searcher.document(key)) is not None
+            why.indexed = await self._engine.ask(methodcaller("document", key)) is not None
             if query:
-                why.ranking = await self._engine.ask(lambda searcher: searcher.explain(query, key))
+                why.ranking = await self._engine.ask(methodcaller("explain", query, key))
         return why
 
     async def broken(self) -> list[reports.BrokenLink]:

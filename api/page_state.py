@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
 
-from api.routes.rest import Sites
+from api import questions
 from invindex import Facets, Results
 from invindex.federation import DEEPEST_OFFSET
 
@@ -36,12 +36,35 @@ class Choice:
 
 class PageState(BaseModel):
     q: str = ""
-    site: Sites = []
+    site: list[str] = []
     type: str = Field("", pattern=ONE_WORD)
     lang: str = Field("", pattern=ONE_WORD)
     page: int = Field(1, ge=1, le=LAST_PAGE)
     correct: bool = True
     syntax: bool = True
+
+    def look_up(self, searcher: questions.Reader) -> dict[str, Any]:
+        """What the page shows in this state."""
+        if not self.q.strip():
+            sites = searcher.sites()
+            return {"documents": searcher.documents, "sites": sites, "choices": self.choices("site", sites)}
+        found = questions.search(
+            searcher,
+            self.operators() + self.q,
+            site=self.site,
+            limit=PER_PAGE,
+            offset=(self.page - 1) * PER_PAGE,
+            syntax=self.syntax,
+            correct=self.correct,
+            complete=True,
+        )
+        found.corrected = found.corrected and found.corrected.removeprefix(self.operators())
+        return {
+            "documents": found.total or searcher.documents,
+            "found": found,
+            "filters": self.facets(found.facets),
+            "pages": self.pages(found),
+        }
 
     def link(self, **changes: Any) -> str:
         """The address of this view with some changes. Any change starts again from the first page."""

@@ -11,13 +11,16 @@ from starlette.exceptions import HTTPException
 
 from api.auth import SignInError
 from api.middleware import route_path
+from api.questions import NoCopyError, NoPageError
 from api.render import render
 from invindex import FirkinError, InputError
 
 EXPECTED = (FirkinError, HTTPException, RequestValidationError)
+STATUSES = {NoPageError: 404, NoCopyError: 403, InputError: 422}
 FOR_PROGRAMS = ("/api/", "/healthz", "/metrics", "/opensearch", "/shard/")
 MEANINGS = {
     401: "The token is missing or wrong",
+    403: "The page forbids a stored copy",
     404: "There is no such thing, or the route is off",
     422: "An argument is missing, malformed or past its limit",
     503: "The server is overloaded, or the index cannot be read",
@@ -39,7 +42,7 @@ def diagnose(error: Exception) -> tuple[int, str]:
         first = error.errors()[0]
         names = [step for step in first["loc"] if isinstance(step, str)]
         return 422, f"{names[-1]}: {first['msg'][0].lower()}{first['msg'][1:]}"
-    return 422 if isinstance(error, InputError) else 503, str(error)
+    return next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 503), str(error)
 
 
 async def report(request: Request, error: Exception) -> Response:

@@ -1,16 +1,35 @@
-"""What the routes ask of a searcher. Each runs off the event loop, on one snapshot."""
+"""What the routes ask of a searcher. Each runs on one snapshot, usually in a search process."""
 
 import re
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from fastapi import HTTPException
+from msgspec import json
 
-from api.cluster import Cluster
-from invindex import Document, Results, Searcher
+from invindex import Document, InputError, Results, Searcher
+from invindex.messages import Request, encode
 
-Reader: TypeAlias = Searcher | Cluster
+if TYPE_CHECKING:
+    from api.cluster import Cluster
+
+Reader: TypeAlias = "Searcher | Cluster"
 
 LAST_WORD = re.compile(r"(?:^|\s)([^\W\d][\w.]*[^\W\d])\Z")
+
+
+class NoPageError(InputError):
+    """No indexed page has the docID."""
+
+
+class NoCopyError(InputError):
+    """The page forbids a stored copy."""
+
+
+@dataclass
+class Stats:
+    documents: int
+    sites: dict[str, int]
+    missing_shards: list[int]  # whose pages are not counted
 
 
 def search(searcher: Reader, q: str, *, complete: bool = False, **options: Any) -> Results:
@@ -37,14 +56,26 @@ def _used(word: str, found: Results) -> bool:
     return kept and found.total > 0 and word not in map(str.lower, found.dropped)
 
 
-def missing_shards(searcher: Reader) -> list[int]:
-    return searcher.missing if isinstance(searcher, Cluster) else []
+def search_as_json(searcher: Reader, **options: Any) -> tuple[bytes, str]:
+    return json.encode(found := search(searcher, **options)), outcome(found)
+
+
+def outcome(found: Results) -> str:
+    return "partial" if found.partial else "none" if not found.total else "corrected" if found.corrected else "found"
+
+
+def stats(searcher: Reader) -> Stats:
+    return Stats(searcher.documents, searcher.sites(), [] if isinstance(searcher, Searcher) else searcher.missing)
+
+
+def shard_reply(searcher: Searcher, request: Request) -> bytes:
+    return encode(searcher.ask(request))
 
 
 def stored_page(searcher: Reader, doc_id: str) -> Document:
     page = searcher.document(int(doc_id, 16)) if re.fullmatch("[0-9a-fA-F]{16}", doc_id) else None
     if page is None:
-        raise HTTPException(404, "no indexed page has this docID, which is the 16 hexadecimal digits of a result's id")
+        raise NoPageError("no indexed page has this docID, which is the 16 hexadecimal digits of a result's id")
     if not (page.archive and page.snippet):
-        raise HTTPException(403, "this page asks search engines not to show a copy of it")
+        raise NoCopyError("this page asks search engines not to show a copy of it")
     return page

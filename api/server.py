@@ -1,6 +1,7 @@
 """Running an app until a signal ends it."""
 
 import errno
+import gc
 import logging
 import signal
 import socket
@@ -62,6 +63,7 @@ def run(app: FastAPI, listener: socket.socket, greeting: str) -> None:
     stops = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     earlier = {stop: signal.signal(stop, server.handle_exit) for stop in stops}
     try:
+        gc.freeze()  # so that no request waits while the collector walks every module
         print(greeting, flush=True)
         server.run([listener])
     finally:

@@ -1,5 +1,6 @@
 """For supervisors and monitors. These answer under overload too."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -33,11 +34,11 @@ async def healthz(request: Request) -> Health:
 async def metrics(request: Request) -> Response:
     """Requests, latency, the index and the crawl, in Prometheus's text format."""
     engine, metrics = service(request).engine, service(request).metrics
-    try:
-        metrics.documents.set(await engine.documents())
-        metrics.up.set(1)
-    except FirkinError:
-        metrics.up.set(0)
+    documents = None
+    with suppress(FirkinError):
+        documents = await engine.documents() if engine.warm.is_set() else None
+    metrics.up.set(documents is not None)
+    metrics.documents.set(documents or 0)
     metrics.busy.set(engine.busy)
     if progress := await service(request).operations.progress():
         metrics.crawling.set(progress.running)

@@ -1,15 +1,17 @@
 """The pages that people search with. They are rendered here, so they work without JavaScript."""
 
 import asyncio
+from functools import partial
+from operator import methodcaller
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import JSONResponse
 
 from api import auth, questions
-from api.page_state import PER_PAGE, PageState
+from api.page_state import PageState
 from api.problems import EXPECTED, diagnose
 from api.render import render, section_id
-from api.routes.rest import as_json, counted
 from api.service import service
 
 router = APIRouter(include_in_schema=False, dependencies=[Depends(auth.searcher)])
@@ -32,7 +34,7 @@ async def progress_fragment(request: Request) -> Response:
 
 @router.get("/pages/{doc_id}")
 async def stored_page(request: Request, doc_id: str) -> Response:
-    page = await service(request).engine.ask(lambda searcher: questions.stored_page(searcher, doc_id))
+    page = await service(request).engine.ask(partial(questions.stored_page, doc_id=doc_id))
     ids = [section_id(section.anchor or str(n)) for n, section in enumerate(page.sections)]
     headings = [(id, s.title) for id, s in zip(ids, page.sections, strict=True) if s.title and s.level <= 3]
     contents = [(id, title) for id, title in headings if title != page.title]
@@ -41,7 +43,7 @@ async def stored_page(request: Request, doc_id: str) -> Response:
 
 @router.get("/opensearch/suggest")
 async def browser_suggestions(request: Request, q: str) -> Response:
-    return as_json([q, await service(request).engine.ask(lambda searcher: searcher.suggest(q))])
+    return JSONResponse([q, await service(request).engine.ask(methodcaller("suggest", q))])
 
 
 async def _results(request: Request, asked: PageState, template: str) -> Response:
@@ -51,32 +53,9 @@ async def _results(request: Request, asked: PageState, template: str) -> Respons
     view |= {"starting": not await engine.ready(), "progress": await service(request).operations.progress()}
     try:
         if not view["starting"]:
-            view |= await engine.ask(lambda searcher: _look_up(searcher, asked))
+            view |= await engine.ask(asked.look_up)
     except EXPECTED as error:
         status, view["problem"] = diagnose(error)
     if view["found"]:
-        counted(request, view["found"])
+        service(request).metrics.searches.labels(questions.outcome(view["found"])).inc()
     return render(request, template, view, status)
-
-
-def _look_up(searcher: questions.Reader, asked: PageState) -> dict[str, Any]:
-    if not asked.q.strip():
-        sites = searcher.sites()
-        return {"documents": searcher.documents, "sites": sites, "choices": asked.choices("site", sites)}
-    found = questions.search(
-        searcher,
-        asked.operators() + asked.q,
-        site=asked.site,
-        limit=PER_PAGE,
-        offset=(asked.page - 1) * PER_PAGE,
-        syntax=asked.syntax,
-        correct=asked.correct,
-        complete=True,
-    )
-    found.corrected = found.corrected and found.corrected.removeprefix(asked.operators())
-    return {
-        "documents": found.total or searcher.documents,
-        "found": found,
-        "filters": asked.facets(found.facets),
-        "pages": asked.pages(found),
-    }

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import partial
+from operator import methodcaller
 from typing import Annotated
 
-import msgspec
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
-from pydantic import BaseModel, Field
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from api import auth, questions
-from api.problems import Problem, documented
+from api.problems import documented
 from api.service import service
 from invindex import Results
 from invindex.federation import DEEPEST_OFFSET, MOST_RESULTS, MOST_SITES
@@ -52,13 +53,6 @@ class Suggestions:
 
 
 @dataclass
-class Stats:
-    documents: int
-    sites: dict[str, int]
-    missing_shards: list[int]  # whose pages are not counted
-
-
-@dataclass
 class StoredSection:
     title: str
     anchor: str
@@ -80,65 +74,54 @@ class StoredPage:
     date: int | None
 
 
-def as_json(reply: object) -> Response:
-    """The reply is typed already, so it need not be validated again on the way out."""
-    return Response(msgspec.json.encode(reply), media_type="application/json")
+# FastAPI would inspect the model anew for each request, which is half of all that it spends on a search.
+PARAMETERS = [
+    {"name": name, "in": "query", "required": name == "q", "description": schema["description"], "schema": schema}
+    for name, schema in SearchOptions.model_json_schema()["properties"].items()
+]
 
 
-def counted(request: Request, found: Results) -> Results:
-    result = "partial" if found.partial else "none" if not found.total else "corrected" if found.corrected else "found"
-    service(request).metrics.searches.labels(result).inc()
-    return found
-
-
-@router.get("/search", response_model=Results, responses=documented(422))
-async def search(request: Request, options: Annotated[SearchOptions, Query()]) -> Response:
+@router.get("/search", response_model=Results, responses=documented(422), openapi_extra={"parameters": PARAMETERS})
+async def search(request: Request) -> Response:
     """Ranked results. `snippet` is escaped HTML whose only tag is `mark`; every other field is plain text."""
-    found = await service(request).engine.ask(partial(questions.search, **vars(options)))
-    return as_json(counted(request, found))
+    try:
+        options = SearchOptions.model_validate({**request.query_params, "site": request.query_params.getlist("site")})
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
+    body, outcome = await service(request).engine.ask(partial(questions.search_as_json, **vars(options)))
+    service(request).metrics.searches.labels(outcome).inc()
+    return Response(body, media_type="application/json")
 
 
 @router.get("/suggest", responses=documented(422))
 async def suggest(request: Request, options: Annotated[SuggestOptions, Query()]) -> Suggestions:
     """Completions of a half-typed query, from the index's words and titles."""
-    return Suggestions(await service(request).engine.ask(lambda searcher: searcher.suggest(**vars(options))))
+    return Suggestions(await service(request).engine.ask(methodcaller("suggest", **vars(options))))
 
 
 @router.get("/stats")
-async def stats(request: Request) -> Stats:
+async def stats(request: Request) -> questions.Stats:
     """How many pages can be searched, in all and on each site."""
-    return await service(request).engine.ask(
-        lambda searcher: Stats(searcher.documents, searcher.sites(), questions.missing_shards(searcher))
-    )
+    return await service(request).engine.ask(questions.stats)
 
 
-@router.get(
-    "/pages/{docID}",
-    response_model=StoredPage,
-    responses={403: {"model": Problem, "description": "The page forbids a stored copy"}, **documented(404, 422)},
-)
+@router.get("/pages/{docID}", responses=documented(403, 404, 422))
 async def stored_text(
     request: Request, doc_id: Annotated[str, Path(alias="docID", description="A result's `id`.")]
-) -> Response:
+) -> StoredPage:
     """The text that was indexed for one page. `text` is all of it, headings included, with a line for each block."""
-
-    def read(searcher: questions.Reader) -> Response:
-        page = questions.stored_page(searcher, doc_id)
-        parts = [page.text, *(part for section in page.sections for part in (section.title, section.text))]
-        return as_json(
-            StoredPage(
-                id=doc_id.lower(),
-                url=page.url,
-                title=page.title,
-                description=page.description,
-                text="\n".join(filter(None, parts)),
-                sections=[StoredSection(s.title, s.anchor, s.level) for s in page.sections if s.title],
-                aliases=list(page.aliases),
-                fields=dict(page.fields),
-                filetype=page.filetype,
-                lang=page.lang,
-                date=page.date,
-            )
-        )
-
-    return await service(request).engine.ask(read)
+    page = await service(request).engine.ask(partial(questions.stored_page, doc_id=doc_id))
+    parts = [page.text, *(part for section in page.sections for part in (section.title, section.text))]
+    return StoredPage(
+        id=doc_id.lower(),
+        url=page.url,
+        title=page.title,
+        description=page.description,
+        text="\n".join(filter(None, parts)),
+        sections=[StoredSection(s.title, s.anchor, s.level) for s in page.sections if s.title],
+        aliases=list(page.aliases),
+        fields=dict(page.fields),
+        filetype=page.filetype,
+        lang=page.lang,
+        date=page.date,
+    )

@@ -89,6 +89,7 @@ function onTyping(event) {
 }
 input.addEventListener("input", onTyping);
 input.addEventListener("compositionend", onTyping);
+if (input.value !== input.defaultValue && input.matches(":focus")) onTyping({}); // typed while this file loaded
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();

@@ -45,7 +45,7 @@
     .status.alone { padding: 36px 20px; font-size: 15px; text-align: center; }
     .list { padding: 6px 8px 8px; overflow-y: auto; overscroll-behavior: contain; scroll-padding: 8px; }
     .hit { display: block; padding: 9px 12px; border-radius: 9px; color: inherit; text-decoration: none; }
-    .hit[aria-selected=true] { background: var(--well); box-shadow: inset 3px 0 var(--accent); outline: 2px solid transparent; }
+    .hit[aria-selected=true] { background: var(--well); box-shadow: inset 0 0 0 1.5px var(--accent); outline: 2px solid transparent; }
     .hit > * { display: block; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
     .title { color: var(--ink); font-weight: 600; }
     .snippet { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; margin-top: 2px; font-size: 13.5px; white-space: normal; overflow-wrap: anywhere; }

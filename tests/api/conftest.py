@@ -19,7 +19,7 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def client(data):
-    with running(create_app(data, ServeConfig(admin_token=ADMIN), SearchConfig())) as client:
+    with running(create_app(data, ServeConfig(admin_token=ADMIN, workers=0), SearchConfig())) as client:
         yield client
 
 
@@ -27,7 +27,11 @@ def client(data):
 def start(data):
     """Start another server, over the library or over `folder`, with these `[serve]` keys."""
     with ExitStack() as stack:
-        yield lambda folder=data, **keys: stack.enter_context(running(create_app(folder, ServeConfig(**keys))))
+
+        def start(folder=data, workers=0, **keys):
+            return stack.enter_context(running(create_app(folder, ServeConfig(workers=workers, **keys))))
+
+        yield start
 
 
 @pytest.fixture(scope="module")  # not longer: Playwright keeps an event loop running on this thread

@@ -31,7 +31,7 @@ def up(tmp_path_factory, client):
     """`admin` is a client with the token, and `site` the address of a site that a crawl keeps watching."""
     app, folder = FastAPI(), tmp_path_factory.mktemp("up")
     app.get("/{path:path}")(lambda path: HTMLResponse(PAGES.get(path, ""), 200 if path in PAGES else 404))
-    server = create_app(folder / "data", ServeConfig(admin_token=ADMIN), SearchConfig())
+    server = create_app(folder / "data", ServeConfig(admin_token=ADMIN, workers=0), SearchConfig())
     with running(app) as site, running(server) as admin:
         admin.headers.update(bearer(ADMIN))
         crawl = [sys.executable, "-m", "firkin", "crawl", site.base, "--delay", "0", "-a", "watch=true"]
@@ -54,9 +54,8 @@ def test_they_are_off_without_a_token_and_need_it(start, client):
         reply = off.request(method, f"/api/admin/{route}", headers=bearer(ADMIN))
         assert reply.status_code == 404 and "FIRKIN_ADMIN_TOKEN" in reply.json()["detail"]
         assert client.request(method, f"/api/admin/{route}", headers=bearer("guess")).status_code == 401
-    assert [server.get(path).status_code for server in (off, client) for path in ("/status", "/status/why")] == [
-        *(404, 404, 401, 401)
-    ]
+    for path in ("/status", "/status/why"):
+        assert (off.get(path).status_code, client.get(path).status_code) == (404, 401)
 
 
 def test_a_session_can_read_but_change_nothing(start, tmp_path):

@@ -1,7 +1,7 @@
 """A search server over shards, all of them real servers on loopback."""
 
+import asyncio
 import socket
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,6 +13,10 @@ from invindex import InputError
 from tests.api.servers import ADMIN, bearer, eventually, fill, library, running
 
 TOKEN = "cluster-secret"
+
+
+def shard_app(data, number):
+    return create_shard_app(data, number, 3, TOKEN, config=ServeConfig(workers=0))
 
 
 def front(urls, **keys):
@@ -27,7 +31,7 @@ def folders(tmp_path_factory):
 @pytest.fixture(scope="module")
 def shards(folders):
     with ExitStack() as stack:
-        yield [stack.enter_context(running(create_shard_app(data, n, 3, TOKEN))) for n, data in enumerate(folders)]
+        yield [stack.enter_context(running(shard_app(data, n))) for n, data in enumerate(folders)]
 
 
 @pytest.fixture
@@ -58,10 +62,10 @@ def test_a_shard_that_is_down_gives_partial_results_until_it_is_back(shards, fol
         assert server.get("/api/stats").json()["missing_shards"] == [1]
         assert "did not answer" in server.get("/?q=quokka").text and server.get("/healthz").status_code == 200
         assert server.get(f"/api/pages/{lost.key:016x}").status_code == 503
-        with running(create_shard_app(folders[1], 1, 3, TOKEN), vacant):
+        with running(shard_app(folders[1], 1), vacant):
             found = server.get("/api/search?q=quokka").json()
             assert (found["partial"], found["total"]) == (False, 25)
-        with running(create_shard_app(folders[0], 0, 3, TOKEN), vacant):  # the wrong one: it must not count twice
+        with running(shard_app(folders[0], 0), vacant):  # the wrong one: it must not count twice
             assert server.get("/api/search?q=quokka").json()["partial"]
 
 
@@ -70,7 +74,7 @@ def test_a_slow_shard_is_given_up_and_then_left_to_rest(shards, monkeypatch):
     asked = []
     with running(front([shard.base for shard in shards], shard_timeout=1)) as server:
         engine = shards[2].app.state.service.engine
-        monkeypatch.setattr(engine, "_answer", lambda question: (asked.append(question), time.sleep(1.5), b"")[-1])
+        monkeypatch.setattr(engine, "_answer", lambda question: asked.append(question) or asyncio.sleep(1.2, b""))
         for _ in range(3):
             assert 2 in server.get("/api/search?q=quokka").json()["missing_shards"]
     assert len(asked) == 1 and eventually(lambda: not engine.busy)
@@ -85,7 +89,7 @@ def test_with_no_shard_the_index_is_unavailable_rather_than_empty(vacant):
 
 def test_a_list_that_is_not_one_complete_set_is_refused(shards, folders, client):
     first, second, third = (shard.base for shard in shards)
-    with running(create_shard_app(folders[0], 0, 3, TOKEN)) as twin:
+    with running(shard_app(folders[0], 0)) as twin:
         for urls, cause in [
             ([first, second], "one of 3, but --shards lists 2"),
             ([first, second, f"{first}/"], "twice"),

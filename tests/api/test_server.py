@@ -10,11 +10,11 @@ from api import ServeConfig, serve
 from invindex import InputError
 from tests.api.servers import eventually
 
-SERVE = "import sys, pathlib, api; api.serve(pathlib.Path(sys.argv[1]), api.ServeConfig(port=0))"
+SERVE = "import sys, pathlib, api; api.serve(pathlib.Path(sys.argv[1]), api.ServeConfig(port=0, workers=1))"
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_it_prints_its_address_serves_and_stops_cleanly(data, client, stop):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_it_prints_its_address_serves_and_stops_leaving_nothing(data, client, stop):
     with subprocess.Popen([sys.executable, "-c", SERVE, data], stdout=-1, stderr=-1, text=True) as server:
         try:
             address = server.stdout.readline().split()[-1]
@@ -22,7 +22,8 @@ def test_it_prints_its_address_serves_and_stops_cleanly(data, client, stop):
             assert httpx.get(f"{address}api/search?q=proxy").json()["total"] == 1
         finally:
             server.send_signal(stop)
-        assert (server.wait(30), server.stderr.read()) == (0, "")
+        _, errors = server.communicate(timeout=30)  # the search process holds this pipe too
+    assert (server.returncode, errors) == (-stop if stop == signal.SIGKILL else 0, "")
 
 
 def test_a_taken_port_is_one_line_and_nothing_is_created(tmp_path):

@@ -33,7 +33,10 @@ def site(tmp_path_factory):
             headers={"Content-Security-Policy": policy},
         )
 
-    with running(app) as site, running(create_app(data, ServeConfig(root_path="/find"), SearchConfig())) as server:
+    with (
+        running(app) as site,
+        running(create_app(data, ServeConfig(root_path="/find", workers=0), SearchConfig())) as server,
+    ):
         pages = [
             Document(url=f"{site.base}/a", title="Quokka", text="All about the quokka."),
             Document(url=f"{site.base}/b", title="Zoo", sections=[Section("Feeding", "Give a quokka leaves.", "food")]),

@@ -1,0 +1,165 @@
+"""The search page, in Chromium."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.api.servers import HOSTILE, serious_violations
+
+
+def titles(page):
+    return page.locator(".result h2")
+
+
+def test_searching_filtering_and_paging_need_no_javascript(browser, client):
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(client.base)
+        page.get_by_role("searchbox").fill("quokka")
+        page.keyboard.press("Enter")
+        expect(page.locator("#summary")).to_contain_text("25 results")
+        page.get_by_role("link", name="docs.example.org 24").click()
+        page.get_by_role("link", name="Page 3").click()
+        expect(page).to_have_url(f"{client.base}/?q=quokka&site=docs.example.org&page=3")
+        expect(titles(page)).to_have_count(4)
+
+
+def test_results_follow_the_typing_and_the_address_can_be_shared(page, client):
+    page.goto(client.base)
+    expect(page.get_by_role("combobox")).to_be_focused()
+    page.keyboard.type("defaultd")
+    expect(titles(page)).to_have_text(["Configuration"])
+    expect(page).to_have_url(f"{client.base}/?q=defaultd")
+    expect(page.get_by_role("status")).to_contain_text("1 result")
+    page.reload()
+    expect(titles(page)).to_have_text(["Configuration"])
+
+
+def test_a_late_answer_never_overwrites_a_newer_one(page, client):
+    # Aborting is not relied on: this fetch ignores its signal, and holds one answer back.
+    page.add_init_script("""{
+        const real = fetch;
+        window.fetch = async (url) => {
+            const reply = await real(url), text = await reply.text();
+            if (String(url).endsWith("results?q=quokka")) await new Promise((resume) => (window.deliver = resume));
+            return { status: 200, headers: reply.headers, text: async () => text };
+        };
+    }""")
+    page.goto(client.base)
+    page.get_by_role("combobox").fill("quokka")
+    page.wait_for_function("() => Boolean(window.deliver)")
+    page.get_by_role("combobox").fill("proxy")
+    expect(titles(page)).to_have_text(["Networking"])
+    page.evaluate("() => (deliver(), new Promise((resume) => setTimeout(resume)))")
+    assert titles(page).all_inner_texts() == ["Networking"]
+
+
+def test_filters_outlast_typing_and_back_undoes_them(page, client):
+    page.goto(f"{client.base}/?q=quokka")
+    page.get_by_role("link", name="PDF 1").click()
+    expect(titles(page)).to_have_text(["Quokka manual PDF"])
+    expect(page.get_by_role("link", name="remove this filter")).to_be_focused()
+    page.get_by_role("combobox").fill("quokkka")
+    expect(page.locator(".notice")).to_contain_text("Showing results for quokka.")
+    expect(titles(page)).to_have_count(1)
+    page.go_back()
+    page.go_back()
+    expect(page.get_by_role("combobox")).to_have_value("quokka")
+    expect(titles(page)).to_have_count(10)
+
+
+def test_the_keyboard_alone_reaches_suggestions_and_results(page, client):
+    page.goto(f"{client.base}/?q=proxy")
+    page.keyboard.press("/")
+    page.keyboard.type("quok")
+    expect(page.get_by_role("option").first).to_have_text("quokka")
+    page.keyboard.press("ArrowDown")
+    expect(page.get_by_role("option", selected=True)).to_have_text("quokka")
+    with page.expect_response("**/results?q=quokka"):
+        page.keyboard.press("Enter")
+    expect(page).to_have_title("quokka – Firkin")
+    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "ArrowUp"):
+        page.keyboard.press(key)
+    expect(titles(page).nth(1).get_by_role("link")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("combobox")).to_be_focused()
+
+
+def test_every_change_to_a_query_is_shown_and_can_be_undone(page, client):
+    page.goto(f"{client.base}/?q=proxxy")
+    page.get_by_role("link", name="proxxy").click()
+    expect(page.get_by_role("heading", name="No results for “proxxy”")).to_be_visible()
+    page.goto(f"{client.base}/?q=find+-name")
+    expect(page.locator(".notice")).to_contain_text("Leaving out pages with name")
+    page.get_by_role("link", name="Search as plain words").click()
+    expect(titles(page)).to_have_text(["Finding files"])
+    page.goto(f"{client.base}/?q=proxy+zzzzzzzz")
+    expect(page.locator(".notice")).to_contain_text("without zzzzzzzz")
+
+
+def test_a_result_links_to_its_section_its_likes_and_its_stored_text(page, client):
+    page.goto(f"{client.base}/?q=wombat")
+    page.get_by_text("2 similar pages").click()
+    expect(page.get_by_role("link", name="docs.example.org/v1/auth")).to_be_visible()
+    page.goto(f"{client.base}/?q=tamarind")
+    assert titles(page).count() == 1 and not page.get_by_text("Stored text").count()
+    page.goto(f"{client.base}/?q=proxy")
+    expect(page.get_by_role("link", name="Proxies")).to_have_attribute("href", "https://docs.example.org/net#proxies")
+    page.get_by_role("link", name="Stored text").click()
+    expect(page.get_by_role("article")).to_contain_text("Set a proxy before you connect.")
+
+
+def test_hostile_titles_addresses_and_queries_stay_text(page, client):
+    def assert_inert():
+        assert not page.locator("main :is(img, script), form img, [onmouseover], [href^=javascript]").count()
+
+    page.goto(client.base)
+    page.get_by_role("combobox").fill("hostile")
+    expect(titles(page)).to_have_count(2)
+    assert set(titles(page).all_inner_texts()) == {HOSTILE, "Bookmarklet"}
+    assert_inert()
+    for stored in page.locator(".more > a").evaluate_all("links => links.map(link => link.href)"):
+        page.goto(stored)
+        assert_inert()
+    page.goto(str(client.build_request("GET", "/", params={"q": HOSTILE, "site": HOSTILE}).url))
+    expect(page.get_by_role("combobox")).to_have_value(HOSTILE)
+    assert_inert()
+
+
+def test_a_local_file_opens_its_stored_text_since_browsers_refuse_file_links(page, client):
+    page.goto(f"{client.base}/?q=numbat")
+    page.get_by_role("link", name="Notes", exact=True).click()
+    expect(page).to_have_url(re.compile("/pages/"))
+
+
+def test_a_server_that_has_gone_is_reported(page, client):
+    page.goto(client.base)
+    page.context.set_offline(True)
+    page.get_by_role("combobox").fill("proxy")
+    expect(page.locator(".notice")).to_contain_text("did not answer")
+
+
+def test_an_empty_index_says_how_to_fill_it(start, tmp_path):
+    assert "firkin crawl" in start(tmp_path / "data").get("/?q=anything").text
+
+
+@pytest.mark.parametrize(
+    ("scheme", "width", "paths"),
+    [
+        ("light", 1280, ["/", "/?q=quokkka&site=docs.example.org", "/status"]),
+        ("dark", 360, ["/", "/pages/{}", "/docs"]),
+    ],
+)
+def test_pages_are_accessible_and_fit_the_screen(page, client, scheme, width, paths):
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 800})
+    stored = client.get("/api/search?q=proxy").json()["results"][0]["id"]
+    for path in paths:
+        page.goto(client.base + path.format(stored))
+        if path == "/" and scheme == "dark":  # with suggestions and live results
+            page.get_by_role("combobox").fill("quok")
+            expect(titles(page).first).to_be_visible()
+            expect(page.get_by_role("option").first).to_be_visible()
+        assert serious_violations(page) == [], path
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, path
