@@ -33,7 +33,7 @@ from scrapy.exceptions import DropItem
 class Picky:
     def process_item(self, item):
         if item.url.endswith("dropped"):
-            raise DropItem
+            raise DropItem("unwanted")
         return item
 
 class Own(WebSpider):

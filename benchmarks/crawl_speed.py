@@ -1,0 +1,86 @@
+"""The whole crawl and index, against a stock Scrapy spider that only follows links.
+
+    python benchmarks/crawl_speed.py URL... [--runs 3] [--no-stock] [--keep FOLDER]
+
+Serve the sites on loopback, from a static server such as nginx. It prints each run's wall time, CPU time and peak heap
+(anonymous memory of all processes together; Linux only), and the ratio of the median wall times.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+from urllib.parse import urlsplit
+
+
+def follow_links(seeds: list[str]) -> None:
+    from scrapy.crawler import CrawlerProcess
+    from scrapy.linkextractors import LinkExtractor
+    from scrapy.spiders import CrawlSpider, Rule
+
+    class Follower(CrawlSpider):
+        name, start_urls = "follower", seeds
+        rules = (Rule(LinkExtractor(allow_domains=[urlsplit(seed).netloc for seed in seeds])),)
+
+    limits = {"CONCURRENT_REQUESTS": 32, "CONCURRENT_REQUESTS_PER_DOMAIN": 8, "DOWNLOAD_DELAY": 0}
+    off = dict.fromkeys(["COOKIES_ENABLED", "TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED"], False)
+    process = CrawlerProcess({"LOG_LEVEL": "ERROR", "ROBOTSTXT_OBEY": True, **limits, **off})
+    process.crawl(Follower)
+    process.start()
+
+
+def heap(pid: int) -> int:
+    """Bytes, for a process and all below it."""
+    with suppress(OSError, IndexError):
+        own = int(Path(f"/proc/{pid}/status").read_text().partition("RssAnon:")[2].split()[0]) * 1024
+        children = (
+            child for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
+        )
+        return own + sum(heap(int(child)) for child in children)
+    return 0
+
+
+def measure(name: str, command: list[str]) -> float:
+    began, before, peak = time.monotonic(), os.times(), 0
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, heap(process.pid))
+            time.sleep(0.1)
+    if process.returncode:
+        sys.exit(f"{name} failed")
+    wall, cpu = time.monotonic() - began, sum(os.times()[2:4]) - sum(before[2:4])
+    print(f"{name}: {wall:.1f} s, {cpu:.1f} s of CPU, {peak / 1e6:.0f} MB of heap", flush=True)
+    return wall
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("seeds", nargs="+")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--no-stock", action="store_true")
+    parser.add_argument("--keep", help="a new data folder to leave the last run's pages in")
+    parser.add_argument("--follow-links", action="store_true", help=argparse.SUPPRESS)
+    given = parser.parse_args()
+    if given.follow_links:
+        follow_links(given.seeds)
+        return
+    subprocess.run([sys.executable, "-c", "import invindex; invindex.warm_up()"], check=True)
+    ours, stock = [], []
+    for run in range(given.runs):
+        with tempfile.TemporaryDirectory() as scratch:
+            data = given.keep if given.keep and run == given.runs - 1 else scratch
+            flags = ["--data", data, "--delay", "0", "--concurrency", "8"]
+            ours.append(measure("Firkin", [sys.executable, "-m", "firkin", "crawl", *given.seeds, *flags]))
+        if not given.no_stock:
+            stock.append(measure("Stock Scrapy", [sys.executable, __file__, "--follow-links", *given.seeds]))
+    if stock:
+        print(f"{median(stock) / median(ours):.2f} times as fast")
+
+
+if __name__ == "__main__":
+    main()
