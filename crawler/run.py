@@ -17,17 +17,15 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from crawler.backend import Backend
-from crawler.config import CrawlConfig
 from crawler.fetches import Fetches
 from crawler.frontier.entry import Kind, key_of
 from crawler.frontier.protocol import Lease, Report
 from crawler.gate import Gate
 from crawler.ledger import Ledger
 from crawler.links import LinkFollower
-from crawler.network import Network
-from crawler.orderings import Order
 from crawler.outcomes import READ
 from crawler.pacing import Pacer
+from crawler.plan import Plan
 from crawler.reading import Hooks, Reader
 from crawler.room import Room
 from crawler.rulebook import Rulebook
@@ -42,10 +40,10 @@ logger = logging.getLogger(__name__)
 
 
 class Run:
-    def __init__(
-        self, config: CrawlConfig, network: Network, order: Order, parser: Parser, backend: Backend, hooks: Hooks
-    ) -> None:
-        self.config, self.network, self.order, self.parser, self.backend = config, network, order, parser, backend
+    def __init__(self, plan: Plan, backend: Backend, hooks: Hooks) -> None:
+        config = self.config = plan.config
+        self.plan, self.network, self.order, self.parser = plan, plan.network, plan.order, Parser(plan.extract)
+        self.backend = backend
         self.frontier, self.sink = backend.frontier, backend.sink
         self.rulebook = Rulebook(self.frontier, not_before=time.time() if config.refresh == "all" else 0.0)
         self.pacer, self.room = Pacer(config), Room(self.frontier, config)
@@ -66,7 +64,8 @@ class Run:
         self._rescoping = asyncio.Lock()
         self._closers = AsyncExitStack()
 
-    async def start(self, seeds: Sequence[str], configured: bool) -> None:
+    async def start(self) -> None:
+        seeds, configured = self.plan.seeds, self.plan.seeds_are_configured
         self._closers.push_async_callback(self.backend.close)
         self._closers.callback(self.parser.close)
         warm = asyncio.ensure_future(self.parser.start())

@@ -31,7 +31,7 @@ class FrontierScheduler(BaseScheduler):
         self._crawler, self._spider = crawler, cast("WebSpider", crawler.spider)
         self._run = self._spider.run
         self._connections = crawler.settings.getint("CONCURRENT_REQUESTS")
-        self._summary = Summary(crawler, self._run, self._spider.seed_urls)
+        self._summary = Summary(crawler, self._run)
         self._ready: deque[Request] = deque()
         self._started = asyncio.Event()
         self._rested: tuple[int, int] | None = None  # how far the run had come when it was last idle
@@ -66,7 +66,7 @@ class FrontierScheduler(BaseScheduler):
     async def _pump(self) -> None:
         run = self._run
         try:
-            await run.start(self._spider.seed_urls, self._spider.seeds_are_configured)
+            await run.start()
             self._started.set()
             self._summary.start()
             while not run.error and await self._take_turn():
@@ -89,7 +89,8 @@ class FrontierScheduler(BaseScheduler):
             run.spawn(self._admit(lease))
         if config.max_pages and run.pages_read >= config.max_pages and not run.working:
             return False
-        idle = room and not turn.leased and turn.wait > config.patience_minutes * 60 and not run.changed.is_set()
+        patience = max(config.patience_minutes * 60, config.delay)
+        idle = room and not turn.leased and turn.wait > patience and not run.changed.is_set()
         if idle and self._rested != (progress := (run.ended, run.upkeep.doubts)):
             self._rested = progress
             return await run.upkeep.find_work() or await self._rest(turn)

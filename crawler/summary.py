@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -20,8 +19,8 @@ LISTED = 10  # warnings of one kind
 
 
 class Summary:
-    def __init__(self, crawler: Crawler, run: Run, seeds: Sequence[str]) -> None:
-        self._crawler, self._run, self._seeds = crawler, run, seeds
+    def __init__(self, crawler: Crawler, run: Run) -> None:
+        self._crawler, self._run = crawler, run
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False)
         self._status = self._console.status("")
         self._began: float | None = None
@@ -37,7 +36,7 @@ class Summary:
 
     async def judge(self, turn: Turn) -> None:
         """The run has nothing left to fetch. Find out what became of its seeds."""
-        seeds = self._seeds or [seed.url for seed in self._run.scope.seeds]
+        seeds = self._run.plan.seeds or [seed.url for seed in self._run.scope.seeds]
         self._faults = [f"{url}: {fault}" for url in seeds if (fault := await self._fault(url))]
         self.hopeless = bool(seeds) and len(self._faults) == len(seeds) and not self._run.pages_read
         self._paused = f"{turn.queued:,} URLs wait for hosts that asked for a pause" if turn.queued else ""

@@ -82,12 +82,12 @@ def up(
     arguments = _arguments(locals())
     listening = {key: arguments.pop(key, None) for key in ("host", "port")}
     from api import ServeConfig, serve
-    from crawler.config import load_config
     from crawler.launch import crawling_beside
+    from crawler.plan import Plan
     from firkin.supervising import failing_together
     from pipelines.config import load_table
 
-    folder, config = load_config(arguments).data, load_table("serve", ServeConfig, listening)
+    folder, config = Plan(arguments).config.data, load_table("serve", ServeConfig, listening)
     with failing_together() as fail, crawling_beside(folder, {"watch": "true", **arguments}, fail):
         serve(folder, config)
 

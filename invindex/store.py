@@ -7,6 +7,7 @@ time they take a snapshot, and never wait.
 
 import mmap
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -55,7 +56,7 @@ class _Generation:
         with _opening:
             self.env: Any = _environments.get((stat.st_dev, stat.st_ino))
             if self.env is None:
-                self.env = lmdb.open(str(path), map_size=MAP_SIZE, max_readers=1024, max_spare_txns=0, create=False)
+                self.env = lmdb.open(str(path), map_size=_map_size(), max_readers=1024, max_spare_txns=0, create=False)
                 _environments[stat.st_dev, stat.st_ino] = self.env
         # Touching a page past the end kills the process. Free pages may lie there, so look before refusing.
         page = self.env.stat()["psize"]
@@ -227,6 +228,12 @@ class Store:
         full = self.folder.exists() and shutil.disk_usage(self.folder).free < 1 << 20
         reason = "No space left on device" if full else cause
         return WriteError(f"could not write the {self.format.name} in {self.folder}: {reason}")
+
+
+def _map_size() -> int:
+    """Under `ulimit -v` a store can grow only to its share of the address space."""
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return MAP_SIZE if limit == resource.RLIM_INFINITY else min(MAP_SIZE, limit // 8 >> 20 << 20)
 
 
 def sync(path: Path) -> None:

@@ -62,6 +62,7 @@ class Indexer:
                 if record and record.indexed and (page := tables.PAGES.get(txn, pack(id))):
                     if (site := site_of(record.url)) not in templates:
                         templates[site] = TEMPLATES.get(txn, site_key(site)) or Template()
+                    page.hashes = tables.HASHES.get(txn, pack(id)) or b""
                     document = templates[site].document(page)
                     self._writer.add(replace(document, id=id, aliases=record.aliases, fields=record.fields))
                 else:

@@ -16,23 +16,19 @@ from twisted.python.failure import Failure
 
 from crawler import defaults
 from crawler.backend import Backend, LocalBackend
-from crawler.config import CrawlConfig, is_given, load_config
+from crawler.config import CrawlConfig
 from crawler.exits import refuse_to_start
 from crawler.fetches import Answer
 from crawler.frontier.entry import Kind
 from crawler.frontier.protocol import Lease
 from crawler.handler import Failed
-from crawler.network import Network
-from crawler.orderings import Order
+from crawler.plan import Plan
 from crawler.robots import MAX_BYTES
 from crawler.run import Run
-from crawler.seeds import read_seeds
 from invindex import FirkinError
-from pipelines.config import load_table
-from pipelines.extract import ExtractConfig, accepts
+from pipelines.extract import accepts
 from pipelines.folder import DataFolder
 from pipelines.page import Link, Page
-from pipelines.parser import Parser
 from pipelines.stages import PageItem
 
 T = TypeVar("T")
@@ -98,7 +94,7 @@ class WebSpider(Spider):
         if entry.kind == Kind.ROBOTS:
             headers, meta["keep_bytes"] = {"Accept": "text/plain,*/*", "Accept-Encoding": "identity"}, MAX_BYTES
         elif entry.kind == Kind.PAGE:
-            meta["accept"] = partial(accepts, url=entry.url, options=self._extract)
+            meta["accept"] = partial(accepts, url=entry.url, options=self.run.plan.extract)
         if (visit.etag or visit.last_modified) and self.sink.holds(entry.id):
             validators = {"If-None-Match": visit.etag, "If-Modified-Since": visit.last_modified}
             headers |= {name: value for name, value in validators.items() if value}
@@ -109,18 +105,14 @@ class WebSpider(Spider):
         return key not in CrawlConfig.model_fields and (key.startswith("_") or hasattr(type(self), key))
 
     def _prepare(self, crawler: Crawler) -> None:
-        """Everything that can be refused is refused before the data folder is touched."""
         declared = {key: getattr(self, key) for key in CrawlConfig.model_fields if hasattr(self, key)}
-        arguments = {"seeds": self.start_urls or None} | declared | self._arguments
-        config, self._extract = load_config(arguments), load_table("extract", ExtractConfig)
-        self.seed_urls, self.seeds_are_configured = read_seeds(config.seeds), not is_given("seeds", arguments)
         scored = type(self).score_link is not WebSpider.score_link
-        spec = config.order or ("custom" if scored else "shark" if config.topic else "opic")
-        order = Order(spec, topic=config.topic, options=config.ordering, score_link=self.score_link if scored else None)
-        network = Network(config, self.seed_urls)
-        self.run = Run(config, network, order, Parser(self._extract), self._backend(crawler, config), self)
+        plan = Plan(
+            {"seeds": self.start_urls or None} | declared | self._arguments, self.score_link if scored else None
+        )
+        self.run = Run(plan, self._backend(crawler, plan.config), self)
         self.sink = self.run.sink
-        defaults.complete(crawler.settings, config, spared=self.custom_settings or {})
+        defaults.complete(crawler.settings, plan.config, spared=self.custom_settings or {})
 
     def _backend(self, crawler: Crawler, config: CrawlConfig) -> Backend:
         settings = crawler.settings.copy()

@@ -177,6 +177,7 @@ def test_evaluate(project, site):
         ("add nothing.jsonl", "nothing.jsonl"),
         ("serve --port many", "--port"),
         ("crawl --dealy 1", "--dealy"),
+        ("up ftp://127.0.0.1", "is not an http or https URL"),
         ("frobnicate", "frobnicate"),
         ("shard --number 0 --of 1", "REDIS_URL"),
     ],
@@ -203,5 +204,5 @@ def test_up_serves_pages_as_they_arrive_and_its_crawl_ends_with_it(project):
 
 
 def test_up_ends_when_its_crawl_cannot_start(project):
-    ran = project.run("firkin", "up", "ftp://127.0.0.1", "--port", 0)
-    assert ran.status == 1 and "is not an http or https URL" in ran.out and "Traceback" not in ran.out
+    ran = project.run("firkin", "up", "--port", 0)
+    assert ran.status == 1 and "there is nothing to crawl" in ran.out and "Traceback" not in ran.out
