@@ -10,8 +10,7 @@ import numpy as np
 
 from invindex.analysis import INNER
 from invindex.kernel import Array, FloatGrid, Floats, IntGrid, Ints, Kernel, Record, helper, inline, record, u32
-from invindex.postings import ANCHOR as ANCHOR_TEXT
-from invindex.postings import BODY, HEAD, Cursors, Sources, hitlist, read_hit, run, seek, start
+from invindex.postings import ANCHOR as ANCHOR_TEXT, BODY, HEAD, Cursors, Sources, hitlist, read_hit, run, seek, start
 
 SIGNALS = ("title", "url", "heading", "anchor", "section", "passage", "proximity", "phrase", "form", "case")
 TITLE, URL, HEADING, ANCHOR, SECTION, PASSAGE, PROXIMITY, PHRASE, FORM, CASE = range(len(SIGNALS))

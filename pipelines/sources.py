@@ -19,8 +19,6 @@ from pipelines.textfile import numbered_lines, readable
 from pipelines.urls import resolve
 from pipelines.warc import read_warc
 
-__all__ = ["Skipped", "read_source"]
-
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
 _KEYS = ("url", "title", "text", "description", "lang")
 _UNESCAPED = "/!$&'()*+,;=:@"  # as a browser leaves them in a link

@@ -6,8 +6,7 @@ Leases live in memory only. A leased URL is still in its queue on disk, so after
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import count as counting
-from itertools import islice, takewhile
+from itertools import count as counting, islice, takewhile
 from pathlib import Path
 
 from msgspec.structs import replace

@@ -12,7 +12,7 @@ from pipelines.extract.text import Markdown, PlainText, paragraphs
 from pipelines.page import Fetched, Page
 from pipelines.template import block_hashes
 
-__all__ = ["ExtractConfig", "Extractor", "Unreadable", "accepts", "decode", "extract", "paragraphs"]
+__all__ = ["ExtractConfig", "Extractor", "Unreadable", "decode", "paragraphs"]
 
 _HTML, _TEXT = Html(), PlainText()
 _BUILT_IN = (Listing(), Pdf(), _HTML, Markdown(), _TEXT)

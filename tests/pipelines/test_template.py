@@ -1,7 +1,6 @@
 import msgspec
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from pipelines.template import Specimen, Template, block_hashes, differs, learn, text_hash
 from tests.pipelines.documents import read

@@ -1,8 +1,7 @@
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from pipelines import urls
 from pipelines.urls import doc_id, hostname, origin, resolve, site_of, url_key
