@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.service import Service, service
 from invindex import FirkinError
+from invindex.urls import Place
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -63,7 +64,7 @@ class Envelope:
 class CrossOrigin:
     """Lets other sites' pages read the search API: those in `cors_origins`, or else each indexed site about itself.
 
-    That default makes the widget work with no set-up, and shows a site nothing but its own pages.
+    That default makes the widget work with no set-up, and shows a site nothing but its own domain's pages.
     """
 
     def __init__(self, app: ASGIApp) -> None:
@@ -85,11 +86,10 @@ class CrossOrigin:
         if listed is not None:
             public = path.startswith("/api/") and not path.startswith("/api/admin")
             return public and (origin in listed or "*" in listed)
-        host = origin.partition("://")[2]
-        asked = {site.split("://")[-1].partition("/")[0].lower() for site in request.query_params.getlist("site")}
-        return (
-            path in ("/api/search", "/api/suggest") and asked == {host} and await self._indexed(service(request), host)
-        )
+        host = Place.of(origin).host
+        asked = {Place.of(site).host for site in request.query_params.getlist("site")}  # as the index will read them
+        itself = bool(host) and asked == {host} and path in ("/api/search", "/api/suggest")
+        return itself and await self._indexed(service(request), host)
 
     async def _indexed(self, service: Service, host: str) -> bool:
         if time.monotonic() > self._checked + (60 if host in self._sites else 1):

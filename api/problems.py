@@ -40,6 +40,8 @@ def diagnose(error: Exception) -> tuple[int, str]:
         return error.status_code, error.detail
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
+        if first["loc"][0] == "body" and first["type"] in ("json_invalid", "model_attributes_type"):
+            return 422, "body: send a JSON object, with the header Content-Type: application/json"
         names = [step for step in first["loc"] if isinstance(step, str)]
         return 422, f"{names[-1]}: {first['msg'][0].lower()}{first['msg'][1:]}"
     return next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 503), str(error)

@@ -30,7 +30,7 @@ def breadcrumbs(url: str) -> tuple[str, list[str]]:
 
 def marked(snippet: str) -> Markup:
     """The index has escaped it already. A fault there still could not put a tag on the page."""
-    return Markup(re.sub("<(?!/?mark>)", "&lt;", snippet))
+    return Markup(re.sub("<(?!/?mark>)", "&lt;", snippet).replace(" …", "\N{NO-BREAK SPACE}…"))
 
 
 def section_id(anchor: str) -> str:

@@ -11,11 +11,21 @@ from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from api.app import create_app, create_cluster_app, create_shard_app
 from api.auth import cluster_token
 from api.config import ServeConfig
 from invindex import InputError
+from invindex.query import LONGEST_QUERY
+
+
+class Http(HttpToolsProtocol):
+    """The parser refuses an address of 64 kB before any route sees it. This names the limit there too."""
+
+    def send_400_response(self, msg: str) -> None:
+        too_long = len(getattr(self, "url", b"")) >= 0xFFFF
+        super().send_400_response(f"q: a query may have at most {LONGEST_QUERY} characters" if too_long else msg)
 
 
 def serve(data: Path, config: ServeConfig, *, shards: Sequence[str] = ()) -> None:
@@ -56,7 +66,13 @@ def address(listener: socket.socket) -> str:
 def run(app: FastAPI, listener: socket.socket, greeting: str) -> None:
     # No access log: what people search for is theirs.
     settings = uvicorn.Config(
-        app, log_level="warning", access_log=False, server_header=False, ws="none", timeout_graceful_shutdown=5
+        app,
+        http=Http,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=5,
     )
     server = uvicorn.Server(settings)
     # Uvicorn raises a signal again once it has stopped. Its own handler makes that a clean return.

@@ -2,7 +2,6 @@
 
 import socket
 import threading
-import time
 from contextlib import contextmanager
 
 import httpx
@@ -10,6 +9,7 @@ import uvicorn
 from axe_playwright_python.sync_playwright import Axe
 
 from invindex import Document, Index, Section
+from tests.project import until
 
 ADMIN = "admin-secret"
 HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script>\"'&amp;"
@@ -53,14 +53,6 @@ def fill(data, documents):
     return data
 
 
-def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.02)
-    return result
-
-
 @contextmanager
 def running(app, port=0):
     """A client of `app`, once it is warm. `client.app` is the app."""
@@ -70,7 +62,7 @@ def running(app, port=0):
     base = f"http://127.0.0.1:{listener.getsockname()[1]}"
     thread.start()
     try:
-        eventually(lambda: server.started)
+        until(lambda: server.started)
         if service := getattr(app.state, "service", None):
             assert service.engine.warm.wait(300)
         with httpx.Client(base_url=base, trust_env=False, verify=False, timeout=60) as client:

@@ -63,6 +63,8 @@ def test_by_default_an_indexed_site_may_search_itself_and_no_more(client):
     assert not shared_with(client, DOCS, "/api/stats?site=docs.example.org")
     assert not shared_with(client, "https://other.example", own)
     assert not shared_with(client, "https://other.example", "/api/search?q=quokka&site=other.example")
+    assert not shared_with(client, "null", "/api/search?q=numbat&site=")  # local files have no host either
+    assert not shared_with(client, DOCS, "/api/search?q=quokka&site=blog.example.net%23://docs.example.org")
     for widened in ("quokka", "quokka site:blog.example.net", "quokka OR site:blog.example.net"):
         found = client.get("/api/search", params={"q": widened, "site": "docs.example.org"}).json()
         assert "blog" not in str([found["results"], found["facets"]])

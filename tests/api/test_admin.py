@@ -14,7 +14,8 @@ from api import ServeConfig, create_app
 from api.chart import chart
 from crawler.reports import Progress
 from invindex import Document, SearchConfig
-from tests.api.servers import ADMIN, HOSTILE, bearer, eventually, fill, running, serious_violations
+from tests.api.servers import ADMIN, HOSTILE, bearer, fill, running, serious_violations
+from tests.project import until
 
 PAGES = {
     "": '<title>Home</title><a href="/guide">Guide</a> <a href="/old">Old</a> <a href="/dead">Dead</a>',
@@ -37,8 +38,8 @@ def up(tmp_path_factory, client):
         crawl = [sys.executable, "-m", "firkin", "crawl", site.base, "--delay", "0", "-a", "watch=true"]
         with subprocess.Popen(crawl, cwd=folder, env={}) as crawler:
             try:
-                eventually(lambda: admin.get("/api/stats").json()["documents"] == 3, 120)
-                eventually(lambda: admin.get("/api/admin/broken").json())
+                until(lambda: admin.get("/api/stats").json()["documents"] == 3, 120)
+                until(lambda: admin.get("/api/admin/broken").json())
                 yield SimpleNamespace(admin=admin, site=site.base)
             finally:
                 crawler.terminate()
@@ -72,13 +73,13 @@ def test_reports(up):
     assert (dead["url"], dead["sources"]) == (f"{up.site}/dead", [f"{up.site}/"])
     why = up.admin.get("/api/admin/why", params={"url": f"{up.site}/guide", "q": "quokka"}).json()
     assert why["indexed"] and why["ranking"]["rank"] == 1
-    eventually(lambda: "firkin_crawl_running 1.0" in up.admin.get("/metrics").text)
+    until(lambda: "firkin_crawl_running 1.0" in up.admin.get("/metrics").text)
 
 
 def test_a_submitted_page_is_fetched_and_a_removed_one_is_gone_at_once(up):
     assert (total(up.admin, "bilby"), total(up.admin, "numbat")) == (0, 1)
     assert up.admin.post("/api/admin/submit", json={"urls": [f"{up.site}/unlinked"]}).status_code == 202
-    eventually(lambda: total(up.admin, "bilby"))
+    until(lambda: total(up.admin, "bilby"))
     assert up.admin.post("/api/admin/remove", json={"url": f"{up.site}/old"}).json() == {"removed": 1}
     assert total(up.admin, "numbat") == 0
 
@@ -90,7 +91,7 @@ def test_a_submitted_page_is_fetched_and_a_removed_one_is_gone_at_once(up):
         ("submit", {"urls": ["file:///notes"]}, "not an http"),
         ("submit", {"urls": ["http://127.0.0.1:1/"]}, "scope"),
         ("remove", {"url": ""}, "url"),
-        ("remove", None, "body"),
+        ("remove", ["https://a.example/"], "send a JSON object"),
     ],
 )
 def test_a_bad_command_is_refused_with_its_cause(up, route, body, cause):

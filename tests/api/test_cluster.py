@@ -10,13 +10,14 @@ import pytest
 from api import ServeConfig, cluster, create_shard_app, serve_shard
 from api.app import create_cluster_app
 from invindex import InputError
-from tests.api.servers import ADMIN, bearer, eventually, fill, library, running
+from tests.api.servers import ADMIN, bearer, fill, library, running
+from tests.project import until
 
 TOKEN = "cluster-secret"
 
 
-def shard_app(data, number):
-    return create_shard_app(data, number, 3, TOKEN, config=ServeConfig(workers=0))
+def shard_app(data, number, workers=0):
+    return create_shard_app(data, number, 3, TOKEN, config=ServeConfig(workers=workers))
 
 
 def front(urls, **keys):
@@ -30,8 +31,9 @@ def folders(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def shards(folders):
+    """The first searches in another process, as all do by default."""
     with ExitStack() as stack:
-        yield [stack.enter_context(running(shard_app(data, n))) for n, data in enumerate(folders)]
+        yield [stack.enter_context(running(shard_app(data, n, workers=int(n == 0)))) for n, data in enumerate(folders)]
 
 
 @pytest.fixture
@@ -77,7 +79,7 @@ def test_a_slow_shard_is_given_up_and_then_left_to_rest(shards, monkeypatch):
         monkeypatch.setattr(engine, "_answer", lambda question: asked.append(question) or asyncio.sleep(1.2, b""))
         for _ in range(3):
             assert 2 in server.get("/api/search?q=quokka").json()["missing_shards"]
-    assert len(asked) == 1 and eventually(lambda: not engine.busy)
+    assert len(asked) == 1 and until(lambda: not engine.busy)
 
 
 def test_with_no_shard_the_index_is_unavailable_rather_than_empty(vacant):
@@ -85,6 +87,18 @@ def test_with_no_shard_the_index_is_unavailable_rather_than_empty(vacant):
         for path in ("/api/search?q=quokka", "/api/stats", "/healthz", "/"):
             reply = server.get(path)
             assert reply.status_code == 503 and "shard answers" in reply.text
+
+
+def test_reports_need_redis_and_take_their_pages_from_the_shards(shards, redis_server, monkeypatch):
+    with running(front([shard.base for shard in shards], admin_token=ADMIN)) as server:
+        server.headers.update(bearer(ADMIN))
+        assert "REDIS_URL" in server.get("/api/admin/status").json()["detail"]
+        monkeypatch.setenv("REDIS_URL", redis_server.url)
+        assert (
+            server.get("/api/admin/status").json()["pages"] == 35 and "docs.example.org" in server.get("/status").text
+        )
+        why = server.get("/api/admin/why?url=https://docs.example.org/net&q=proxy").json()
+        assert why["indexed"] and why["ranking"]["rank"] == 1
 
 
 def test_a_list_that_is_not_one_complete_set_is_refused(shards, folders, client):

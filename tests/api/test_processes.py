@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from api import ServeConfig, create_app
-from tests.api.servers import eventually, running
+from tests.api.servers import running
+from tests.project import until
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +17,7 @@ def server(data, client, tmp_path_factory):
         patch.chdir(folder := tmp_path_factory.mktemp("project"))
         with running(create_app(data, ServeConfig(workers=2))) as server:
             server.folder, server.workers = folder, server.app.state.service.engine.workers
-            eventually(lambda: all(worker.warm.is_set() for worker in server.workers))
+            until(lambda: all(worker.warm.is_set() for worker in server.workers))
             yield server
     assert all(worker.process.returncode is not None for worker in server.workers)
 
@@ -40,7 +41,7 @@ def test_each_of_many_clients_gets_its_own_answer(server):
 
 def test_they_follow_edits_to_the_search_table(server):
     (server.folder / "firkin.toml").write_text('[search]\nsynonyms = [["gateway", "proxy"]]')
-    eventually(lambda: server.get("/api/search?q=gateway").json()["total"])
+    until(lambda: server.get("/api/search?q=gateway").json()["total"])
 
 
 def test_a_process_that_dies_fails_only_its_own_search_and_is_replaced(server):
@@ -49,11 +50,11 @@ def test_a_process_that_dies_fails_only_its_own_search_and_is_replaced(server):
     with ThreadPoolExecutor() as pool:
         held = pool.submit(server.get, "/api/search?q=proxy")
         try:
-            eventually(lambda: victim.jobs)
+            until(lambda: victim.jobs)
             assert server.get("/api/search?q=proxy").status_code == 200
         finally:
             os.kill(pid, signal.SIGKILL)
     assert held.result().status_code == 503 and "firkin check" in held.result().text
     assert server.get("/api/search?q=proxy").status_code == 200
-    eventually(lambda: victim.warm.is_set())
+    until(lambda: victim.warm.is_set())
     assert victim.process.pid != pid and server.get("/api/search?q=proxy").status_code == 200

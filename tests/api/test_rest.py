@@ -8,7 +8,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from invindex import Document
-from tests.api.servers import eventually, fill, library
+from tests.api.servers import fill, library
+from tests.project import until
 
 
 def search(client, q, **options):
@@ -106,9 +107,9 @@ def test_edits_to_the_search_table_apply_and_a_faulty_one_changes_nothing(start,
     client = start()
     assert urls(client, "gateway") == []
     Path("firkin.toml").write_text('[search]\nsynonyms = [["gateway", "proxy"]]')
-    eventually(lambda: urls(client, "gateway"))
+    until(lambda: urls(client, "gateway"))
     Path("firkin.toml").write_text("[search]\nsynonims = 1")
-    eventually(lambda: urls(client, "gateway") and "synonims" in caplog.text)
+    until(lambda: urls(client, "gateway") and "synonims" in caplog.text)
 
 
 def test_a_damaged_index_is_a_503_that_names_the_way_out(start, tmp_path):
@@ -128,7 +129,7 @@ def test_overload_is_refused_while_the_admitted_searches_still_wait(start, monke
     monkeypatch.setattr("api.questions.search", lambda searcher, q, **_: release.wait(30) and searcher.search(q))
     with ThreadPoolExecutor(3) as pool:
         admitted = [pool.submit(urls, client, "proxy") for _ in range(3)]
-        eventually(lambda: engine.busy == 3)
+        until(lambda: engine.busy == 3)
         refused, health = client.get("/api/search?q=proxy"), client.get("/healthz")
         release.set()
     assert (refused.status_code, refused.headers["retry-after"], health.status_code) == (503, "1", 200)

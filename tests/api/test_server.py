@@ -2,13 +2,15 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx
 import pytest
 
 from api import ServeConfig, serve
 from invindex import InputError
-from tests.api.servers import eventually
+from tests.project import until
 
 SERVE = "import sys, pathlib, api; api.serve(pathlib.Path(sys.argv[1]), api.ServeConfig(port=0, workers=1))"
 
@@ -18,12 +20,15 @@ def test_it_prints_its_address_serves_and_stops_leaving_nothing(data, client, st
     with subprocess.Popen([sys.executable, "-c", SERVE, data], stdout=-1, stderr=-1, text=True) as server:
         try:
             address = server.stdout.readline().split()[-1]
-            eventually(lambda: httpx.get(f"{address}healthz", timeout=30).status_code == 200)
+            until(lambda: httpx.get(f"{address}healthz", timeout=30).status_code == 200)
             assert httpx.get(f"{address}api/search?q=proxy").json()["total"] == 1
+            with closing(HTTPConnection(httpx.URL(address).netloc.decode())) as connection:
+                connection.request("GET", f"/api/search?q={'a' * 70_000}")
+                assert b"4096" in connection.getresponse().read()
         finally:
             server.send_signal(stop)
         _, errors = server.communicate(timeout=30)  # the search process holds this pipe too
-    assert (server.returncode, errors) == (-stop if stop == signal.SIGKILL else 0, "")
+    assert server.returncode == (-stop if stop == signal.SIGKILL else 0) and "Traceback" not in errors
 
 
 def test_a_taken_port_is_one_line_and_nothing_is_created(tmp_path):
