@@ -21,7 +21,7 @@ from invindex.lexicon import Lexicon
 from invindex.manifest import Entry, Parts, damaged, part_key
 from invindex.postings import BLOCK, HEAD, RUN
 from invindex.store import Transaction
-from invindex.text import TextReader
+from invindex.text import Decompressors, TextReader
 
 T = TypeVar("T")
 Kind = tuple[str, str, str]  # site, file type and language, which results are counted by
@@ -35,7 +35,7 @@ ROW = record(
 TYPES: dict[str, Any] = {
     "terms": np.int64, "firsts": np.uint32, "blocks": BLOCK, "postings": np.uint8, "hits": np.uint8,
     "runs": RUN, "first_runs": np.uint32, "milestones": MILESTONE, "first_milestones": np.uint32,
-    "text": np.uint8, "frames": np.int64, "words": np.uint8, "word_terms": np.uint32,
+    "text": np.uint8, "frames": np.int64, "dictionary": np.uint8, "words": np.uint8, "word_terms": np.uint32,
     "rows": ROW, "cards": np.uint8, "labels": np.uint8, "sorted_keys": np.uint64, "by_key": np.uint32,
     "kinds": np.uint32, "kind_names": np.uint8, "ranks": np.float32,
 }  # fmt: skip
@@ -93,7 +93,6 @@ class Barrel:
                 arrays.verify(skip=BULK)
                 self.memo[arrays.parts.name] = True
         self.rows = self.arrays["rows"]
-        self._text = TextReader(self.arrays["text"], self.arrays["frames"])
 
     def remember(self, name: Hashable, work: Callable[[], T]) -> T:
         """`work` must give something that holds no view of the barrel."""
@@ -103,6 +102,11 @@ class Barrel:
                 self.memo.clear()
             value = self.memo[name] = work()
         return value
+
+    @cached_property
+    def _text(self) -> TextReader:
+        decompressors = self.remember("decompressors", lambda: Decompressors(self.arrays["dictionary"]))
+        return TextReader(self.arrays["text"], self.arrays["frames"], decompressors)
 
     @cached_property
     def live(self) -> Array:
@@ -165,8 +169,12 @@ class Barrel:
         """These bytes of a document's text."""
         offsets = self.offsets("text")
         first = offsets.item(number)
+        return self.stream(first + start, min(first + end, offsets.item(number + 1)))
+
+    def stream(self, start: int, end: int) -> bytes:
+        """These bytes of all the documents' text, end to end."""
         try:
-            return self._text.read(first + start, min(first + end, offsets.item(number + 1)))
+            return self._text.read(start, end)
         except ZstdError as error:
             raise damaged(f"barrel {self.entry.text.name:x} has unreadable text") from error
 

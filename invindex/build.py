@@ -19,7 +19,7 @@ from invindex.kernel import Array
 from invindex.lexicon import write_lexicon
 from invindex.manifest import encode_labels
 from invindex.postings import ANCHOR, BODY, DESCRIPTION, FRAGMENT, TITLE, UNINDEXED, URL
-from invindex.text import TextWriter
+from invindex.text import samples, write_text
 from invindex.urls import Place, url_words, version
 
 # The prominence that one hit adds, by the kind of text. Headings go by font size.
@@ -79,7 +79,7 @@ def clean(text: str) -> str:
 
 
 def build_barrel(documents: list[Prepared]) -> dict[str, Array]:
-    batch, text = Batch(), TextWriter()
+    batch = Batch()
     labels: dict[str, dict[str, BitMap]] = defaultdict(lambda: defaultdict(BitMap))
     for number, document in enumerate(documents):
         batch.begin()
@@ -87,13 +87,14 @@ def build_barrel(documents: list[Prepared]) -> dict[str, Array]:
             batch.add(run, kind, PROMINENCE[kind])
         for name, value in document.labels:
             labels[name][value].add(number)
-    text.write(batch.text)
+    size = len(batch.text)
+    text = write_text([batch.text], samples(lambda start, end: bytes(batch.text[start:end]), size, size), size)
     inverted = batch.invert()
     rows = np.array([document.row for document in documents], ROW)
     rows["length"], rows["sketch"] = inverted.lengths, inverted.sketches
     return {
         **inverted.lists,
-        **text.finish(),
+        **text,
         **write_lexicon(inverted.words),
         **tabulate(rows, [document.kind for document in documents]),
         "milestones": inverted.milestones,

@@ -97,7 +97,7 @@ class Federation:
         ranking, keys = found.ranking, found.ranking.candidates["key"].tolist()
         place = keys.index(key) if key in keys else None
         ranker = rank if place is not None and place < RESCORED else "bm25"
-        for results, _, terms in panel.ask(Present(found.plan, found.counts, [key], [], {key: ranker})).values():
+        for results, _, terms in panel.ask(Present(found.plan, found.counts, {key: -1}, {}, {key: ranker})).values():
             if key in results:
                 parts = results[key].explanation or {}
                 explanation = Explanation(True, None, sum(parts.values()), parts, missing(found.plan, terms[key]))
@@ -152,6 +152,8 @@ class Federation:
 def _dropped(planned: Plan, ranking: Ranking) -> list[str]:
     """The fewest words that any of the best pages lacks."""
     found = dict.fromkeys(ranking.candidates["terms"][:RESCORED].tolist())
+    if not all(missing(planned, terms) for terms in found):
+        return []
     lacked = sorted((missing(planned, terms) for terms in found), key=len)
     return list(dict.fromkeys(lacked[0])) if lacked else []
 
@@ -161,13 +163,13 @@ def _present(
 ) -> tuple[dict[int, Result], dict[int, str]]:
     """A result for the first of each group and a URL for the others, each from the shard that holds it."""
     requests: dict[int, Present] = {}
-    keys, shards = found.ranking.candidates["key"], found.ranking.candidates["shard"]
+    keys, shards, numbers = (found.ranking.candidates[name] for name in ("key", "shard", "number"))
     for members in groups:
         for place in members:
-            request = requests.setdefault(int(shards[place]), Present(found.plan, found.counts, [], [], {}))
-            (request.keys if place == members[0] else request.others).append(int(keys[place]))
+            request = requests.setdefault(shards.item(place), Present(found.plan, found.counts, {}, {}, {}))
+            (request.keys if place == members[0] else request.others)[keys.item(place)] = numbers.item(place)
             if rank and place == members[0]:
-                request.explain[int(keys[place])] = rank if place < RESCORED else "bm25"
+                request.explain[keys.item(place)] = rank if place < RESCORED else "bm25"
     replies = panel.ask_each(requests.get).values()
     return {k: v for r, _, _ in replies for k, v in r.items()}, {k: v for _, u, _ in replies for k, v in u.items()}
 

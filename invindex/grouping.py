@@ -20,7 +20,7 @@ TRIES = 16  # leaders compared in one band
 # `first` is the first-stage score, `terms` has a bit for each query term found, and `host` is a hash.
 CANDIDATE = record(
     key=np.uint64, first=np.float64, score=np.float64, terms=np.int64, version=np.int64, host=np.int64,
-    sketch=(np.uint8, SKETCH), title=np.uint32, shard=np.uint32,
+    sketch=(np.uint8, SKETCH), title=np.uint32, shard=np.uint32, number=np.int64,
 )  # fmt: skip
 
 

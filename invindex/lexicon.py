@@ -7,7 +7,6 @@ import numpy as np
 import zstandard
 
 from invindex.kernel import Array
-from invindex.text import decompress
 
 
 def write_lexicon(words: dict[str, int]) -> dict[str, Array]:
@@ -19,14 +18,14 @@ def write_lexicon(words: dict[str, int]) -> dict[str, Array]:
 
 
 def read_words(words: Array) -> list[str]:
-    return decompress(words).decode().split("\n")[:-1]
+    return zstandard.decompress(words.data).decode().split("\n")[:-1]
 
 
 class Lexicon:
     """Words are known by their numbers, in sorted order."""
 
     def __init__(self, words: Array) -> None:
-        self._lines = decompress(words)
+        self._lines = zstandard.decompress(words.data)
         self._bytes = np.frombuffer(self._lines, np.uint8)
         self._starts = np.concatenate([[0], np.flatnonzero(self._bytes == 10) + 1]).astype(np.int32)
 

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 from typing import Any
 
@@ -103,7 +103,7 @@ class Matching:
 
     def measure(self, documents: Array) -> tuple[Array, Array]:
         """A row of SIGNALS and a FOCUS for each document."""
-        weights, (runs, positions), order = self.weights(), self.snapshot.longest, np.argsort(documents)
+        weights, (runs, positions), order = self.weights, self.snapshot.longest, np.argsort(documents)
         terms = [
             (w, t.form, t.case, t.word, t.weight > 0, 0, 0) for w, t in zip(weights, self.plan.terms, strict=False)
         ]
@@ -117,6 +117,7 @@ class Matching:
         back = np.argsort(order)
         return rows[back], foci[back]
 
+    @cached_property
     def weights(self) -> list[float]:
         """The worth of each term that the second stage looks at."""
         counts = self._frequencies.tolist()

@@ -31,7 +31,7 @@ from invindex.postings import (
     seek,
     start,
 )
-from invindex.text import TextWriter
+from invindex.text import samples, write_text
 
 FAN_IN = 8
 SMALLEST = 1 << 16  # bytes; anything less is in the lowest tier
@@ -75,22 +75,26 @@ def merge(barrels: list[Barrel]) -> dict[str, Array]:
         arrays[name] = _kept(barrels, name, counts)
         arrays["first_" + name] = np.cumsum([0, *np.concatenate(counts)[live]]).astype(np.uint32)
     arrays["cards"] = _kept(barrels, "cards", [barrel.rows["card"] for barrel in barrels])
-    text = TextWriter()
     labels: dict[str, dict[str, BitMap]] = defaultdict(lambda: defaultdict(BitMap))
     for barrel, base in zip(barrels, bases, strict=False):
-        for number in np.flatnonzero(barrel.live).tolist():
-            text.write(barrel.read(number))
         for name, values in barrel.labels.items():
             for value, documents in values.items():
                 moved = numbers[base:][np.frombuffer(documents.to_array(), np.uint32)]
                 if kept := moved[moved >= 0].tolist():
                     labels[name][value].update(kept)
-    return arrays | text.finish() | {"labels": encode_labels(labels)}
+    return arrays | _merge_text(barrels) | {"labels": encode_labels(labels)}
 
 
 def _kept(barrels: list[Barrel], name: str, counts: list[Array]) -> Array:
     """The rows of an array that belong to live documents, given how many each document has."""
     return np.concatenate([b.arrays[name][np.repeat(b.live, n)] for b, n in zip(barrels, counts, strict=True)])
+
+
+def _merge_text(barrels: list[Barrel]) -> dict[str, Array]:
+    sizes = [barrel.offsets("text").item(-1) for barrel in barrels]
+    sampled = [text for b, size in zip(barrels, sizes, strict=True) for text in samples(b.stream, size, sum(sizes))]
+    texts = (barrel.read(number) for barrel in barrels for number in np.flatnonzero(barrel.live).tolist())
+    return write_text(texts, sampled, sum(sizes))
 
 
 def _merge_words(barrels: list[Barrel], terms: Array) -> dict[str, Array]:

@@ -81,8 +81,8 @@ class Present(Struct, tag=True):
 
     plan: Plan
     counts: Counts
-    keys: list[int]
-    others: list[int]
+    keys: dict[int, int]  # each with the number that it had when it was gathered, which saves looking for it
+    others: dict[int, int]
     explain: dict[int, str]  # the ranker to explain each document by
     reply: ClassVar[Any] = tuple[dict[int, Result], dict[int, str], dict[int, int]]  # and the terms that each has
 

@@ -16,7 +16,7 @@ from invindex.plan import Plan
 from invindex.results import Facets, Group
 from invindex.shard import COUNTED, RESCORED
 
-DEPTH = 1200  # candidates gathered at first; more are fetched if they fold into too few groups
+DEPTH = 300  # candidates gathered at first; four times as many each time that they make too few groups
 DEEPEST = COUNTED
 FACET_VALUES = 100
 HOST_SUPPORT = 0.1  # what a site's second page adds to its score, and half as much for each one after
@@ -27,13 +27,18 @@ class Ranking:
 
     def __init__(self, panel: Panel, plan: Plan, counts: Counts, rank: str, group: Group, wanted: int) -> None:
         self._group, depth = group, DEPTH
+        while depth < wanted:
+            depth *= 4
         while True:
             replies: dict[int, Gathered] = panel.ask(Gather(plan, counts, depth, rank))
             self.candidates = _merged(replies, depth)
             self._leaders = leaders(self.candidates, group)
             self.groups: Array = np.flatnonzero(self._leaders == np.arange(len(self._leaders)))
             matches = sum(reply.matches for reply in replies.values())
-            if len(self.groups) >= wanted or matches <= depth or depth >= DEEPEST:
+            hosts = (
+                len({site for reply in replies.values() for site in reply.facets.site}) if group == "host" else wanted
+            )
+            if len(self.groups) >= min(wanted, hosts) or matches <= depth or depth >= DEEPEST:
                 break
             depth = min(4 * depth, DEEPEST)
         counted = all(reply.matches < COUNTED for reply in replies.values())
@@ -44,7 +49,7 @@ class Ranking:
         if matches <= depth and counted:
             self.total = len(self.groups)
         elif group == "host":
-            self.total = max(len({site for reply in replies.values() for site in reply.facets.site}), len(self.groups))
+            self.total = max(hosts, len(self.groups))
         else:  # those not seen are taken to fold as often as the first did
             self.total = max(matches * int(np.count_nonzero(self.groups < DEPTH)) // DEPTH, len(self.groups))
         self.scores = self.candidates["score"].copy()
@@ -53,13 +58,19 @@ class Ranking:
 
     def members(self, leader: int) -> list[int]:
         """The places of a group's candidates, the one to show first."""
-        members: list[int] = np.flatnonzero(self._leaders == leader).tolist()
+        members: list[int] = (self._leaders == leader).nonzero()[0].tolist()
         if self._group == "similar" and len(members) > 1:
-            terms, versions = self.candidates["terms"], self.candidates["version"]
-            as_good = [m for m in members if terms[m] & terms[leader] == terms[leader] or m >= RESCORED]
-            shown = max(as_good, key=lambda member: versions[member])
+            shown = max((m for m in members if self._as_good(m, leader)), key=self.candidates["version"].item)
             members.sort(key=lambda member: member != shown)
         return members
+
+    def _as_good(self, member: int, leader: int) -> bool:
+        """Whether one version of a page answers the query as well as another. The depth gathered must not matter."""
+        if member < RESCORED:
+            terms = self.candidates["terms"]
+            return not terms[leader] & ~terms[member]
+        first = self.candidates["first"]
+        return (member < DEPTH or leader >= DEPTH) and bool(first[member] >= 0.7 * first[leader])
 
     def group_of(self, place: int) -> int:
         return int(np.flatnonzero(self.groups == self._leaders[place])[0])
@@ -75,17 +86,15 @@ class Ranking:
 
 
 def _merged(replies: dict[int, Gathered], depth: int) -> Array:
-    blob = f"V{CANDIDATE.itemsize}"  # NumPy moves plain bytes much faster than records
     found = np.frombuffer(bytearray().join(reply.candidates for reply in replies.values()), CANDIDATE)
-    found["shard"] = np.repeat(
-        list(replies), [len(reply.candidates) // CANDIDATE.itemsize for reply in replies.values()]
-    )
+    sizes = [len(reply.candidates) // CANDIDATE.itemsize for reply in replies.values()]
+    found["shard"] = np.array(list(replies)).repeat(sizes)
     order = np.lexsort((found["key"], -found["first"]))[:depth] if len(replies) > 1 else np.arange(len(found))
     head, tail = order[:RESCORED], order[RESCORED:]
     head[:] = head[np.argsort(-found["score"][head], kind="stable")]
     if len(tail):
         found["score"][tail] = np.minimum(found["first"][tail], found["score"][head[-1]])
-    return found.view(blob)[order].view(CANDIDATE)
+    return found.take(order)
 
 
 def _summed(counts: list[dict[str, int]]) -> dict[str, int]:

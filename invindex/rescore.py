@@ -1,6 +1,6 @@
 """Hand the best of the first stage to a ranker."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +10,11 @@ from invindex.bm25 import UNIT
 from invindex.document import Document
 from invindex.kernel import Array
 from invindex.matching import Matching, missing
-from invindex.rankers import RANKERS, Occurrence
+from invindex.rankers import RANKERS, Occurrence, default
 from invindex.scanner import tokenize
 from invindex.signals import SIGNALS
+
+NAMES = ("bm25", "pagerank", *SIGNALS, "all_words")
 
 
 @dataclass(slots=True)
@@ -54,21 +56,32 @@ class _Candidate:
         return {term.id: n for n, term in enumerate(plan.terms[: plan.scoring]) if term.word and term.weight}
 
 
-def rescore(matching: Matching, winners: Array, rank: str) -> tuple[list[dict[str, float]], Array]:
-    """The parts of each winner's score, and a bit for each term that it has."""
-    snapshot, plan, numbers = matching.snapshot, matching.plan, winners["number"]
-    ranker = snapshot.config.rankers.get(rank) or RANKERS[rank]
-    weights, total = snapshot.weights, sum(matching.weights())
-    rows, foci = matching.measure(numbers)
-    found = foci["terms"].tolist()
-    complete = {bits: total * (len(plan.wanted) > 1 and not missing(plan, bits)) for bits in set(found)}
-    first = np.column_stack([winners["text"], winners["text"] * snapshot.importance[numbers]]) / UNIT
-    table = np.column_stack([first, rows, [complete[bits] for bits in found]]).tolist()
-    names, boosts = ("bm25", "pagerank", *SIGNALS, "all_words"), snapshot.boosts[numbers].tolist()
-    scores = []
-    for row, number, bits, boost in zip(table, numbers.tolist(), found, boosts, strict=True):
-        parts = dict(ranker(_Candidate(dict(zip(names, row, strict=True)), weights, matching, number, bits)))
-        if boost != 1:
-            parts["boost"] = sum(parts.values()) * (boost - 1)
-        scores.append(parts)
-    return scores, foci["terms"]
+class Rescoring:
+    """The signals of some of the first stage's winners."""
+
+    def __init__(self, matching: Matching, winners: Array, rank: str) -> None:
+        snapshot, plan, numbers = matching.snapshot, matching.plan, winners["number"]
+        self._matching, self._numbers, self._boosts = matching, numbers, snapshot.boosts[numbers]
+        self._ranker = snapshot.config.rankers.get(rank) or RANKERS[rank]
+        rows, self.foci = matching.measure(numbers)
+        self.terms: list[int] = self.foci["terms"].tolist()  # a bit for each term that a document has
+        total = sum(matching.weights) * (len(plan.wanted) > 1)
+        complete = {found: total and total * (not missing(plan, found)) for found in set(self.terms)}
+        self._table = np.empty((len(numbers), len(NAMES)))
+        self._table[:, 0] = winners["text"] / UNIT
+        self._table[:, 1] = self._table[:, 0] * snapshot.importance[numbers]
+        self._table[:, 2:-1], self._table[:, -1] = rows, [complete[found] for found in self.terms]
+
+    def scores(self) -> Array:
+        if self._ranker is not default:
+            return np.array([sum(parts.values()) for parts in self.parts()])
+        weights = self._matching.snapshot.weights  # the same sum, for all of them at once
+        scores: Array = (self._table * [weights[name] for name in NAMES]).sum(axis=1) * self._boosts
+        return scores
+
+    def parts(self) -> Iterator[dict[str, float]]:
+        matching, columns = self._matching, (self._table, self._numbers, self._boosts)
+        for found, row, number, boost in zip(self.terms, *(column.tolist() for column in columns), strict=True):
+            signals = dict(zip(NAMES, row, strict=True))
+            parts = dict(self._ranker(_Candidate(signals, matching.snapshot.weights, matching, number, found)))
+            yield parts | ({"boost": sum(parts.values()) * (boost - 1)} if boost != 1 else {})

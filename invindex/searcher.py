@@ -26,7 +26,7 @@ class Searcher(Federation):
 
     def __init__(self, snapshot: Snapshot, transaction: ExitStack) -> None:
         self._config, self._opened, self._transaction = snapshot.config, snapshot, transaction
-        self._closed = False
+        self._shard, self._closed = LocalShard(snapshot), False
 
     def __enter__(self) -> Self:
         return self
@@ -48,7 +48,8 @@ class Searcher(Federation):
         return self._snapshot.checkpoint
 
     def ask(self, request: Request) -> Any:
-        return LocalShard(self._snapshot).ask(request)
+        self._require_open()
+        return self._shard.ask(request)
 
     def top(self, q: str, k: int = 10, match: Match = "auto") -> list[tuple[int, float]]:
         """The first stage alone: the best documents' numbers and scores, with no repair, rescoring or grouping."""
@@ -77,16 +78,19 @@ class Searcher(Federation):
 
     def document(self, key: int) -> Document | None:
         """The document as it was added."""
-        for found in self._snapshot.numbers([key]).values():
+        for found in self._snapshot.numbers({key: -1}).values():
             barrel, number = self._snapshot.place(found)
             return barrel.document(number)
         return None
 
     @property
     def _snapshot(self) -> Snapshot:
+        self._require_open()
+        return self._opened
+
+    def _require_open(self) -> None:
         if self._closed:  # its memory may hold anything by now
             raise InputError("this searcher is closed")
-        return self._opened
 
     def _panel(self) -> Panel:
         return Panel([self], None)

@@ -25,9 +25,10 @@ from invindex.messages import (
     Resemble,
     Titles,
 )
+from invindex.plan import Plan
 from invindex.postings import CURSOR
 from invindex.query import Filter
-from invindex.rescore import rescore
+from invindex.rescore import Rescoring
 from invindex.results import Result
 from invindex.snapshot import Snapshot
 from invindex.snippets import Page
@@ -36,10 +37,13 @@ from invindex.urls import Place
 RESCORED = 80  # candidates that reach the second stage, whatever page is asked for
 COUNTED = 20_000  # matches that are counted before pruning starts
 
+Focus = tuple[int, int, int, int]  # a row of signals.FOCUS
+
 
 class LocalShard:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
+        self._latest: tuple[Plan | None, dict[int, Focus]] = None, {}  # what rescoring has already found out
 
     def ask(self, request: Request) -> Any:
         return getattr(self, "_" + type(request).__name__.lower())(request)
@@ -99,22 +103,23 @@ class LocalShard:
                 candidates[name] = rows[name]
             candidates["host"] = snapshot.hosts(winners["number"])
             candidates["first"] = candidates["score"] = winners["score"] / UNIT
-            parts, candidates["terms"][:RESCORED] = rescore(matching, winners[:RESCORED], request.rank)
-            candidates["score"][:RESCORED] = [sum(part.values()) for part in parts]
+            candidates["number"] = winners["number"]
+            rescoring = Rescoring(matching, winners[:RESCORED], request.rank)
+            candidates["score"][:RESCORED], candidates["terms"][:RESCORED] = rescoring.scores(), rescoring.terms
+            self._latest = request.plan, dict(zip(winners["number"].tolist(), rescoring.foci.tolist(), strict=False))
         return Gathered(candidates.tobytes(), len(matches), snapshot.facets(matches))
 
     def _present(self, request: Present) -> tuple[dict[int, Result], dict[int, str], dict[int, int]]:
         snapshot, plan = self._snapshot, request.plan
-        numbers = snapshot.numbers(request.keys + request.others)
+        numbers = snapshot.numbers(request.keys | request.others)
         sites = [[*map(Place.of, rule.values)] for rule in plan.filters if rule.name == "site" and not rule.negated]
         urls = {key: self._url(number, sites) for key, number in numbers.items()}
         if not (keys := [key for key in request.keys if key in numbers]):
             return {}, urls, {}
-        matching = Matching(snapshot, plan, request.counts)
-        _, foci = matching.measure(np.array([numbers[key] for key in keys]))
+        foci = self._foci(request, [numbers[key] for key in keys])
         marked = {term.id for term in plan.terms[: plan.scoring] if term.weight}
         results = {}
-        for key, (run, position, hits, _) in zip(keys, foci.tolist(), strict=True):
+        for key, (run, position, hits, _) in zip(keys, foci, strict=True):
             barrel, number = snapshot.place(numbers[key])
             card, page = barrel.card(number), Page(barrel, number)
             snippet = page.snippet(run, position, hits, marked) if card.snippet else ""
@@ -124,9 +129,20 @@ class LocalShard:
             )  # fmt: skip
         for rank in set(request.explain.values()):
             chosen = [key for key in keys if request.explain.get(key) == rank]
-            for key, parts in self._explain(matching, [numbers[key] for key in chosen], rank):
+            for key, parts in self._explain(
+                Matching(snapshot, plan, request.counts), [numbers[key] for key in chosen], rank
+            ):
                 results[key].explanation = parts
-        return results, urls, dict(zip(keys, foci["terms"].tolist(), strict=True))
+        return results, urls, {key: focus[3] for key, focus in zip(keys, foci, strict=True)}
+
+    def _foci(self, request: Present, numbers: list[int]) -> list[Focus]:
+        plan, known = self._latest
+        if plan is request.plan and all(number in known for number in numbers):
+            return [known[number] for number in numbers]
+        foci: list[Focus] = (
+            Matching(self._snapshot, request.plan, request.counts).measure(np.array(numbers))[1].tolist()
+        )
+        return foci
 
     def _url(self, number: int, sites: list[list[Place]]) -> str:
         """A page is shown under the first of its addresses that the site filters ask for."""
@@ -139,5 +155,5 @@ class LocalShard:
         only: Array = np.zeros_like(self._snapshot.live)
         only[numbers] = 1
         winners = matching.best(len(numbers), factors=only)[0]
-        parts = rescore(matching, winners, rank)[0] if len(winners) else []
+        parts = Rescoring(matching, winners, rank).parts() if len(winners) else []
         return list(zip(winners["key"].tolist(), parts, strict=True))

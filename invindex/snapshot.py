@@ -6,13 +6,14 @@ searchers share a snapshot until the next commit, and each keeps a transaction o
 
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 from pyroaring import BitMap
 
 from invindex.analysis import word_id
-from invindex.barrel import NO_DATE, Barrel
+from invindex.barrel import NO_DATE, ROW, Barrel
 from invindex.config import SearchConfig
 from invindex.kernel import Array
 from invindex.manifest import Manifest
@@ -55,22 +56,27 @@ class Snapshot:
         n = bisect_right(self.bases, number) - 1
         return self.barrels[n], number - self.bases[n]
 
-    def numbers(self, keys: list[int]) -> dict[int, int]:
-        """The number of each of these documents that is here."""
+    def numbers(self, keys: Mapping[int, int]) -> dict[int, int]:
+        """The number of each of these documents that is here. Each key comes with a guess."""
+        guessed = {
+            key: n
+            for key, n in keys.items()
+            if 0 <= n < len(self.keys) and self.keys.item(n) == key and self.live.item(n)
+        }
+        if len(guessed) == len(keys):
+            return guessed
         wanted, found = np.array([key for key in keys if 0 <= key < 1 << 64], np.uint64), []
         for barrel, base in zip(self.barrels, self.bases, strict=False):
             found += [base + number for number in barrel.numbers(wanted).tolist()]
         return dict(zip(self.keys[found].tolist(), found, strict=True))
 
     def rows(self, numbers: Array) -> Array:
-        """The rows of at least one document."""
         order = np.argsort(numbers)
-        rising, rows = numbers[order], np.empty(len(numbers), self.barrels[0].rows.dtype)
-        cuts, blobs = np.searchsorted(rising, self.bases).tolist(), rows.view(f"V{rows.itemsize}")  # copies faster
-        for barrel, base, first, stop in zip(self.barrels, self.bases, cuts, cuts[1:], strict=False):
-            if first < stop:
-                blobs[order[first:stop]] = barrel.rows.view(blobs.dtype)[rising[first:stop] - base]
-        return rows
+        rising = numbers[order]
+        cuts = rising.searchsorted(self.bases).tolist()
+        pieces = zip(self.barrels, self.bases, cuts, cuts[1:], strict=False)
+        found = b"".join([barrel.rows.take(rising[a:b] - base).tobytes() for barrel, base, a, b in pieces if a < b])
+        return np.frombuffer(found, ROW).take(np.argsort(order))
 
     def factors(self, filters: tuple[Filter, ...]) -> tuple[Array, float]:
         """What multiplies each document's score, 0 if it is deleted or filtered out; and the greatest."""

@@ -15,9 +15,11 @@ from invindex.scanner import TOKEN, Tokens, room, scan
 from invindex.signals import QUOTED
 
 DESCRIPTION = HEAD - 2  # its run
-READ = 4000  # bytes that ordinary text needs from a milestone to the end of a passage
+SHORT_READ = 600  # bytes that a passage of ordinary text needs; the way to it takes eight a word
+LONGEST_NAME = 1000  # bytes of a fragment or a heading
 LONGEST = 700  # bytes quoted, however few words they hold
 STEP = 256  # bytes scanned at a time
+_CONTROLS_TO_SPACES = b" " * 32 + bytes(range(32, 256))
 
 
 class Page:
@@ -52,7 +54,7 @@ class Page:
 
     def _read(self, run: int) -> bytes:
         start = self._runs.item(run)[0]
-        return self._barrel.read(self._number, start, min(self._end(run), start + READ))
+        return self._barrel.read(self._number, start, min(self._end(run), start + LONGEST_NAME))
 
     def _passage(self, run: int, position: int, hits: int, terms: Container[int]) -> str:
         opening, first, width, _ = self._runs.item(run)
@@ -63,12 +65,14 @@ class Page:
             milestones = self._barrel.table("milestones", self._number)
             nearest = milestones.item(int(milestones["position"].searchsorted(position, "right")) - 1)
             at, start = nearest if first < nearest[0] <= position else (at, start)
-        for size in (READ, end - start):
+        size = SHORT_READ + 8 * (position - at)
+        while True:
             data = self._barrel.read(self._number, start, min(end, start + size)).decode(errors="ignore").encode()
             tokens = np.empty(room(len(data)), TOKEN)
             count, left, right, enough = _locate(np.frombuffer(data, np.uint8), at, position, hits, tokens)
             if enough or start + size >= end:
                 break
+            size *= 4
         left = 0 if position == first and left < 40 else left  # an opening bracket, say
         right = len(data) if start + len(data) == end and len(data) - right < 4 else right
         marks = sorted(
@@ -100,16 +104,12 @@ def _locate(data: Text, position: int, first: int, hits: int, tokens: Tokens) ->
 
 
 def _highlight(data: bytes, at: int, end: int, marks: list[tuple[int, int]]) -> str:
-    """Escaped HTML. The marks are two bytes that UTF-8 never uses, so that no text can pass for one."""
+    """Escaped HTML on one line. Two control characters stand for the tags until then, so the text must have none."""
+    data = data[:end].translate(_CONTROLS_TO_SPACES)
     pieces: list[bytes] = []
     for start, stop in marks:
-        if stop > end or stop <= at:
-            continue
-        if pieces and start <= at:
-            pieces[-2] += data[at:stop]
-        else:
-            pieces += data[at:start], b"\xfe", data[start:stop], b"\xff"
-        at = stop
-    marked = b"".join([*pieces, data[at:end].decode(errors="ignore").encode()]).decode(errors="surrogateescape")
-    html = escape(marked).replace("\udcfe", "<mark>").replace("\udcff", "</mark>")
-    return " ".join(html.encode(errors="ignore").decode().split())
+        if at < stop <= end:
+            pieces += data[at:start], b"\1", data[max(start, at) : stop], b"\2"
+            at = stop
+    text = b"".join([*pieces, data[at:]]).replace(b"\2\1", b"").decode(errors="ignore")
+    return escape(" ".join(text.split())).replace("\1", "<mark>").replace("\2", "</mark>")

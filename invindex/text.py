@@ -1,64 +1,107 @@
-"""Stored text: one stream for a barrel, compressed in frames, so that a passage costs a frame and not a page."""
+"""Stored text: one stream for a barrel, compressed in small frames, so that a passage costs a frame and not a page.
 
-import threading
+Small frames compress badly alone, so they share a dictionary that is trained on the barrel's own text.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 import numpy as np
-import zstandard
+from zstandard import (
+    ZstdCompressionDict,
+    ZstdCompressor,
+    ZstdDecompressor,
+    ZstdError,
+    frame_content_size,
+    train_dictionary,
+)
 
 from invindex.kernel import Array
 
-FRAME = 1 << 15
-_threads = threading.local()
+FRAME = 1 << 13
+LEVEL = 3
+LARGEST_DICTIONARY = 1 << 18
+SMALLEST_TRAINED = 1 << 20  # less text than this would not repay a dictionary
+SAMPLE = 1 << 12
 
 
-class TextWriter:
-    def __init__(self) -> None:
-        self._compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
-        self._waiting, self._frames, self._offsets = bytearray(), bytearray(), [0]
+def samples(read: Callable[[int, int], bytes], size: int, total: int) -> list[bytes]:
+    """One stream's share of the training text for a barrel that will have `total` bytes."""
+    if total < SMALLEST_TRAINED:
+        return []
+    step = SAMPLE * total // (12 * _dictionary_size(total))
+    return [read(start, start + SAMPLE) for start in range(0, size - SAMPLE, step)]
 
-    def write(self, text: bytes | bytearray) -> None:
-        view = memoryview(text)
+
+def write_text(pieces: Iterable[bytes | bytearray], sampled: list[bytes], total: int) -> dict[str, Array]:
+    dictionary = None
+    if sampled:
+        with suppress(ZstdError):  # some text has nothing to learn from
+            size = _dictionary_size(total)
+            dictionary = train_dictionary(size, [*sampled], k=400, d=8, f=18, steps=1, split_point=1.0, level=LEVEL)
+            dictionary.precompute_compress(level=LEVEL)
+    compressor = ZstdCompressor(LEVEL, dictionary, write_checksum=True, write_dict_id=False)
+    waiting, frames, offsets = bytearray(), bytearray(), [0]
+
+    def seal() -> None:
+        frames.extend(compressor.compress(waiting))
+        offsets.append(len(frames))
+        waiting.clear()
+
+    for piece in pieces:
+        view = memoryview(piece)
         while view:
-            space = FRAME - len(self._waiting)
-            self._waiting += view[:space]
+            space = FRAME - len(waiting)
+            waiting += view[:space]
             view = view[space:]
-            if len(self._waiting) == FRAME:
-                self._seal()
+            if len(waiting) == FRAME:
+                seal()
+    seal()
+    return {
+        "text": np.frombuffer(frames, np.uint8),
+        "frames": np.array(offsets, np.int64),
+        "dictionary": np.frombuffer(dictionary.as_bytes() if dictionary else b"", np.uint8),
+    }
 
-    def finish(self) -> dict[str, Array]:
-        self._seal()
-        return {"text": np.frombuffer(self._frames, np.uint8), "frames": np.array(self._offsets, np.int64)}
 
-    def _seal(self) -> None:
-        self._frames += self._compressor.compress(self._waiting)
-        self._offsets.append(len(self._frames))
-        self._waiting.clear()
+def _dictionary_size(total: int) -> int:
+    return min(total // 64, LARGEST_DICTIONARY)
+
+
+class Decompressors:
+    """A decompressor serves one thread at a time, so a barrel keeps as many as have been wanted at once."""
+
+    def __init__(self, dictionary: Array) -> None:
+        self._dictionary = ZstdCompressionDict(dictionary.tobytes()) if len(dictionary) else None
+        self._idle: list[ZstdDecompressor] = []
+
+    def decompress(self, frame: memoryview) -> bytes:
+        if frame_content_size(frame) > FRAME:
+            raise ZstdError("a frame is too long")
+        try:
+            decompressor = self._idle.pop()
+        except IndexError:
+            decompressor = ZstdDecompressor(self._dictionary)
+        text = decompressor.decompress(frame)
+        self._idle.append(decompressor)
+        return text
 
 
 class TextReader:
-    def __init__(self, text: Array, frames: Array) -> None:
-        self._text, self._offsets = text, frames
+    def __init__(self, text: Array, frames: Array, decompressors: Decompressors) -> None:
+        self._text, self._offsets, self._decompressors = text.data, frames, decompressors
         self._latest = -1, b""
 
     def read(self, start: int, end: int) -> bytes:
-        first = start // FRAME
+        first, skipped = divmod(start, FRAME)
         if end <= (first + 1) * FRAME:
-            return self._frame(first)[start - first * FRAME : end - first * FRAME]
+            return self._frame(first)[skipped : skipped + end - start]
         frames = b"".join([self._frame(number) for number in range(first, -(-end // FRAME))])
-        return frames[start - first * FRAME : end - first * FRAME]
+        return frames[skipped : skipped + end - start]
 
     def _frame(self, number: int) -> bytes:
         latest = self._latest
         if latest[0] != number:
-            frame = self._text[self._offsets[number] : self._offsets[number + 1]]
-            latest = self._latest = number, decompress(frame, FRAME)
+            frame = self._text[self._offsets.item(number) : self._offsets.item(number + 1)]
+            latest = self._latest = number, self._decompressors.decompress(frame)
         return latest[1]
-
-
-def decompress(frame: Array, limit: int | None = None) -> bytes:
-    if limit and zstandard.frame_content_size(frame.data) > limit:
-        raise zstandard.ZstdError("a frame is too long")
-    if not hasattr(_threads, "decompressor"):  # one cannot be shared between threads
-        _threads.decompressor = zstandard.ZstdDecompressor()
-    data: bytes = _threads.decompressor.decompress(frame.data)
-    return data
