@@ -23,8 +23,8 @@ from invindex.text import samples, write_text
 from invindex.urls import Place, url_words, version
 
 # The prominence that one hit adds, by the kind of text. Headings go by font size.
-PROMINENCE = {BODY: 0, UNINDEXED: 0, TITLE: 8, URL: 4, DESCRIPTION: 2, FRAGMENT: 1, TERM: 2}
-PROMINENCE |= {1: 4, 2: 3, 3: 3, 4: 2, 5: 2, 6: 2}
+PROMINENCE = {BODY: 0, UNINDEXED: 0, TITLE: 12, URL: 6, DESCRIPTION: 3, FRAGMENT: 2, TERM: 6}
+PROMINENCE |= {1: 8, 2: 7, 3: 6, 4: 5, 5: 4, 6: 4}
 ANCHOR_TEXTS = 64  # kept for a document, the most used first
 _DIGITS = re.compile(r"[\d.]+")
 _SURROGATES = re.compile("[\ud800-\udfff]")

@@ -11,17 +11,17 @@ from invindex.document import Document
 WEIGHTS = {
     "bm25": 1.0,
     "pagerank": 0.4,
-    "title": 2.5,
-    "url": 1.5,
-    "heading": 0.5,
-    "anchor": 0.5,
+    "title": 1.5,
+    "url": 2.0,
+    "heading": 0.7,
+    "anchor": 0.4,
     "section": 1.5,
-    "passage": 0.2,
-    "proximity": 1.5,
-    "phrase": 0.6,
+    "passage": 0.0,
+    "proximity": 1.0,
+    "phrase": 0.7,
     "form": 0.3,
     "case": 0.7,
-    "all_words": 0.5,
+    "all_words": 0.7,
 }
 
 

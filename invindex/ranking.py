@@ -41,17 +41,13 @@ class Ranking:
             if len(self.groups) >= min(wanted, hosts) or matches <= depth or depth >= DEEPEST:
                 break
             depth = min(4 * depth, DEEPEST)
-        counted = all(reply.matches < COUNTED for reply in replies.values())
         self.facets = Facets(
             *(_summed([getattr(r.facets, name) for r in replies.values()]) for name in Facets.__slots__)
         )
-        self.exact = counted and (matches <= depth or group != "similar")
-        if matches <= depth and counted:
-            self.total = len(self.groups)
-        elif group == "host":
-            self.total = max(hosts, len(self.groups))
-        else:  # those not seen are taken to fold as often as the first did
-            self.total = max(matches * int(np.count_nonzero(self.groups < DEPTH)) // DEPTH, len(self.groups))
+        # Only the first DEPTH are looked at for duplicates, so that the total is the same on every page.
+        folded = min(len(self.candidates), DEPTH) - int(self.groups.searchsorted(DEPTH))
+        self.total = hosts if group == "host" else min(matches, COUNTED) - folded
+        self.exact = matches < COUNTED and (matches <= DEPTH or group != "similar")
         self.scores = self.candidates["score"].copy()
         if group == "host":
             self._score_hosts()

@@ -197,7 +197,8 @@ def _judge(
             for name in range(n - 2, n):  # its fragment and its title
                 heading = max(heading, _fit(tallies[name], run(source, first + name)[1], total))
         score = tally.score + tally.nearness / 2
-        row[HEADING], row[SECTION] = max(row[HEADING], heading), max(row[SECTION], score)
+        row[SECTION] = max(row[SECTION], score)
+        row[HEADING] = max(row[HEADING], heading**3 / total**2)  # a long page has a heading for half of anything
         if named and n <= HEAD + 2 and score > 0:
             heading = max(heading, 0.9 * total)
         if score + HEADING_PULL * heading > best and (score > 0 or n == len(tallies) - 1 or run(source, first + n)[1]):

@@ -1,0 +1,109 @@
+"""What the kernels do, written the slow and obvious way."""
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+from invindex import analysis, bm25
+from invindex.build import PROMINENCE, prepare
+from invindex.postings import ANCHOR, BLOCK_SIZE, BODY, UNINDEXED
+from invindex.scanner import PART, tokenize
+
+
+class Hit(NamedTuple):
+    position: int
+    kind: int
+    form: int
+    case: int
+    run: int = 0
+    weight: int = 0
+
+
+class Inverted:
+    """One document's hits by wordID, and the first position, width and kind of each of its runs."""
+
+    def __init__(self, runs):
+        self.hits, self.runs, start = defaultdict(list), [], 0
+        for number, (text, kind, weight) in enumerate(runs):
+            tokens = tokenize(b"" if kind == UNINDEXED else text, start).tolist()
+            for begin, end, position, role in tokens:
+                spelling = text[begin:end].decode()
+                _, term, form = analysis.term(spelling)
+                case = analysis.INNER if role == PART else analysis.case(spelling)
+                self.hits[term].append(Hit(position, kind, form, case, number, weight))
+            width = max((token[2] + 1 for token in tokens), default=start) - start
+            self.runs.append((start, width, kind))
+            start += width + 1
+        self.length = sum(width for _, width, kind in self.runs if kind == BODY)
+
+    @classmethod
+    def of(cls, document):
+        return cls([(text, kind, PROMINENCE[kind]) for text, kind in prepare(document).runs])
+
+    @classmethod
+    def of_anchors(cls, links):
+        return cls([(text.encode(), ANCHOR, pages.bit_length()) for text, pages in links.anchors])
+
+    def posting(self, term):
+        hits = self.hits.get(term, [])
+        return min(sum(hit.kind == BODY for hit in hits), 255), min(sum(hit.weight for hit in hits), 255)
+
+    def phrases(self, terms, field=None):
+        places = [
+            {hit.position - n for hit in self.hits.get(t, []) if field in (None, hit.kind)} for n, t in enumerate(terms)
+        ]
+        return len(set.intersection(*places))
+
+
+def decode(arrays):
+    """A barrel's lists, read as docs/index.md describes them: wordID to (document, count, prominence, hits)."""
+    lists, data, hits = {}, arrays["postings"].tobytes(), arrays["hits"].tobytes()
+    for term, first, stop in zip(arrays["terms"].tolist(), arrays["firsts"], arrays["firsts"][1:], strict=False):
+        floor, postings = 0, lists.setdefault(term, [])
+        for last, start, at, _, most, prominence in arrays["blocks"][first:stop].tolist():
+            count, columns = data[start], []
+            bits = int.from_bytes(data[start + 2 : start + 2 + 10 * BLOCK_SIZE], "little")
+            for width in ((last - floor).bit_length(), most.bit_length(), prominence.bit_length(), data[start + 1]):
+                columns.append([bits >> (n * width) & ((1 << width) - 1) for n in range(count)])
+                bits >>= count * width
+            for offset, *frequencies, size in zip(*columns, strict=True):
+                postings.append((floor + offset, *frequencies, _hits(hits[at : at + size])))
+                at += size
+            floor = last + 1
+    return lists
+
+
+def _hits(data):
+    numbers, value, shift = [], 0, 0
+    for byte in data:
+        value, shift = value | (byte & 127) << shift, shift + 7
+        if byte < 128:
+            numbers.append(value)
+            value = shift = 0
+    hits, position, style, numbers = [], 0, 0, iter(numbers)
+    for number in numbers:
+        position, style = position + (number >> 1), next(numbers) if number & 1 else style
+        hits.append((position, style >> 7, style >> 2 & 31, style & 3))
+    return hits
+
+
+def lists(documents):
+    """What `decode` should give."""
+    found = defaultdict(list)
+    for number, inverted in enumerate(map(Inverted.of, documents)):
+        for term, hits in inverted.hits.items():
+            found[term].append((number, *inverted.posting(term), [hit[:4] for hit in hits]))
+    return found
+
+
+def bm25_scores(texts, anchors, terms):
+    average = (sum(text.length for text in texts) + 1) / (len(texts) + 1)
+    scores = [0.0] * len(texts)
+    for term in terms:
+        frequency = max(sum(term in inverted.hits for inverted in side) for side in (texts, anchors))
+        weight = (bm25.K1 + 1) * math.log(1 + (len(texts) - frequency + 0.5) / (frequency + 0.5))
+        for n, (text, anchor) in enumerate(zip(texts, anchors, strict=True)):
+            (count, prominence), (_, linked) = text.posting(term), anchor.posting(term)
+            tf = count / (1 - bm25.B + bm25.B * text.length / average) + bm25.PROMINENCE_WEIGHT * prominence
+            scores[n] += weight * (tf / (tf + bm25.K1) + bm25.ANCHOR_WEIGHT * linked / (linked + bm25.ANCHOR_K))
+    return scores
