@@ -71,7 +71,7 @@ class IndexingPipeline:
         self._addon.parser.close()
         try:
             try:
-                held = await collection.decide(Guard(config.hold_pages, config.hold_share), {}, frozenset())
+                held = await collection.decide(Guard(config.hold_pages, config.hold_share), frozenset())
             finally:
                 await collection.close(settle=not self._error)
         except FirkinError as error:

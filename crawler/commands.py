@@ -11,8 +11,8 @@ from crawler.frontier.lmdb import LmdbFrontier
 from crawler.frontier.protocol import Frontier
 from crawler.outcomes import MEANINGS
 from crawler.scope import Scope
-from crawler.seeds import recall_seeds
-from invindex import InputError
+from crawler.seedbed import recall_seeds
+from invindex import BusyError, InputError
 from pipelines.bans import Bans, ban_pattern
 from pipelines.folder import DataFolder
 from pipelines.notes import Ban, Note
@@ -33,7 +33,12 @@ def submit(data: Path, urls: Sequence[str]) -> list[str]:
         if refusal := "removed" if bans.cover(url) else scope.refusal(url):
             raise InputError(f"{url} would not be fetched: {MEANINGS[refusal]}")
         accepted.append(url)
-    folder.submitted.send(accepted)
+    if redis_url := os.environ.get("REDIS_URL"):
+        from crawler.cluster.streams import push_start_urls
+
+        push_start_urls(redis_url, accepted)
+    else:
+        folder.submitted.send(accepted)
     return accepted
 
 
@@ -41,7 +46,8 @@ def remove(data: Path, prefix: str) -> int:
     """Remove a URL and all below it for good. Gives the number of this folder's pages that it covered."""
     folder, ban = DataFolder(data), Ban(ban_pattern(prefix))
     bans = Bans([ban.pattern])
-    covered = sum(bool(record.fingerprint) and bans.cover(record.url) for record in folder.repository.records())
+    records = folder.repository.records() if folder.repository.store.exists() else ()
+    covered = sum(bool(record.fingerprint) and bans.cover(record.url) for record in records)
     send(folder, [ban], PATIENCE)
     return covered
 
@@ -55,7 +61,8 @@ def send(folder: DataFolder, notes: Iterable[Note], patience: float = float("inf
     else:
         from pipelines.writing import deliver
 
-        deliver(folder, notes, patience)
+        if not deliver(folder, notes, patience):
+            raise BusyError(f"{folder.path} is busy; the change is saved, and takes effect when its writer gets to it")
 
 
 def ask_frontier(folder: DataFolder, question: Callable[[Frontier], Awaitable[T]]) -> T:

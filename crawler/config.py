@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from crawler.orderings.options import OrderOptions
 from crawler.traps import TrapLimits
-from pipelines.config import config_path, load_table
+from pipelines.config import config_path, expand_home, load_table
 from pipelines.urls import hostname, origin, resolve, site_of
 
 HOUR = 3600.0
@@ -116,7 +116,7 @@ def load_config(arguments: Mapping[str, object] | None = None) -> CrawlConfig:
     for key in ("data", "ca_file"):
         if (path := getattr(config, key)) is not None:
             base = Path() if is_given(key, arguments) else config_path().parent
-            setattr(config, key, (base / path.expanduser()).absolute())
+            setattr(config, key, (base / expand_home(path)).absolute())
     return config
 
 

@@ -22,8 +22,8 @@ class Gate:
         """Whether to fetch it. If not, the lease has been ended."""
         run, entry = self._run, lease.entry
         if self.ruling(entry):
-            await run.rescope()  # another worker may have widened it
-        if refusal := self.ruling(entry):
+            await run.seedbed.reload()
+        if refusal := self.ruling(entry) or run.room.eviction(entry):
             return await self._refuse(lease, refusal)
         if entry.kind == Kind.ROBOTS:
             return True

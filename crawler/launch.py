@@ -11,12 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from invindex import BusyError
-from pipelines.folder import DataFolder
+from pipelines.folder import SUPERVISED, WANTED, DataFolder
 from pipelines.terminal import say
 
 SETTLED = 60.0  # seconds; a crawl that fails sooner will not be helped by a restart
-RESTART = 30.0
+RESTART = 10.0
 
 
 def launch(arguments: Mapping[str, Any], until_input_ends: bool = False) -> int:
@@ -54,35 +53,40 @@ def launch(arguments: Mapping[str, Any], until_input_ends: bool = False) -> int:
 @contextmanager
 def crawling_beside(data: Path, arguments: Mapping[str, Any], fail: Callable[[], None]) -> Iterator[None]:
     """Keep a crawl going in a process of its own for as long as the block runs, or this process lives."""
-    if DataFolder(data).locked():
-        raise BusyError(f"the data folder {data} is in use by another crawl or command")
-    ending = threading.Event()
-    rope, our_end = os.pipe()  # the crawl stops when our end closes, however that comes about
+    folder, ending = DataFolder(data), threading.Event()
+    folder.lock().close()
+
+    def crawl(arguments: Mapping[str, Any]) -> int | None:
+        """Its exit status, or None if it was stopped to lend the data folder."""
+        command = [sys.executable, "-P", "-m", "crawler.launch", json.dumps(arguments)]
+        # It stops when its input closes, however that comes about.
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+            while process.poll() is None and not ending.wait(0.1):
+                if folder.locked(WANTED):
+                    return None
+        return process.returncode
 
     def supervise() -> None:
-        again: dict[str, str] = {}
-        while True:
-            began = time.monotonic()
-            command = [sys.executable, "-P", "-m", "crawler.launch", json.dumps({**arguments, **again})]
-            status = subprocess.call(command, stdin=rope)
-            if not status or ending.is_set():
-                return None
-            if status > 0 and not again and time.monotonic() - began < SETTLED:
-                return fail()
-            pause = RESTART if again else 1
-            say(f"the crawl ended with status {status}; it starts again in {pause:g} s")
-            if ending.wait(pause):
-                return None
-            again = {"refresh": "none" if arguments.get("refresh") == "none" else "due"}
+        began, status = time.monotonic(), crawl(arguments)
+        if (status or 0) > 0 and time.monotonic() - began < SETTLED and not ending.is_set():
+            fail()
+            return
+        while status != 0 and not ending.is_set():
+            if status:
+                say(f"the crawl ended with status {status}; it starts again in {RESTART:g} s")
+                ending.wait(RESTART)
+            while folder.locked(WANTED) and not ending.wait(0.1):
+                pass
+            if not ending.is_set():
+                status = crawl({**arguments, "refresh": "none" if arguments.get("refresh") == "none" else "due"})
 
-    supervisor = threading.Thread(target=supervise, daemon=True)
-    supervisor.start()
-    try:
-        yield
-    finally:
-        ending.set()
-        os.close(our_end)
-        supervisor.join()
+    with folder.lock(SUPERVISED):
+        (supervisor := threading.Thread(target=supervise, daemon=True)).start()
+        try:
+            yield
+        finally:
+            ending.set()
+            supervisor.join()
 
 
 if __name__ == "__main__":

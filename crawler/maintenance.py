@@ -42,7 +42,7 @@ def check(folder: DataFolder) -> list[str]:
 
 
 def compact(folder: DataFolder) -> None:
-    with folder.lock(), Index(folder.index) as index:
+    with folder.borrow(), Index(folder.index) as index:
         warm_up(announce_compiling)
         index.compact()
         for store in (folder.repository.store, _frontier(folder)):

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
 from crawler.config import CrawlConfig
-from crawler.frontier.entry import host_name
+from crawler.frontier.entry import host_id
 from crawler.scope import Scope
 from crawler.secrets import credentials, expand
 from crawler.seeds import Seed
@@ -35,7 +35,7 @@ class Network:
     def trust(self, scope: Scope) -> None:
         """Hosts that the user named, as seeds or under [crawl.sites], may have any address."""
         sites = (name if "://" in name else f"http://{name}" for name in self._config.sites)
-        self._named = scope.hosts | set(map(host_name, sites))
+        self._named = {*scope.hosts, *map(host_id, sites)}
         self._credentials = credentials(self._config, scope.seeds)
 
     @cached_property
@@ -50,7 +50,7 @@ class Network:
         return context
 
     def named(self, url: str) -> bool:
-        return host_name(url) in self._named
+        return host_id(url) in self._named
 
     def allows(self, address: str) -> bool:
         """Whether a host that nobody named may be reached at this address."""

@@ -1,8 +1,7 @@
-"""How long a host rests after each response, and when it counts as failing."""
+"""How long a host rests after each response."""
 
 import re
 import time
-from collections import Counter
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
@@ -12,19 +11,19 @@ from crawler.frontier.protocol import Pace
 SLOWNESS = 2  # a host rests this many times as long as it took to answer
 LONGEST_REST = 30.0  # for slowness alone
 LONGEST_RETRY_AFTER = 24 * 3600.0
-DOUBTED = 5  # failures in a row after which robots.txt is asked for, to see whether the server is there at all
-GIVEN_UP = 30  # failures in a row after which it is parked, whatever robots.txt says
+LONGEST_WAITED_DELAY = 600.0  # a run waits between pages for a Crawl-delay up to this, and otherwise ends
 
 
 class Pacer:
     def __init__(self, config: CrawlConfig) -> None:
         self._config = config
         self._crawl_delays: dict[int, dict[str, float]] = {}  # by host, then by origin
-        self.failures = Counter[str]()  # in a row, by origin
+        self.patience = max(config.patience_minutes * 60, config.delay)  # the longest pause worth waiting for
 
     def obey(self, host: int, origin: str, crawl_delay: float | None) -> None:
         if crawl_delay:
             self._crawl_delays.setdefault(host, {})[origin] = crawl_delay
+            self.patience = max(self.patience, crawl_delay if crawl_delay <= LONGEST_WAITED_DELAY else 0)
         elif host in self._crawl_delays:
             self._crawl_delays[host].pop(origin, None)
 

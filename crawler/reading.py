@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec.structs import replace
 
-from crawler.fetches import Answer
+from crawler.answers import Answer
 from crawler.frontier.entry import Kind, key_of
 from crawler.frontier.offers import Links
 from crawler.frontier.protocol import Lease
@@ -55,11 +55,12 @@ class Reader:
             await run.fetches.no_page(lease, error.outcome, error.detail)
             return None
         if entry.kind == Kind.LISTING and not page.listing:
-            if not entry.signals.get("backlinks") or run.scope.refusal(entry.url):
+            guessed = not entry.signals.get("backlinks") and not entry.visit.hops and not entry.kept
+            if guessed or run.scope.refusal(entry.url):
                 await run.ledger.close(lease, "no_sitemap", "it is an ordinary page")
                 return None
-        elif page.refresh and len(page.text) < SIGNPOST and not run.scope.refusal(page.refresh):
-            await run.fetches.redirect(lease, page.refresh)
+        if page.refresh and len(page.text) < SIGNPOST and not run.scope.refusal(page.refresh):
+            await run.fetches.redirect(lease, page.refresh, links=[run.links.of_page(entry, page, copy=True)])
             return None
         if page.links_cut:
             run.count("too_many_links")
@@ -77,7 +78,8 @@ class Reader:
             links.append(Links(run.links.starts([page.canonical])[0].targets, {"depth": entry.signals.get("depth", 0)}))
         if page.listing:
             await self._revisit_modified(page)
-        etag, last_modified = (_validator(reading.headers.get(name, "")) for name in ("etag", "last-modified"))
+        validators = {} if "x-robots-tag" in reading.headers else reading.headers  # they do not cover that header
+        etag, last_modified = (_validator(validators.get(name, "")) for name in ("etag", "last-modified"))
         visit = replace(entry.visit, etag=etag, last_modified=last_modified)
         text = hash(tuple((link.id, link.modified or 0) for link in page.links)) if page.listing else text_hash(page)
         kept = item.change.record.verdict == Verdict.PAGE

@@ -34,7 +34,6 @@ class FrontierScheduler(BaseScheduler):
         self._summary = Summary(crawler, self._run)
         self._ready: deque[Request] = deque()
         self._started = asyncio.Event()
-        self._rested: tuple[int, int] | None = None  # how far the run had come when it was last idle
         self._finished = False
 
     @classmethod
@@ -80,36 +79,40 @@ class FrontierScheduler(BaseScheduler):
 
     async def _take_turn(self) -> bool:
         """Lease what is ready, then wait until there may be more. False when the run is over."""
-        run, config = self._run, self._run.config
+        run = self._run
         run.changed.clear()
         turn = await run.frontier.lease(room := self._room())
         run.queued = turn.queued
         for lease in turn.leases:
             run.working.add(lease.token)
             run.spawn(self._admit(lease))
-        if config.max_pages and run.pages_read >= config.max_pages and not run.working:
+        if run.pages_read >= (run.config.max_pages or math.inf) and not run.working:
             return False
-        patience = max(config.patience_minutes * 60, config.delay)
-        idle = room and not turn.leased and turn.wait > patience and not run.changed.is_set()
-        if idle and self._rested != (progress := (run.ended, run.upkeep.doubts)):
-            self._rested = progress
-            return await run.upkeep.find_work() or await self._rest(turn)
-        sleep = min(max(turn.wait, 0.001), POLL if run.backend.shared else 1) if room else POLL
-        with suppress(TimeoutError):
-            async with asyncio.timeout(sleep):
-                await run.changed.wait()
+        idle = room and not turn.leased and turn.wait > run.pacer.patience and not run.changed.is_set()
+        if idle and not run.caught_up:
+            return await self._idle(turn)
+        await self._sleep(max(turn.wait, 0.001) if room else POLL)
         return True
 
-    async def _rest(self, turn: Turn) -> bool:
-        """There is nothing to fetch. True if the run goes on, to revisit."""
+    async def _idle(self, turn: Turn) -> bool:
+        """There is nothing to fetch. True if the run goes on, with work that it found or to revisit."""
         run = self._run
+        run.caught_up = True
+        if await run.upkeep.find_work():
+            run.caught_up = False
+            return True
         await self._summary.judge(turn)
         if not run.config.watch or (self._summary.hopeless and await run.frontier.kept([""]) == [0]):
             return False
-        await run.upkeep.decide()
+        await run.vetting.decide()
         await run.sink.settle()
         self._summary.rest()
         return True
+
+    async def _sleep(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(seconds, POLL if self._run.backend.shared else 1)):
+                await self._run.changed.wait()
 
     def _room(self) -> int:
         """How many more leases to take."""

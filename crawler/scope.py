@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from crawler.config import CrawlConfig
-from crawler.frontier.entry import host_name
+from crawler.frontier.entry import host_id
 from crawler.seeds import Seed, bare_site, path_of
 from crawler.traps import trap
 from pipelines.urls import doc_id, hostname, resolve
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 class Scope:
     def __init__(self, seeds: Sequence[Seed], config: CrawlConfig) -> None:
         self.seeds, self._config = list(seeds), config
-        self.starts = {doc_id(url): seed for seed in seeds for url in (seed.url, seed.moved) if url}
-        self.hosts = {host_name(seed.url) for seed in seeds}  # those that the user named
+        self.starts = {doc_id(url): seed for seed in seeds for url in (seed.url, *seed.moves)}
+        self.hosts = {host_id(seed.url): seed for seed in seeds}  # those that the user named
         self.web = any(seed.scope == "web" for seed in seeds)
         self._domains = {_domain(hostname(seed.url)) for seed in seeds if seed.scope == "domain"}
         self._folders: dict[str, tuple[str, ...]] = {}

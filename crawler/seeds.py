@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
+from msgspec.structs import replace
 
 from crawler.config import ScopeName
-from crawler.frontier.entry import host_name
-from crawler.frontier.protocol import Frontier
 from invindex import InputError
-from pipelines.config import config_path
+from pipelines.config import config_path, expand_home
 from pipelines.textfile import numbered_lines, readable
 from pipelines.urls import doc_id, hostname, resolve, site_of, url_key
 
@@ -24,13 +23,19 @@ class Seed(Struct):
     url: str
     scope: ScopeName
     batch: int  # the command that named it; 0 for firkin.toml
-    moved: str = ""  # where it redirects to on its own host
+    moves: list[str] = []  # where it has redirected to on its own host
 
     def roots(self) -> list[tuple[str, str]]:
-        """The sites and folders that it spans."""
-        became_folder = self.moved and url_key(self.moved).split("/", 3)[3] == url_key(self.url).split("/", 3)[3] + "/"
-        urls = [self.url + "/" if became_folder else self.url, *filter(None, [self.moved])]
-        return [(bare_site(url), path_of(url).partition("?")[0].rpartition("/")[0] + "/") for url in urls]
+        """The sites and folders that it spans. /docs is itself a folder once it has led to /docs/ or below."""
+        urls = [self.url, *self.moves]
+        paths = [path_of(url).partition("?")[0] for url in urls]
+        folders = [p + "/" if any(q.startswith(p + "/") for q in paths) else p.rpartition("/")[0] + "/" for p in paths]
+        return list(zip(map(bare_site, urls), folders, strict=True))
+
+    def is_widened_by(self, target: str) -> bool:
+        *own, (_, new) = replace(self, moves=[*self.moves, target]).roots()
+        folders = {folder for _, folder in own}
+        return new not in folders and any(folder.startswith(new) for folder in folders)
 
 
 def bare_site(url: str) -> str:
@@ -50,32 +55,27 @@ def read_seeds(texts: Iterable[str]) -> list[str]:
     return list({doc_id(url): url for url in urls}.values())
 
 
-async def recall_seeds(frontier: Frontier) -> list[Seed]:
-    stored = await frontier.recall("seeds")
-    return msgpack.decode(stored, type=list[Seed]) if stored else []
-
-
 def remember(old: Sequence[Seed], urls: Sequence[str], scope: ScopeName, configured: bool) -> list[Seed]:
     """The seeds of a data folder after a run names `urls`.
 
-    Naming a new place adds it. Naming a place again replaces what was named with it on that host, which is how a scope
+    Naming a new place adds it. Naming a place again replaces what was named with it on that site, which is how a scope
     narrows. The list in firkin.toml replaces its own earlier form whole.
     """
     batch = 0 if configured else max((seed.batch for seed in old), default=0) + 1
-    moves = {seed.url: seed.moved for seed in old}
-    new = [Seed(url, scope, batch, moves.get(url, "")) for url in urls]
+    moves = {seed.url: seed.moves for seed in old}
+    new = [Seed(url, scope, batch, moves.get(url, [])) for url in urls]
     folders: dict[str, list[str]] = {}
     for site, folder in (root for seed in new for root in seed.roots()):
         folders.setdefault(site, []).append(folder)
     replaced = {
-        (seed.batch, host_name(seed.url))
+        (seed.batch, bare_site(seed.url))
         for seed in old
         for site, root in seed.roots()
         if any(seed.scope != "path" or folder.startswith(root) for folder in folders.get(site, ()))
     }
 
     def stays(seed: Seed) -> bool:
-        if (seed.batch, host_name(seed.url)) in replaced or (configured and urls and seed.batch == 0):
+        if (seed.batch, bare_site(seed.url)) in replaced or (configured and urls and seed.batch == 0):
             return False
         return not all(root.startswith(tuple(folders.get(site, ()))) for site, root in seed.roots())  # or is taken in
 
@@ -83,9 +83,9 @@ def remember(old: Sequence[Seed], urls: Sequence[str], scope: ScopeName, configu
 
 
 def _as_file(text: str) -> Path | None:
-    if "://" in text or len(text) > 255 or "\0" in text:
+    if "://" in text or len(text.encode(errors="replace")) > 255 or "\0" in text:
         return None
-    for path in (Path(text).expanduser(), config_path().parent / text):
+    for path in (expand_home(text), config_path().parent / text):
         if path.exists() and not path.is_dir():
             return path
     if text.startswith(("/", "./", "../", "~/")) or ("/" not in text and text.lower().endswith(_FILE_SUFFIXES)):

@@ -68,7 +68,7 @@ class Summary:
             return [self._run.error]
         if self.hopeless:
             others = f" (and {len(self._faults) - 1} more)" if self._faults[1:] else ""
-            return [f"could reach no seed: {self._faults[0]}{others}"]
+            return [f"could reach no seed: {self._faults[0]}{others}", *self._holds()]
         errors = self._crawler.stats.get_value("firkin/exceptions")
         return [*self._holds(), *([f"a spider or a pipeline raised an exception on {errors} pages"] if errors else [])]
 
@@ -78,7 +78,7 @@ class Summary:
         return [*faults[:LISTED], *parked[:LISTED], *filter(None, [self._paused])]
 
     def _holds(self) -> list[str]:
-        return list(map(str, self._run.upkeep.held))
+        return list(map(str, self._run.vetting.held))
 
     async def _fault(self, url: str) -> str | None:
         for _ in range(self._run.config.max_redirects + 2):

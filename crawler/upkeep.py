@@ -1,26 +1,23 @@
-"""The work between fetches: following changed settings, bringing back what is due, and deciding staged changes."""
+"""The work between fetches: following changed settings and rules, and bringing back what is due."""
 
 import asyncio
 import math
 import time
-from collections import defaultdict
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from msgspec import json
 from msgspec.structs import replace
 
-from crawler.frontier.entry import Kind, State, host_id, key_of
-from crawler.outcomes import RULED_OUT
-from pipelines.holds import Guard, Losses
+from crawler.frontier.entry import Kind, State, key_of
+from crawler.outcomes import READ, RULED_OUT
 from pipelines.record import Verdict
 
 if TYPE_CHECKING:
     from crawler.run import Run
 
 TICK = 0.25
-WINDOW = 600.0  # a crawl that is never idle decides its staged changes this often
-MEMORY = 24 * 3600.0  # how long a watching crawl counts a loss against its site
+WINDOW = 600.0  # a watching crawl that is never idle decides its staged changes this often
 RANK_GROWTH = 1.25  # `pagerank` is recomputed when the pages read have grown by this factor
 ALWAYS = {"cash", "backlinks", "depth", "modified"}  # signals that mean the same under every order
 
@@ -28,51 +25,52 @@ ALWAYS = {"cash", "backlinks", "depth", "modified"}  # signals that mean the sam
 class Upkeep:
     def __init__(self, run: "Run") -> None:
         self._run = run
-        self._guard = Guard(run.config.hold_pages, run.config.hold_share)
         self._doubted: set[int | None] = set()  # hosts whose entries need a second look; None for all
         self._bans = run.sink.bans
-        self._lost: defaultdict[str, list[float]] = defaultdict(list)  # when each site lost a page
-        self._swept: dict[str, float] = {}
-        self._sweeping: set[str] = set()
-        self._decided, self._ranked, self._refused = time.time(), 0, 0
-        self.doubts = 0
-        self.held: list[Losses] = []
+        self._ranked = 0
+        self._limited: object = None  # how the limits stood at the last look
 
-    def reconsider(self, host: int | None = None) -> None:
+    async def reconsider(self, host: int | None = None) -> None:
+        """Have entries looked at again when the crawl is next idle, or else by the next run."""
+        await self._run.frontier.remember("doubts", b"yes")
         self._doubted.add(host)
-        self.doubts += 1
+        self._run.stir()
 
     async def start(self) -> None:
         """Queue what this run has to do."""
-        run, config, frontier = self._run, self._run.config, self._run.frontier
+        run, refresh, frontier = self._run, self._run.config.refresh, self._run.frontier
+        self._bans = run.sink.bans
         reordered = await frontier.recall("order") not in (None, run.order.signature.encode())
+        resettled = await frontier.recall("settings") != self._settings()
         if reordered:
             await self._forget_signals()
         await frontier.offer(run.links.starts(seed.url for seed in run.scope.seeds))
-        settings = self._settings()
-        if reordered or await frontier.recall("settings") != settings:
+        if reordered or resettled:
             await self._replay()
-            await frontier.requeue(await self._second_look(None) + await run.room.rebalance())
-        await frontier.remember("order", run.order.signature.encode())
-        await frontier.remember("settings", settings)
+            await frontier.requeue(await run.room.rebalance())
+        if resettled or await frontier.recall("doubts"):
+            await frontier.requeue(await self._second_look(None))
+        for name, value in {"order": run.order.signature.encode(), "settings": self._settings(), "doubts": b""}.items():
+            await frontier.remember(name, value)
+        await frontier.requeue(await self._failed_seeds())
         await frontier.promote(State.PARKED, math.inf)
-        if config.refresh != "none":
-            await frontier.promote(State.SCHEDULED, math.inf if config.refresh == "all" else time.time())
+        if refresh != "none":
+            await frontier.requeue(await run.vetting.undecided())
+            await frontier.promote(State.SCHEDULED, math.inf if refresh == "all" else time.time())
 
     async def keep_up(self) -> None:
         run = self._run
         while True:
             await asyncio.sleep(TICK)
             await run.take_submitted()
-            if run.sink.bans is not self._bans:
-                self._bans = run.sink.bans
-                self.reconsider()
+            await self._follow_bans()
             if run.config.watch:
                 await run.frontier.promote(State.PARKED, time.time())
                 if run.config.refresh != "none":
                     await run.frontier.promote(State.SCHEDULED, time.time())
-                if time.time() > self._decided + WINDOW:
-                    await self.decide()
+                if time.time() > run.vetting.decided + WINDOW:
+                    await run.frontier.requeue(await run.vetting.probes())
+                    await run.vetting.decide()
             if "pagerank" in run.order.weights and run.pages_read > RANK_GROWTH * self._ranked:
                 self._ranked = run.pages_read
                 await self._assign_ranks()
@@ -83,46 +81,35 @@ class Upkeep:
         run, keys = self._run, []
         if await run.take_submitted():
             return True
-        refused = sum(run.outcomes[name] for name in ("too_deep", "quota", "over_cap"))
-        if refused != self._refused and run.config.max_depth is not None:
-            self._doubted.add(None)  # a shorter way to a URL may have turned up since
-        while self._doubted:
-            keys += await self._second_look(self._doubted.pop())
-        if run.room.limited:
-            keys += await run.room.rebalance()
+        await self._follow_bans()
+        limited = [run.outcomes[name] for name in ("too_deep", "quota", "over_cap")], await run.frontier.kept([""])
+        if limited != self._limited:
+            self._limited = limited
+            keys += await run.room.rebalance() if run.room.limited else []
+            self._doubted |= {None} if run.outcomes["too_deep"] else set()  # a shorter way may have turned up
+        if doubts := set(self._doubted):
+            self._doubted.clear()
+            for host in {None} if None in doubts else doubts:
+                keys += await self._second_look(host)
         if run.config.watch and not keys:
-            self._sweeping.clear()
-            keys += await self._sweep()
-        self._refused = refused
+            keys = await run.vetting.probes()
         await run.frontier.requeue(keys)
+        if doubts and not self._doubted:
+            await run.frontier.remember("doubts", b"")
         return bool(keys)
 
-    async def decide(self) -> None:
-        now, sink = time.time(), self._run.sink
-        self._decided = now
-        before = await sink.losses() if self._run.config.watch else []
-        self.held = await sink.decide(self._guard, self._recent(), frozenset(self._sweeping))
-        spared = self._sweeping | {losses.site for losses in self.held}
-        for losses in before:
-            if losses.site not in spared:
-                self._lost[losses.site] += [now] * len(losses.keys)
+    async def _follow_bans(self) -> None:
+        if self._run.sink.bans.patterns != self._bans.patterns:
+            self._bans = self._run.sink.bans
+            await self.reconsider()
+            await self._run.frontier.remember("settings", self._settings())
 
-    def _recent(self) -> dict[str, int]:
-        for times in self._lost.values():
-            times[:] = [when for when in times if when > time.time() - MEMORY]
-        return {site: len(times) for site, times in self._lost.items()}
-
-    async def _sweep(self) -> list[bytes]:
-        """Revisits trickle in, and so would a broken deploy. When losses add up, look at the whole site at once."""
-        keys, recent, now = [], self._recent(), time.time()
-        for losses in await self._run.sink.losses():
-            adding_up = losses.keys and len(losses.keys) + recent.get(losses.site, 0) >= self._guard.pages
-            if adding_up and self._swept.get(losses.site, 0) < now - MEMORY:
-                self._swept[losses.site] = now
-                async for entries in self._run.frontier.entries(host_id(f"http://{losses.site}/")):
-                    keys += [entry.key for entry in entries if entry.kept]
-                self._sweeping |= {losses.site} if keys else set()
-        return keys
+    async def _failed_seeds(self) -> list[bytes]:
+        """Whoever starts a crawl again after a seed failed has probably mended it."""
+        run, named = self._run, set(self._run.plan.seeds)
+        urls = [url for seed in run.scope.seeds if seed.url in named or not named for url in (seed.url, *seed.moves)]
+        entries = filter(None, await run.frontier.get(list(map(key_of, urls))))
+        return [entry.key for entry in entries if entry.visit.outcome not in (*READ, "listing", "redirect")]
 
     async def _second_look(self, host: int | None) -> list[bytes]:
         """The entries that the settings and robots.txt now judge otherwise than at their last visit."""

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from firkin.options import Data, Json, data_folder, print_json, size, tell
+from firkin.options import Data, Json, data_folder, is_worker, print_json, size, tell
 from invindex import InputError
 from pipelines.terminal import plain, say
 
@@ -52,13 +52,16 @@ def remove(
     """Remove pages at once, and keep them out."""
     from crawler import commands
     from pipelines.bans import ban_pattern
-    from pipelines.notes import Unban
+    from pipelines.notes import Ban, Unban
 
-    folder, pattern = data_folder(data).existing(), ban_pattern(prefix)
-    if not undo:
-        count = commands.remove(folder.path, prefix)
+    folder, pattern = data_folder(data), ban_pattern(prefix)
+    if is_worker(folder):
+        commands.send(folder, [Unban(pattern) if undo else Ban(pattern)])
+        tell(json, "Sent to every shard", pattern=pattern)
+    elif not undo:
+        count = commands.remove(folder.existing().path, prefix)
         tell(json, f"Removed {count:,} pages; {pattern} stays out", removed=count, pattern=pattern)
-    elif pattern in folder.bans().patterns:
+    elif pattern in folder.existing().bans().patterns:
         commands.send(folder, [Unban(pattern)])
         tell(json, f"Crawls may fetch {pattern} again", pattern=pattern)
     else:
@@ -75,8 +78,12 @@ def accept(
     from pipelines.notes import Accept
     from pipelines.urls import site_of
 
-    folder, name = data_folder(data).existing(), site and site_of(site if "://" in site else f"http://{site}")
-    held = folder.repository.held()
+    folder, name = data_folder(data), site and site_of(site if "://" in site else f"http://{site}")
+    if is_worker(folder):
+        send(folder, [Accept(name)])
+        tell(json, "Sent to every shard")
+        return
+    held = folder.existing().repository.held()
     if site and name not in held:
         raise InputError(f"nothing is held for {site}" + (f", only for {', '.join(held)}" if held else ""))
     count = held[name] if site else held.total()

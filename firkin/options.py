@@ -1,5 +1,6 @@
 """What several commands share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +20,11 @@ def data_folder(data: Path | None) -> "DataFolder":
     from pipelines.folder import DataFolder
 
     return DataFolder(load_config({"data": data}).data)
+
+
+def is_worker(folder: "DataFolder") -> bool:
+    """Whether this is a machine of a cluster that has no shard's data."""
+    return bool(os.environ.get("REDIS_URL")) and not folder.repository.store.exists()
 
 
 def print_json(value: object) -> None:

@@ -110,8 +110,8 @@ class Collection:
         with self._repository.read() as txn:
             return losses(txn)
 
-    async def decide(self, guard: Guard, recent: Mapping[str, int], skip: frozenset[str]) -> list[Losses]:
-        held = await self.edit(lambda editor: decide(editor, guard, recent, skip))
+    async def decide(self, guard: Guard, skip: frozenset[str]) -> list[Losses]:
+        held = await self.edit(lambda editor: decide(editor, guard, skip))
         self._catch_up()
         return held
 

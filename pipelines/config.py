@@ -28,6 +28,11 @@ def config_path() -> Path:
     return here if (here := Path("firkin.toml")).exists() else next(found, here)
 
 
+def expand_home(path: str | Path) -> Path:
+    """As a shell does, which leaves a ~ that it does not know alone."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def load_table(name: str, model: type[M], arguments: Mapping[str, object] | None = None) -> M:
     """One table, overridden by variables and by the arguments that are not None."""
     path = config_path()

@@ -5,7 +5,8 @@ now, never on the order of arrival, so a copy takes over by itself when its orig
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 from invindex.store import Transaction
 from invindex.table import pack
@@ -43,26 +44,53 @@ def elect(members: Mapping[int, Record]) -> dict[int, int]:
         path: list[Record] = []
         while (page := choices[page.fingerprint]) not in path:
             path.append(page)
-        return min(path[path.index(page) :], key=rank).id  # pages may name each other in a ring
+        return _best(path[path.index(page) :]).id  # pages may name each other in a ring
 
-    return {id: leader(page) if (page := _arrive(id, members)) else 0 for id in members}
+    return {id: leader(page) if (page := _arrive(id, members.get)) else 0 for id in members}
 
 
-def rank(record: Record) -> tuple[int, int, str]:
-    return -version(record.url), len(record.url), record.url
+def leaf_leader(txn: Transaction, new: Record) -> int | None:
+    """The leader of a record that is about to join and changes no other's, or None if that takes an election.
+
+    Nearly every page is such a leaf. Without this, each would cost as much as its family, which can be a whole site.
+    """
+    if any(id != new.id for id in ids(POINTERS, txn, pack(new.id))):
+        return None
+    lookup = partial(_stored, txn)
+    target = _arrive(new.target, lookup) if new.target != new.id else None
+    if new.verdict != Verdict.PAGE:
+        return target.leader if target and new.verdict == Verdict.REDIRECT else 0
+    if twin := lookup(next(ids(COPIES, txn, pack(new.fingerprint)), 0)):
+        leader = lookup(twin.leader)
+        no_vote = not new.target or (new.target != new.id and not (target and _credible(new, target)))
+        return leader.id if leader and no_vote and rank(leader.url) < rank(new.url) else None
+    return target.leader if target and _credible(new, target) else new.id
+
+
+def rank(url: str) -> tuple[int, int, str]:
+    return -version(url), len(url), url
+
+
+def _best(pages: Iterable[Record]) -> Record:
+    return min(pages, key=lambda page: rank(page.url))
+
+
+def _stored(txn: Transaction, id: int) -> Record | None:
+    return RECORDS.get(txn, pack(id))
 
 
 def _choice(copies: list[Record], members: Mapping[int, Record]) -> Record:
-    named = [page for copy in copies if (page := _arrive(copy.target, members)) and _credible(copy, page)]
-    return min(named or copies, key=rank)
+    named = [page for copy in copies if (page := _arrive(copy.target, members.get)) and _credible(copy, page)]
+    return _best(named or copies)
 
 
-def _arrive(id: int, members: Mapping[int, Record]) -> Record | None:
+def _arrive(id: int, lookup: Callable[[int], Record | None]) -> Record | None:
     """The page at the end of any redirects."""
-    for _ in range(len(members)):
-        record = members.get(id)
-        if record is None or record.verdict != Verdict.REDIRECT:
-            return record if record and record.verdict == Verdict.PAGE else None
+    passed = set()
+    while id not in passed and (record := lookup(id)):
+        if record.verdict != Verdict.REDIRECT:
+            return record if record.verdict == Verdict.PAGE else None
+        passed.add(id)
         id = record.target
     return None
 

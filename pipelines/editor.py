@@ -1,6 +1,8 @@
 """Writing to the repository, with its sets, counts and log kept in step."""
 
 import time
+from array import array
+from bisect import insort
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,7 +13,7 @@ from invindex.store import Transaction
 from invindex.table import pack
 from pipelines import repository as tables
 from pipelines.bans import Bans
-from pipelines.copies import elect, family, rank
+from pipelines.copies import elect, family, leaf_leader, rank
 from pipelines.record import Change, Record, Verdict
 from pipelines.repository import COPIES, RECORDS, SITES, STAGED, Site, Staged, ids, site_key
 from pipelines.urls import site_of
@@ -39,7 +41,7 @@ class Editor:
     def submit(self, change: Change) -> bool:
         """Put a change that a crawl saw, or stage it if it may be damage. False if the page reads as it did."""
         new, old = change.record, RECORDS.get(self.txn, pack(change.record.id))
-        if old and old.indexed and self._suspect(old, new):
+        if old and old.indexed and self._suspect(old, change):
             STAGED.put(self.txn, _staged_key(new), Staged(change))
             return True
         return self.put(change)
@@ -59,7 +61,7 @@ class Editor:
         if old:
             new = replace(new, leader=old.leader, aliases=old.aliases, logged=old.logged)
         if not old or _as_elected(old) != _as_elected(new):
-            self._retie(old, new)
+            new = self._retie(old, new)
         self._save(old, new)
         return not old or (old.verdict, old.digest) != (new.verdict, new.digest)
 
@@ -89,11 +91,16 @@ class Editor:
         if self.totals.pages != self._pages_before:
             tables.GROWTH.put(self.txn, pack(int(time.time()) // 10 * 10), self.totals.pages)
 
-    def _suspect(self, old: Record, new: Record) -> bool:
-        """Whether the page would leave the index. The first to meet a login wall only seems to be retitled."""
+    def _suspect(self, old: Record, change: Change) -> bool:
+        """Whether the page would leave the index. The first to meet a login wall only seems to be rewritten."""
+        new = change.record
         if new.verdict != Verdict.PAGE or new.title != old.title or new.target not in (0, old.target, new.id):
             return True
-        return new.digest != old.digest and any(id != new.id for id in ids(COPIES, self.txn, pack(new.fingerprint)))
+        if new.digest == old.digest:
+            return False
+        blocks = set(array("Q", tables.HASHES.get(self.txn, pack(old.id)) or b""))
+        rewritten = 2 * len(blocks.intersection(array("Q", change.hashes))) <= len(blocks)
+        return rewritten or any(id != new.id for id in ids(COPIES, self.txn, pack(new.fingerprint)))
 
     def _store_content(self, key: bytes, change: Change) -> None:
         links = [tables.TARGETS.get(self.txn, key) or b"", tables.ANCHORS.blobs.get(self.txn, key) or b""]
@@ -110,24 +117,35 @@ class Editor:
             elif table.get(self.txn, key) != value:
                 table.put(self.txn, key, value)
 
-    def _retie(self, old: Record | None, new: Record) -> None:
+    def _retie(self, old: Record | None, new: Record) -> Record:
+        """Enter a record in the sets that tie families, and see to its leader."""
         if old:
             COPIES.delete(self.txn, pack(old.fingerprint, old.id))
             tables.POINTERS.delete(self.txn, pack(old.target, old.id))
-            self._unsettled |= {old.target, next(ids(COPIES, self.txn, pack(old.fingerprint)), 0)} - {0}
+        twin = next(ids(COPIES, self.txn, pack(old.fingerprint)), 0) if old else 0
+        leader = None if twin else leaf_leader(self.txn, new)
         if new.fingerprint:
             COPIES.put(self.txn, pack(new.fingerprint, new.id), None)
         if new.target:
             tables.POINTERS.put(self.txn, pack(new.target, new.id), None)
-        self._unsettled.add(new.id)
+        if leader is None or (old and (old.leader, old.verdict, old.url) != (leader, new.verdict, new.url)):
+            self._unsettled |= {new.id, twin, old.target if old else 0} - {0}
+            return new
+        if not old and leader != new.id and (shown := RECORDS.get(self.txn, pack(leader))):
+            self.totals.relinks += 1
+            if new.verdict == Verdict.PAGE:
+                aliases = list(shown.aliases)
+                insort(aliases, new.url, key=rank)
+                self._save(shown, replace(shown, aliases=aliases[:MOST_ALIASES]))
+        return replace(new, leader=leader)
 
     def _seat(self, members: dict[int, Record], leaders: dict[int, int]) -> None:
         aliases: dict[int, list[str]] = {}
-        for record in sorted(members.values(), key=rank) if len(members) > 1 else ():
+        for record in members.values():
             if record.verdict == Verdict.PAGE and leaders[record.id] != record.id:
                 aliases.setdefault(leaders[record.id], []).append(record.url)
         for id, old in members.items():
-            new = replace(old, leader=leaders[id], aliases=aliases.get(id, [])[:MOST_ALIASES])
+            new = replace(old, leader=leaders[id], aliases=sorted(aliases.get(id, []), key=rank)[:MOST_ALIASES])
             if new != old:
                 self.totals.relinks += old.leader not in (0, new.leader) or new.leader not in (id, old.leader)
                 self._save(old, new)

@@ -5,7 +5,6 @@ If a site would then lose many pages at once, its losses are held until they men
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
 from itertools import groupby
 
 from msgspec import Struct
@@ -30,67 +29,68 @@ class Losses(Struct):
 
     site: str
     pages: int  # that it has now
-    keys: list[bytes]
-    harmless: list[bytes]
+    ids: list[int]
 
     def __str__(self) -> str:
         return (
-            f"{self.site} would lose {len(self.keys):,} of its {self.pages:,} pages, so those changes are held; "
+            f"{self.site} would lose {len(self.ids):,} of its {self.pages:,} pages, so those changes are held; "
             "if they are right, run `firkin accept`"
         )
 
 
 def losses(txn: Transaction) -> list[Losses]:
+    return [losses for losses, _ in _weigh(txn) if losses.ids]
+
+
+def decide(editor: Editor, guard: Guard, skip: frozenset[str] = frozenset()) -> list[Losses]:
+    """Apply or hold the staged changes of every site but those to `skip`, and give what is held."""
     found = []
-    staged = ((key, RECORDS.get(txn, key[8:]), row.change.record) for key, row in STAGED.items(txn))
-    for prefix, rows in groupby(staged, lambda row: row[0][:8]):
-        pairs = {key: (old, new) for key, old, new in rows if old}
-        starts = defaultdict(set)
-        for old, new in pairs.values():
-            starts[_end(old, new)].add(old.id if new.title == old.title else old.title)
-        lost = {key for key, (old, new) in pairs.items() if _lost(txn, old, new, len(starts[_end(old, new)]) > 1)}
-        if site := SITES.get(txn, prefix):
-            found.append(Losses(site.name, site.pages, sorted(lost), sorted(pairs.keys() - lost)))
-    return found
-
-
-def decide(editor: Editor, guard: Guard, recent: Mapping[str, int], skip: frozenset[str] = frozenset()) -> list[Losses]:
-    """Apply or hold every staged change, and give the losses held. `recent` counts losses already let through."""
-    held = []
-    for site in losses(editor.txn):
+    for site, staged in _weigh(editor.txn):
         if site.site in skip:
             continue
-        _release(editor, site.harmless)
-        before = recent.get(site.site, 0)
-        lost = len(site.keys) + before
-        was_held = any(staged.held for key in site.keys if (staged := STAGED.get(editor.txn, key)))
-        if site.keys and lost >= guard.pages and (was_held or lost > guard.share * (site.pages + before)):
-            held.append(site)
-            for key in site.keys:
-                if (staged := STAGED.get(editor.txn, key)) and not staged.held:
-                    STAGED.put(editor.txn, key, Staged(staged.change, held=True))
-        else:
-            _release(editor, site.keys)
-    return held
+        many = len(site.ids) >= guard.pages and len(site.ids) > guard.share * site.pages
+        # What is held stays so until it is seen again, however few are left.
+        held = {*(site.ids if many else ()), *(id for id, was_held in staged.items() if was_held)}
+        for id, was_held in staged.items():
+            key = site_key(site.site) + pack(id)
+            if not was_held and (row := STAGED.get(editor.txn, key)):
+                if id in held:
+                    STAGED.put(editor.txn, key, Staged(row.change, held=True))
+                else:
+                    editor.put(row.change)
+        found += [Losses(site.site, site.pages, sorted(held))] if held else []
+    return found
 
 
 def accept(editor: Editor, site: str) -> None:
     """Apply what is held for one site, or with "" for all."""
-    under = site_key(site) if site else b""
-    _release(editor, [key for key, staged in STAGED.items(editor.txn, under) if staged.held])
-
-
-def _release(editor: Editor, keys: list[bytes]) -> None:
-    for key in keys:
-        if staged := STAGED.get(editor.txn, key):
+    for key in list(STAGED.keys(editor.txn, site_key(site) if site else b"")):
+        if (staged := STAGED.get(editor.txn, key)) and staged.held:
             editor.put(staged.change)
 
 
-def _end(old: Record, new: Record) -> object:
-    """What a page has become. Different pages with the same end have met a wall."""
+def _weigh(txn: Transaction) -> list[tuple[Losses, dict[int, bool]]]:
+    """For each site, its losses, and whether each of its staged changes is held."""
+    found = []
+    rows = ((key[:8], RECORDS.get(txn, key[8:]), row.change.record, row.held) for key, row in STAGED.items(txn))
+    for key, group in groupby(rows, lambda row: row[0]):
+        changes = [(old, new, held) for _, old, new, held in group if old]
+        # Different pages that have come to the same end have met a wall.
+        pages_by_end = defaultdict(set)
+        for old, new, _ in changes:
+            pages_by_end[_end(old, new)].add(old.digest if new.title == old.title else old.title)
+        lost = [
+            new.id for old, new, held in changes if held or _lost(txn, old, new, len(pages_by_end[_end(old, new)]) > 1)
+        ]
+        if site := SITES.get(txn, key):
+            found.append((Losses(site.name, site.pages, lost), {new.id: held for _, new, held in changes}))
+    return found
+
+
+def _end(old: Record, new: Record) -> tuple[str, object]:
     if new.target not in (0, new.id, old.target):
-        return new.target
-    return new.digest if new.title == old.title else new.title
+        return "points to", new.target
+    return ("reads", new.digest) if new.title == old.title else ("is titled", new.title)
 
 
 def _lost(txn: Transaction, old: Record, new: Record, walled: bool) -> bool:
@@ -104,4 +104,4 @@ def _lost(txn: Transaction, old: Record, new: Record, walled: bool) -> bool:
     if target and new.target not in (new.id, old.target):
         return target.verdict == Verdict.PAGE
     copies = (RECORDS.get(txn, pack(id)) for id in ids(COPIES, txn, pack(new.fingerprint)))
-    return any(copy and copy.url not in old.aliases and rank(copy) < rank(new) for copy in copies)
+    return any(copy and copy.url not in old.aliases and rank(copy.url) < rank(new.url) for copy in copies)

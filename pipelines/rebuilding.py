@@ -19,7 +19,7 @@ from pipelines.urls import doc_id
 
 def reindex(folder: DataFolder, options: ExtractConfig) -> int:
     """Read every page again and build a new index, while the old one serves. Gives the number of pages."""
-    with folder.lock():
+    with folder.borrow():
         _extract_again(folder.repository, options)
         warm_up(announce_compiling)
         with indexing(folder, afresh=True) as indexer:

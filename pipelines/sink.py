@@ -42,7 +42,7 @@ class Sink(Protocol):
     async def losses(self) -> list[Losses]:
         """What each site would lose if the staged changes were applied."""
 
-    async def decide(self, guard: Guard, recent: Mapping[str, int], skip: frozenset[str]) -> list[Losses]:
+    async def decide(self, guard: Guard, skip: frozenset[str]) -> list[Losses]:
         """See `holds.decide`."""
 
     def pages(self) -> Iterator[tuple[Record, Page]]:

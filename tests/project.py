@@ -20,6 +20,7 @@ from invindex import Index
 from tests.web import Site
 
 BIN = Path(sys.executable).parent
+QUICK_START = {"FIRKIN_PARSE_WORKERS": "1", "FIRKIN_WORKERS": "0"}
 
 
 def until(condition, seconds=60):
@@ -50,7 +51,7 @@ class Ran:
 class Project:
     def __init__(self, folder, **environment):
         folder.mkdir(exist_ok=True)
-        self.folder, self.data, self.environment = folder, folder / "data", environment
+        self.folder, self.data, self.environment = folder, folder / "data", QUICK_START | environment
         self._processes = []
         self.firkin("init")
 

@@ -120,7 +120,7 @@ class Shard:
             await asyncio.gather(*(collection.store(each.change) for each in batch if isinstance(each, Crawled)))
             for message in batch:
                 if isinstance(message, Decide):
-                    held = await collection.decide(message.guard, message.recent, message.skip)
+                    held = await collection.decide(message.guard, message.skip)
                     await self._client.set(HELD, msgpack.encode(held))
                 elif not isinstance(message, Crawled):
                     await collection.obey(message)

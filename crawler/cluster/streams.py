@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 Client: TypeAlias = Any  # redis.asyncio.Redis, whose own types cannot say that every reply is bytes
 
 LAYOUT = "web:shards"  # a hash: "of", and for each number the identity of its data folder
+START_URLS = "web:start_urls"  # as scrapy-redis names it
 BANS = "web:bans"
 HELD = "web:held"
 LOSSES = "web:losses"
@@ -40,7 +41,6 @@ class Decide(Struct, tag=True):
     """A run or a window has ended."""
 
     guard: Guard
-    recent: dict[str, int]
     skip: frozenset[str]
 
 
@@ -97,6 +97,15 @@ class Streams:
         if isinstance(message, Crawled):
             return Crawled(part(message.change))
         return Put(list(map(part, message.changes))) if isinstance(message, Put) else message
+
+
+def push_start_urls(url: str, urls: Sequence[str]) -> None:
+    async def push() -> None:
+        async with connect(url) as client:
+            await client.rpush(START_URLS, *urls)
+
+    if urls:
+        asyncio.run(push())
 
 
 def broadcast(url: str, notes: Iterable[Note]) -> None:

@@ -7,7 +7,19 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 
 from msgspec import DecodeError, json, msgpack
 
-from crawler.cluster.streams import BANS, HELD, LOSSES, RANKS, RANKS_WANTED, Client, Crawled, Decide, Message, Streams
+from crawler.cluster.streams import (
+    BANS,
+    HELD,
+    LOSSES,
+    RANKS,
+    RANKS_WANTED,
+    START_URLS,
+    Client,
+    Crawled,
+    Decide,
+    Message,
+    Streams,
+)
 from crawler.frontier.protocol import Frontier
 from crawler.frontier.redis import RedisFrontier
 from invindex.table import pack
@@ -22,7 +34,6 @@ from pipelines.urls import resolve
 
 logger = logging.getLogger(__name__)
 
-START_URLS = "web:start_urls"  # as scrapy-redis names it
 SHARD_PATIENCE = 10.0  # seconds for which a worker waits to hear what was held
 
 # Both ways: docID to fingerprint and back. A page gives up its old fingerprint, and claims its new one if that is free.
@@ -101,8 +112,8 @@ class Dispatch:
     async def losses(self) -> list[Losses]:
         return await self._from_shards(LOSSES)
 
-    async def decide(self, guard: Guard, recent: Mapping[str, int], skip: frozenset[str]) -> list[Losses]:
-        await self._batcher.submit(Decide(guard, dict(recent), skip))
+    async def decide(self, guard: Guard, skip: frozenset[str]) -> list[Losses]:
+        await self._batcher.submit(Decide(guard, skip))
         return await self._from_shards(HELD)
 
     def pages(self) -> Iterator[tuple[Record, Page]]:

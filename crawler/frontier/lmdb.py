@@ -155,8 +155,11 @@ class LmdbFrontier:
         with self.store.read() as txn:
             return MEMOS.get(txn, name.encode())
 
-    async def remember(self, name: str, value: bytes) -> None:
+    async def remember(self, name: str, value: bytes, replacing: bytes | None = None) -> bool:
+        if replacing not in (None, await self.recall(name) or b""):
+            return False
         await self._write(lambda writer: MEMOS.put(writer.txn, name.encode(), value))
+        return True
 
     async def _rewrite(self, signals: Mapping[bytes, Mapping[str, float]]) -> None:
         def change(writer: QueueWriter) -> None:

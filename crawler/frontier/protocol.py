@@ -87,4 +87,5 @@ class Frontier(Protocol):
     async def recall(self, name: str) -> bytes | None:
         """What the crawl last remembered under this name."""
 
-    async def remember(self, name: str, value: bytes) -> None: ...
+    async def remember(self, name: str, value: bytes, replacing: bytes | None = None) -> bool:
+        """False if `replacing` is given and is not what is remembered now. No memory at all counts as empty."""

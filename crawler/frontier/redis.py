@@ -120,8 +120,9 @@ class RedisFrontier:
         value: bytes | None = await self._client.hget(self._prefix + b"memos", name)
         return value
 
-    async def remember(self, name: str, value: bytes) -> None:
-        await self._script.run("remember", name, binary(value))
+    async def remember(self, name: str, value: bytes, replacing: bytes | None = None) -> bool:
+        expected = [] if replacing is None else [binary(replacing)]
+        return bool(await self._script.run("remember", name, binary(value), *expected))
 
     async def _renew(self) -> None:
         while True:

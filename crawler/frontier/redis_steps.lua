@@ -171,8 +171,10 @@ function steps.assign(changes)
   end
 end
 
-function steps.remember(name, value)
+function steps.remember(name, value, replacing)
+  if replacing and replacing ~= (redis.call('HGET', PREFIX .. 'memos', name) or '') then return 0 end
   write('HSET', PREFIX .. 'memos', name, value)
+  return 1
 end
 
 -- Gives 1 until `ranked` has been told that every queue is ranked by these weights.

@@ -10,7 +10,7 @@ from crawler.frontier.entry import Entry, State, key_of, robots_target
 from crawler.outcomes import FAILED, MEANINGS
 from crawler.robots import Robots
 from crawler.scope import Scope
-from crawler.seeds import recall_seeds
+from crawler.seedbed import recall_seeds
 from invindex.results import Explanation
 from invindex.table import pack
 from pipelines.config import load_table

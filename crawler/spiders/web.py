@@ -15,10 +15,10 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from crawler import defaults
+from crawler.answers import Answer
 from crawler.backend import Backend, LocalBackend
 from crawler.config import CrawlConfig
 from crawler.exits import refuse_to_start
-from crawler.fetches import Answer
 from crawler.frontier.entry import Kind
 from crawler.frontier.protocol import Lease
 from crawler.handler import Failed
@@ -95,7 +95,7 @@ class WebSpider(Spider):
             headers, meta["keep_bytes"] = {"Accept": "text/plain,*/*", "Accept-Encoding": "identity"}, MAX_BYTES
         elif entry.kind == Kind.PAGE:
             meta["accept"] = partial(accepts, url=entry.url, options=self.run.plan.extract)
-        if (visit.etag or visit.last_modified) and self.sink.holds(entry.id):
+        if (visit.etag or visit.last_modified) and not self._rejudging and self.sink.holds(entry.id):
             validators = {"If-None-Match": visit.etag, "If-Modified-Since": visit.last_modified}
             headers |= {name: value for name, value in validators.items() if value}
         return Request(visit.via or entry.url, self._receive, errback=self._miss, headers=headers, meta=meta)
@@ -112,6 +112,9 @@ class WebSpider(Spider):
         )
         self.run = Run(plan, self._backend(crawler, plan.config), self)
         self.sink = self.run.sink
+        # A subclass's verdicts may have changed though the pages have not, and it needs the pages to give them.
+        judges = type(self).should_index is not WebSpider.should_index or type(self).fields is not WebSpider.fields
+        self._rejudging = judges and plan.config.refresh == "all"
         defaults.complete(crawler.settings, plan.config, spared=self.custom_settings or {})
 
     def _backend(self, crawler: Crawler, config: CrawlConfig) -> Backend:

@@ -64,7 +64,7 @@ def test_a_cluster_that_is_killed_in_parts_is_polite_and_ends_as_one_machine_wou
 
         expected = [(result.url, round(result.score, 2)) for result in project.search("bittern")]
         assert len(expected) == 4 and until(lambda: found("bittern") == expected)
-        assert cluster.firkin("remove", site.url + "/p2", "--data", "s0").status == 0
+        assert cluster.firkin("remove", site.url + "/p2").status == 0
         until(lambda: len(found("bittern")) == 3)
     finally:
         cluster.close()

@@ -209,6 +209,12 @@ async def test_entries_are_listed_by_host(frontier):
     assert [entry.url async for chunk in frontier.entries(host_id(B)) for entry in chunk] == [B]
 
 
+async def test_a_memo_is_replaced_only_by_whoever_has_seen_it(frontier):
+    assert await frontier.remember("seeds", b"\xff1", replacing=b"")
+    assert not await frontier.remember("seeds", b"2", replacing=b"")
+    assert await frontier.remember("seeds", b"3", replacing=b"\xff1") and await frontier.recall("seeds") == b"3"
+
+
 async def test_reopening_keeps_leased_urls_pauses_and_memos_and_ranks_by_new_weights(make):
     first = make()
     await first.open(CASH)

@@ -136,10 +136,18 @@ def test_passing_faults_get_three_tries_with_back_off_and_others_one(site):
 
 @together
 def test_a_host_that_fails_on_every_page_is_left_alone(site):
-    site["/"], site["/robots.txt"] = html("", *range(200)), plain("")
+    site["/"], site["/robots.txt"] = [html("", *range(200)), Answer(status=502)], plain("")
     site.other = lambda path: Answer(status=502)
     yield
     assert len(site.hits) < 100 and site.why("/199").outcome == "parked"
+
+
+@together
+def test_a_host_with_many_broken_pages_is_not_taken_for_dead(site):
+    site["/robots.txt"] = plain("User-agent: *\nCrawl-delay: 0.01")
+    site.put(**{f"bad{n}": Answer(status=500) for n in range(35)}, good=html("heron"))
+    ran = yield
+    assert site.find("heron") == ["/good"] and f"{site.url} is down" not in ran.out
 
 
 @together

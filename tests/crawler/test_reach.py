@@ -56,6 +56,23 @@ def test_a_seed_that_redirects_on_its_own_host_takes_its_scope_along(site):
 
 
 @together
+def test_a_seeds_redirects_do_not_widen_its_scope(site):
+    site.seeds = [site.url + "/docs", site.url + "/wiki/"]
+    site.update({"/docs": moved("/docs/en/intro"), "/wiki/": moved("/login", 302)})
+    site.other = lambda path: html("", "/blog", "/docs/fr/")
+    yield
+    assert "/docs/fr/" in site.asked and "/blog" not in site.asked and "/login" not in site.asked
+
+
+@together
+def test_a_site_that_redirects_every_unknown_url_to_its_start_page_is_read(site):
+    site.update({"/": Answer(status=302, headers={"Location": "/en/"}, slow=0.5), "/en/": html("heron")})
+    site["/robots.txt"], site.other = plain(""), lambda path: moved("/en/", 302)
+    yield
+    assert site.find("heron") == ["/en/"]
+
+
+@together
 def test_a_seed_that_leaves_its_host_names_the_url_to_use(site):
     other = Site()
     site["/"] = moved(other.url + "/docs/")
@@ -71,16 +88,16 @@ def test_redirects_end(site):
     site.other = lambda path: moved(f"/r{int(path[2:]) + 1}")
     yield
     assert site.why("/r8").outcome == "redirect_loop" and "/r9" not in site.asked
-    assert site.asked.count("/ping") == 1 and len(site.find("heron")) == 1
+    assert site.asked.count("/ping") == 1 and site.find("heron") == ["/same"]
 
 
 @together
 def test_a_refresh_is_a_redirect_unless_it_leads_to_the_page_itself(site):
-    site.put(a=Answer('<meta http-equiv="refresh" content="0; url=/b">heron'))
+    site.put(a=Answer('<meta http-equiv="refresh" content="0; url=/b">heron <a href=/fr>x</a>'))
     site.put(c=html("heron", head='<meta http-equiv="refresh" content="0; url=/c">'))
     site["/b"] = html("heron")
     yield
-    assert site.find("heron") == ["/b", "/c"]
+    assert site.find("heron") == ["/b", "/c"] and "/fr" in site.asked
 
 
 @together

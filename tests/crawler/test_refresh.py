@@ -135,6 +135,37 @@ def test_redirects_to_a_login_page_are_held(site):
 
 
 @together
+def test_a_login_page_under_the_sites_one_title_is_held(site):
+    site.put(**{f"p{n}": html("heron", title="Docs") for n in range(20)})
+    yield
+    site.update({f"/p{n}": Answer(f"<title>Docs</title>Please sign in<!-- {n} -->") for n in range(20)})
+    yield
+    assert len(site.find("heron")) == 20
+
+
+@together
+def test_a_seed_that_redirects_twice_keeps_its_site(site):
+    site.seeds = [site.url + "/a/"]
+    site.update({"/a/": moved("/b/"), "/b/": moved("/c/"), "/c/": html("", "x", "y")})
+    site["/c/x"], site["/c/y"] = html("heron"), html("heron")
+    for _ in range(3):
+        yield
+        assert site.find("heron") == ["/c/x", "/c/y"]
+
+
+@together
+def test_a_noindex_header_counts_though_the_etag_is_the_same(site):
+    site.put(a=html("heron", headers={"ETag": '"1"'}))
+    yield
+    site["/a"].headers["X-Robots-Tag"] = "noindex"
+    yield
+    assert site.find("heron") == []
+    del site["/a"].headers["X-Robots-Tag"]
+    yield
+    assert site.find("heron") == ["/a"]
+
+
+@together
 def test_one_command_accepts_what_is_held(site):
     site.fill(20, "heron")
     yield
@@ -142,6 +173,19 @@ def test_one_command_accepts_what_is_held(site):
     yield
     assert site.project.firkin("accept", site.host, "--json").json == {"accepted": 12}
     assert len(site.find("heron")) == 8
+
+
+def test_what_is_held_is_looked_at_again_by_a_plain_run_and_never_dropped_unseen(project, site):
+    site.fill(20, "heron")
+    site["/robots.txt"] = plain("User-agent: *\nDisallow: /p0")
+    project.crawl(site)
+    pages = dict(site)
+    site.update({path: Answer(status=404) for path in pages if path != "/robots.txt"})
+    ran = project.crawl(site, refresh="all")
+    assert ran.status == 1 and "could reach no seed" in ran.out and "would lose 20 of its 20 pages" in ran.out
+    site.update(pages | {"/robots.txt": plain("")})
+    assert project.crawl(site, refresh="all", max_pages=13).status == 1 and len(project.find("heron", site)) == 19
+    assert project.crawl(site).status == 0 and len(project.find("heron", site)) == 20
 
 
 def test_a_plain_rerun_fetches_only_what_is_due_and_obeys_new_limits(project, site):
@@ -171,9 +215,9 @@ def test_a_watching_crawl_revisits_and_takes_orders(project, site):
     project.firkin("remove", "--undo", site.url + "/p1")
     until(lambda: "/p1" in project.find("heron", site))
 
-    # A broken deploy that is met ten pages at a time is still seen whole.
+    # A broken deploy that is met one page at a time is still seen whole.
     site.update({f"/p{n}": Answer(status=404) for n in range(30)})
-    submit(project, *(f"{site.url}/p{n}" for n in range(10)))
+    submit(project, site.url + "/p5")
     until(lambda: "would lose 30 of its 31 pages" in crawl.said())
     assert project.firkin("check").out == "No damage found\n" and len(project.find("heron", site)) == 29
 
@@ -193,3 +237,6 @@ def test_at_the_cap_a_more_important_page_replaces_the_least_important(project, 
     project.crawl(site, max_documents=5, refresh="all")
     found = project.find("heron", site)
     assert len(found) == 3 and {"/a", "/new"} < set(found)
+    site.down = True
+    project.crawl(site, max_documents=2, refresh="all", tries=1)
+    assert project.firkin("status", "--json").json["pages"] == 2

@@ -59,6 +59,7 @@ def test_a_seed_file_as_people_save_it(encoding, end):
         (["a.test/x/1/,a.test/y/", "a.test/x/"], "a.test/y/,a.test/x/"),
         (["a.test/x/,a.test/y/,b.test", "a.test/x/"], "b.test,a.test/x/"),
         (["file: a.test,b.test", "c.test", "file: a.test"], "c.test,a.test"),
+        (["a.test:1,a.test:2", "a.test:1"], "a.test:2,a.test:1"),
         (["a.test", "file: "], "a.test"),
     ],
 )

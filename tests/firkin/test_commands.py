@@ -178,6 +178,7 @@ def test_evaluate(project, site):
         ("serve --port many", "--port"),
         ("crawl --dealy 1", "--dealy"),
         ("up ftp://127.0.0.1", "is not an http or https URL"),
+        ("status --data ~nobody-at-all/x", "there is no Firkin data"),
         ("frobnicate", "frobnicate"),
         ("shard --number 0 --of 1", "REDIS_URL"),
     ],
@@ -197,6 +198,9 @@ def test_up_serves_pages_as_they_arrive_and_its_crawl_ends_with_it(project):
     up = project.start("firkin", "up", site.url, "--port", port)
     until(lambda: "Search at" in up.said() or up.poll())
     total = until(lambda: httpx.get(f"http://127.0.0.1:{port}/api/search?q=heron", timeout=60).json().get("total"))
+    assert project.firkin("reindex").status == 0  # the crawl lends the folder, and then goes on
+    asked = len(site.hits)
+    until(lambda: len(site.hits) > asked)
     up.send_signal(signal.SIGTERM)
     ran = project.finish(up)
     assert total < 50 and ran.status == 0 and "Traceback" not in ran.out

@@ -3,8 +3,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from invindex import analysis, scanner
 from invindex.scanner import tokenize

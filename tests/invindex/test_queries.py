@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 
 from invindex import Inlinks, QueryError, SearchConfig, Section
 from tests.invindex.samples import found, page

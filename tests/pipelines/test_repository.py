@@ -13,6 +13,7 @@ from hypothesis import given, settings, strategies as st
 from invindex import DamageError, Index, InputError
 from pipelines import graph, holds
 from pipelines.bans import Bans, ban_pattern
+from pipelines.copies import elect
 from pipelines.editor import editing
 from pipelines.folder import DataFolder
 from pipelines.graph import LinkGraph
@@ -25,11 +26,11 @@ from pipelines.writing import deliver
 SITE = "http://a.test/"
 
 
-def page(name, text="", title="Title", canonical="", **links):
+def page(name, text="", title="Title", canonical=None, **links):
     found = [Link(SITE + target, doc_id(SITE + target), words) for target, words in links.items()]
     read = Page(url=SITE + name, title=title, blocks=[Block(text or name)], links=found)
     fetched = Fetched(read.url, f"{title}{text or name}{links}".encode())
-    return Change.of_page(read, fetched, canonical=canonical and doc_id(SITE + canonical) or 0)  # noqa: RUF021
+    return Change.of_page(read, fetched, canonical=0 if canonical is None else doc_id(SITE + canonical))
 
 
 def edit(folder, changes, how="put"):
@@ -84,9 +85,9 @@ def test_which_url_is_shown(folder, changes, expected):
     assert shown(folder) == expected
 
 
-NAMES = st.sampled_from(["a", "bb", "c", "dd", "e"])
+NAMES = st.sampled_from(["", "a", "bb", "c", "dd"])
 CHANGES = st.one_of(
-    st.builds(page, NAMES, st.sampled_from("xyz"), canonical=st.just("") | NAMES),
+    st.builds(page, NAMES, st.sampled_from("xyz"), st.sampled_from("TU"), canonical=st.none() | NAMES),
     st.builds(lambda a, b: Change.of_redirect(SITE + a, SITE + b), NAMES, NAMES),
     st.builds(lambda a: Change.of_removal(SITE + a), NAMES),
 )
@@ -101,7 +102,18 @@ def test_what_is_shown_does_not_depend_on_history(batches):
             edit(lived, batch)
         last = {change.record.id: change for batch in batches for change in batch}
         edit(fresh, reversed(last.values()))
+        records = {record.id: record for record in lived.repository.records()}
+        assert {id: record.leader for id, record in records.items()} == elect(records)
         assert shown(lived) == shown(fresh) and lived.repository.totals().pages == len(shown(fresh))
+
+
+@pytest.mark.parametrize(
+    "joining", [lambda n: page(f"p{n}", title=f"T{n}", canonical=""), lambda n: page(f"p{n}", "x")]
+)
+def test_joining_a_large_family_takes_no_election(folder, monkeypatch, joining):
+    edit(folder, [page("", "x"), *map(joining, range(50))])
+    monkeypatch.setattr("pipelines.editor.elect", None)
+    assert edit(folder, [joining(50)]) == [True]
 
 
 @pytest.mark.parametrize(
@@ -120,7 +132,7 @@ def test_losses_are_held_from_ten_pages_and_over_thirty_percent(folder, pages, c
     edit(folder, map(change, range(changed)), "submit")
     assert len(shown(folder)) == pages
     with folder.repository.store.write() as txn, editing(txn) as editor:
-        holds.decide(editor, holds.Guard(), {})
+        holds.decide(editor, holds.Guard())
     assert folder.repository.held().total() == held and (not held or len(shown(folder)) == pages)
 
 
