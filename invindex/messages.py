@@ -42,6 +42,7 @@ class Complete(Struct, tag=True):
     filters: tuple[Filter, ...]
     limit: int
     names: bool  # whether whole identifiers count as words
+    context: Plan | None = None  # only its matches count
     reply: ClassVar[Any] = dict[str, int]
 
 

@@ -27,7 +27,6 @@ from invindex.messages import (
 )
 from invindex.plan import Plan
 from invindex.postings import CURSOR
-from invindex.query import Filter
 from invindex.rescore import Rescoring
 from invindex.results import Result
 from invindex.snapshot import Snapshot
@@ -61,14 +60,18 @@ class LocalShard:
         found = [(barrel, barrel.lexicon.starting(request.prefix)) for barrel in snapshot.barrels]
         ids = [barrel.arrays["terms"][barrel.arrays["word_terms"][words]] for barrel, words in found]
         terms = np.unique(np.concatenate([np.empty(0, np.int64), *ids]))
-        counts = locate(snapshot, terms, snapshot.factors(request.filters)[0] if request.filters else None)[1][::2]
+        allowed = snapshot.factors(request.filters)[0]
+        if request.context:
+            allowed = np.zeros_like(allowed)
+            allowed[Matching(snapshot, request.context).best(1, COUNTED)[1]] = 1
+        counts = locate(snapshot, terms, allowed if request.filters or request.context else None)[1][::2]
         order = np.argsort(-counts, kind="stable")[: min(4 * request.limit, np.count_nonzero(counts))]
         words = {
             barrel.lexicon[number].decode()
             for (barrel, numbers), stems in zip(found, ids, strict=True)
             for number in numbers[np.isin(stems, terms[order])].tolist()
         }
-        return self._used([word for word in words if request.names or word.isalnum()], request.filters)
+        return self._used([word for word in words if request.names or word.isalnum()], allowed)
 
     def _resemble(self, request: Resemble) -> dict[str, int]:
         word, edits = request.word, 1 if len(request.word) < 8 else 2
@@ -77,12 +80,12 @@ class LocalShard:
         near = [
             other for other in similar if other.isalpha() and OSA.distance(word, other, score_cutoff=edits) <= edits
         ]
-        return self._used(near, request.filters)
+        return self._used(near, self._snapshot.factors(request.filters)[0])
 
-    def _used(self, words: list[str], filters: tuple[Filter, ...]) -> dict[str, int]:
+    def _used(self, words: list[str], allowed: Array) -> dict[str, int]:
         """A lexicon remembers the words of deleted documents, so only hitlists can say who has a word."""
         forms = np.array([analysis.term(word)[1:] for word in words], np.int64).reshape(-1, 2)
-        counts, allowed = np.zeros(len(words), np.int64), self._snapshot.factors(filters)[0]
+        counts = np.zeros(len(words), np.int64)
         count_forms(self._snapshot.sources, forms, allowed, np.empty(1, CURSOR), counts)
         return {word: count for word, count in zip(words, counts.tolist(), strict=True) if count}
 

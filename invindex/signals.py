@@ -4,6 +4,7 @@ Each signal is a sum over query terms, weighted by their idf, so that all are in
 Proximity follows Metzler and Croft's sequential dependence model (2005); sections and passages follow Callan (1994).
 """
 
+import math
 from typing import Annotated, TypeAlias
 
 import numpy as np
@@ -65,38 +66,45 @@ def _read(
 ) -> None:
     """Tally one term's hits run by run, and note where they are."""
     (at, end), position, style = hitlist(cursor), 0, 0
-    number, passage, boundary, typed, cased, hits = -1, -1, 0, 0, 0, 0
-    best = frequency = norm = 0.0
-    section, body = -1, False
+    number, section, passage, boundary, typed, cased, hits = -1, -1, -1, 0, 0, 0, 0
+    best = frequency = per_hit = 0.0
+    width = kind = 0
+    weight, form, case = term.weight, term.form, term.case
     while at < end:
         at, position, style = read_hit(at, position, style)
-        while position >= boundary and number + 1 < len(tallies):
-            number, best = number + 1, 0.0
-            begin, width, kind = run(source, first + number)
-            boundary, body = begin + width + 1, kind == BODY
-        inner, exact = style & 3 == INNER, style >> 2 & 31 == term.form
-        worth = 0.3 if inner else (1.0 if exact else 0.8) * (1.0 if style & 3 == term.case or not term.case else 0.9)
-        typed, cased, hits = typed + (exact and not inner), cased + (style & 3 == term.case), hits + 1
-        if worth > best:
-            tallies[number].weight += term.weight * (worth - best)
-            best = worth
-        tallies[number].words += term.word * worth
-        if style >> 7 == ANCHOR_TEXT:
-            continue
-        if _text_run(number) != section:
-            section, frequency = _text_run(number), 0.0
-            norm = 0.5 + 0.5 * run(source, first + section)[1] / SECTION_LENGTH
-        more = frequency + worth * (1 / norm if body else HEADING_HITS if number >= HEAD else 1.0)
-        tallies[section].score += term.weight * (more / (more + 1.2) - frequency / (frequency + 1.2))
-        frequency = more
-        if number >= HEAD - 1:
-            passage = _add_passage(passages, position, passage, term.weight)
+        if position >= boundary and number + 1 < len(tallies):
+            while position >= boundary and number + 1 < len(tallies):
+                number += 1
+                begin, width, kind = run(source, first + number)
+                boundary = begin + width + 1
+            if _text_run(number) != section:
+                _add_section(tallies, section, weight, frequency)
+                section, frequency = _text_run(number), 0.0
+            heading = HEADING_HITS if number >= HEAD else 1.0
+            best, per_hit = 0.0, 2 / (1 + width / SECTION_LENGTH) if kind == BODY else heading
+        inner, exact = style & 3 == INNER, style >> 2 & 31 == form
+        worth = 0.3 if inner else (1.0 if exact else 0.8) * (1.0 if style & 3 == case or not case else 0.9)
+        typed, cased, hits = typed + (exact and not inner), cased + (style & 3 == case), hits + 1
+        frequency += worth * per_hit
+        if kind != BODY:
+            tallies[number].weight += weight * max(worth - best, 0.0)
+            tallies[number].words += term.word * worth
+            best = max(best, worth)
+        if number >= HEAD - 1 and position // STRIDE > passage:
+            passage = _add_passage(passages, position, passage, weight)
         if term.stop < places.shape[1]:
             places[0, term.stop], places[1, term.stop] = position, number
             term.stop += 1
-    if style >> 7 != ANCHOR_TEXT:
-        row[FORM] += term.weight * typed / (typed + 0.2 * (hits - typed) + 0.2)
-        row[CASE] += term.weight * (term.case > 0) * cased / (cased + 0.2 * (hits - cased) + 0.2)
+    _add_section(tallies, section, weight, frequency)
+    if kind != ANCHOR_TEXT:
+        row[FORM] += weight * typed / (typed + 0.2 * (hits - typed) + 0.2)
+        row[CASE] += weight * (case > 0) * cased / (cased + 0.2 * (hits - cased) + 0.2)
+
+
+@inline
+def _add_section(tallies: Tallies, section: int, weight: float, frequency: float) -> None:
+    if 0 <= section < len(tallies):  # anchor text has no sections
+        tallies[section].score += weight * frequency / (frequency + 1.2)
 
 
 @helper
@@ -127,7 +135,7 @@ def _pair(pair: Record, terms: Terms, places: IntGrid, tallies: Tallies, passage
 @inline
 def _fit(tally: Record, width: int, total: float) -> float:
     """How nearly a short run is the query and nothing else."""
-    return float(tally.weight * tally.weight / total * min(tally.words / max(width, 1), 1.0) ** 0.5)
+    return float(tally.weight * tally.weight / total * math.sqrt(min(tally.words / max(width, 1), 1.0)))
 
 
 @Kernel
@@ -193,7 +201,9 @@ def _judge(
     best, named = -1.0, tallies[1].weight > 0.75 * total
     for n in range(HEAD - 1, len(tallies), 3):
         tally, heading = tallies[n], 0.0
-        if tally.score > 0 and n >= HEAD:
+        if not tally.score and best >= 0:
+            continue
+        if n >= HEAD and tallies[n - 2].weight + tallies[n - 1].weight:
             for name in range(n - 2, n):  # its fragment and its title
                 heading = max(heading, _fit(tallies[name], run(source, first + name)[1], total))
         score = tally.score + tally.nearness / 2

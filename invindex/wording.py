@@ -33,7 +33,8 @@ def understand(
     if "*" in text:
         begun = list(dict.fromkeys(prefixes(query)))
         words = {prefix: [prefix] for prefix in begun[MOST_PREFIXES:]}
-        words |= {prefix: _completions(panel, prefix, query.filters, COMPLETIONS) for prefix in begun[:MOST_PREFIXES]}
+        for prefix in begun[:MOST_PREFIXES]:
+            words[prefix] = _completions(panel, Complete(prefix, query.filters, COMPLETIONS, False))
         complete(query, words)
     return query
 
@@ -66,10 +67,12 @@ def suggest(panel: Panel, text: str, sites: tuple[Filter, ...], limit: int) -> l
         return []
     head = "".join(chunk + " " for chunk in chunks[:-1])
     finished, last = text[-1].isspace(), fold(chunks[-1])
-    words = [] if finished else _completions(panel, last, sites, limit, names=not last.isalnum())
+    earlier = parse(head, syntax=False).clauses
+    context = plan(Query(earlier, sites), "all") if earlier else None
+    words = [] if finished else _completions(panel, Complete(last, sites, limit, not last.isalnum(), context))
     if not words and not finished and len(tokens) > 1 and last.endswith(tokens[-1].word):  # path.jo, as in os.path.join
-        stem = last.removesuffix(tokens[-1].word)
-        words = [stem + word for word in _completions(panel, tokens[-1].word, sites, limit)]
+        endings = _completions(panel, Complete(tokens[-1].word, sites, limit, False, context))
+        words = [last.removesuffix(tokens[-1].word) + ending for ending in endings]
     clauses = [Clause(chunk, [replace(pattern(chunk), field=TITLE)], "+") for chunk in chunks if pattern(chunk).words]
     clauses[-1].patterns += [replace(pattern(word), field=TITLE) for word in words if pattern(word).words]
     titled = plan(Query(clauses, sites), "all")
@@ -84,6 +87,6 @@ def suggest(panel: Panel, text: str, sites: tuple[Filter, ...], limit: int) -> l
     return list(suggestions.values())[:limit]
 
 
-def _completions(panel: Panel, prefix: str, filters: tuple[Filter, ...], limit: int, names: bool = False) -> list[str]:
-    counts = panel.tally(Complete(prefix, filters, limit, names))
-    return sorted(counts, key=lambda word: (-counts[word], word))[:limit]
+def _completions(panel: Panel, request: Complete) -> list[str]:
+    counts = panel.tally(request)
+    return sorted(counts, key=lambda word: (-counts[word], word))[: request.limit]

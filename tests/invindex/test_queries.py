@@ -163,6 +163,7 @@ def test_suggestions_are_unstemmed_words_and_titles(make):
     searcher = make(page("a", "configure os.path.join", title="Server configuration"), b="The configuration file")
     assert searcher.suggest("Config") == ["configuration", "configure", "Server configuration"]
     assert searcher.suggest("server conf", limit=1) == ["server configuration"]
+    assert searcher.suggest("file conf") == ["file configuration"]
     assert searcher.suggest("server ") == ["Server configuration"]
     assert searcher.suggest("os.path.j") == ["os.path.join"]
     assert searcher.suggest("path.j") == ["path.join"]

@@ -127,7 +127,8 @@ def test_versions_fold_under_the_preferred_one(make):
 
 def test_the_order_of_versions():
     paths = ["/post/7", "/2/a", "/docs/v2.9/a", "/2.10.x/a", "/15/a", "/en/latest/a"]
-    assert sorted(paths[::-1], key=lambda path: version("http://a.test" + path)) == paths
+    versions = [version("http://a.test" + path) for path in paths]
+    assert versions == sorted(set(versions))
 
 
 def test_folding_equals_comparing_with_every_leader():
