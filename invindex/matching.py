@@ -15,7 +15,7 @@ from invindex.conditions import CONDITION, READER
 from invindex.heap import WINNER
 from invindex.kernel import Array
 from invindex.messages import Counts
-from invindex.plan import ANYWHERE, Plan
+from invindex.plan import ANYWHERE, PART_WEIGHT, Plan
 from invindex.postings import BODY, CURSOR
 from invindex.snapshot import Snapshot
 
@@ -105,7 +105,8 @@ class Matching:
         """A row of SIGNALS and a FOCUS for each document."""
         weights, (runs, positions), order = self.weights, self.snapshot.longest, np.argsort(documents)
         terms = [
-            (w, t.form, t.case, t.word, t.weight > 0, 0, 0) for w, t in zip(weights, self.plan.terms, strict=False)
+            (w, t.form, t.case, t.word, t.weight > PART_WEIGHT, 0, 0)
+            for w, t in zip(weights, self.plan.terms, strict=False)
         ]
         rows, foci = np.zeros((len(documents), len(signals.SIGNALS))), np.zeros(len(documents), signals.FOCUS)
         signals.measure(

@@ -1,6 +1,6 @@
 """The second stage's verdict. A ranker takes a candidate and gives the parts of its score, by name."""
 
-from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import NamedTuple, Protocol, TypeAlias
@@ -11,17 +11,18 @@ from invindex.document import Document
 WEIGHTS = {
     "bm25": 1.0,
     "pagerank": 0.4,
-    "title": 1.5,
-    "url": 2.0,
-    "heading": 0.7,
-    "anchor": 0.4,
-    "section": 1.5,
+    "title": 2.0,
+    "url": 2.5,
+    "heading": 0.5,
+    "member": 1.5,
+    "anchor": 0.3,
+    "section": 1.7,
     "passage": 0.0,
-    "proximity": 1.0,
+    "proximity": 1.5,
     "phrase": 0.7,
-    "form": 0.3,
+    "form": 0.2,
     "case": 0.7,
-    "all_words": 0.7,
+    "all_words": 0.5,
 }
 
 
@@ -49,7 +50,7 @@ class Candidate(Protocol):
         """The whole stored page."""
 
     def occurrences(self) -> list[Occurrence]:
-        """In order. This reads the whole page."""
+        """In order, from the first 32 kB of the page, so that long pages cannot stall a search."""
 
     def terms(self) -> set[int]:
         """The query words that it has anywhere, its title and anchor text included."""
@@ -71,26 +72,15 @@ def bm25(candidate: Candidate) -> dict[str, float]:
 def morris(candidate: Candidate) -> dict[str, float]:
     """A classic sum of points for each query word."""
     found = candidate.occurrences()
-    places: dict[int, list[int]] = {}
-    for occurrence in found:
-        places.setdefault(occurrence.term, []).append(occurrence.character)
-
-    def near_another(term: int) -> bool:
-        return any(
-            characters[n] <= at + 150
-            for other, characters in places.items()
-            if other != term
-            for at in places[term]
-            if (n := bisect_left(characters, at - 150)) < len(characters)
-        )
-
-    leading = {a.term for a, b in pairwise(found) if a.term != b.term and b.position == a.position + 1}
+    counts = Counter(occurrence.term for occurrence in found)
+    neighbours = [(a, b) for a, b in pairwise(found) if a.term != b.term]
+    near = {one.term for a, b in neighbours if b.character - a.character <= 150 for one in (a, b)}
     return {
         "present": 10.0 * len(candidate.terms()),
-        "adjacent": 7.0 * len(leading),
-        "early": 7.0 * sum(characters[0] < 400 for characters in places.values()),
-        "repeated": 5.0 * sum(len(characters) > 1 for characters in places.values()),
-        "near": 3.0 * sum(map(near_another, places)),
+        "adjacent": 7.0 * len({a.term for a, b in neighbours if b.position == a.position + 1}),
+        "early": 7.0 * len({occurrence.term for occurrence in found if occurrence.character < 400}),
+        "repeated": 5.0 * sum(count > 1 for count in counts.values()),
+        "near": 3.0 * len(near),
     }
 
 

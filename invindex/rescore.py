@@ -7,13 +7,14 @@ import numpy as np
 
 from invindex import analysis
 from invindex.bm25 import UNIT
-from invindex.document import Document
+from invindex.document import TERM, Document
 from invindex.kernel import Array
 from invindex.matching import Matching, missing
 from invindex.rankers import RANKERS, Occurrence, default
 from invindex.scanner import tokenize
 from invindex.signals import SIGNALS
 
+SCANNED = 1 << 15  # bytes of a page that `occurrences` looks at
 NAMES = ("bm25", "pagerank", *SIGNALS, "all_words")
 
 
@@ -38,9 +39,11 @@ class _Candidate:
         return {n for n in self._words().values() if self._found >> n & 1}
 
     def occurrences(self) -> list[Occurrence]:
-        page, words = self.document(), self._words()
-        texts = [page.text, *(text for section in page.sections for text in (section.title, section.text))]
-        data = "\n".join(filter(None, texts)).encode()
+        (barrel, number), words = self._matching.snapshot.place(self._number), self._words()
+        stored, runs = barrel.read(number, 0, SCANNED), barrel.table("runs", number)
+        starts, kinds = runs["byte"][runs["byte"] < SCANNED].tolist(), runs["kind"].tolist()
+        texts = [stored[a:b] for a, b, kind in zip(starts, [*starts[1:], SCANNED], kinds, strict=False) if kind <= TERM]
+        data = b"\n".join(filter(None, texts)).decode(errors="ignore").encode()
         characters = np.cumsum(np.frombuffer(data, np.uint8) >> 6 != 2) - 1
         return sorted(
             (

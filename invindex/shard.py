@@ -25,7 +25,7 @@ from invindex.messages import (
     Resemble,
     Titles,
 )
-from invindex.plan import Plan
+from invindex.plan import PART_WEIGHT, Plan
 from invindex.postings import CURSOR
 from invindex.rescore import Rescoring
 from invindex.results import Result
@@ -65,7 +65,7 @@ class LocalShard:
             allowed = np.zeros_like(allowed)
             allowed[Matching(snapshot, request.context).best(1, COUNTED)[1]] = 1
         counts = locate(snapshot, terms, allowed if request.filters or request.context else None)[1][::2]
-        order = np.argsort(-counts, kind="stable")[: min(4 * request.limit, np.count_nonzero(counts))]
+        order = np.argsort(-counts, kind="stable")[: min(2 * request.limit + 8, np.count_nonzero(counts))]
         words = {
             barrel.lexicon[number].decode()
             for (barrel, numbers), stems in zip(found, ids, strict=True)
@@ -120,7 +120,7 @@ class LocalShard:
         if not (keys := [key for key in request.keys if key in numbers]):
             return {}, urls, {}
         foci = self._foci(request, [numbers[key] for key in keys])
-        marked = {term.id for term in plan.terms[: plan.scoring] if term.weight}
+        marked = {term.id for term in plan.terms[: plan.scoring] if term.weight > PART_WEIGHT}
         results = {}
         for key, (run, position, hits, _) in zip(keys, foci, strict=True):
             barrel, number = snapshot.place(numbers[key])

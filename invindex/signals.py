@@ -13,8 +13,8 @@ from invindex.analysis import INNER
 from invindex.kernel import Array, FloatGrid, Floats, IntGrid, Ints, Kernel, Record, helper, inline, record, u32
 from invindex.postings import ANCHOR as ANCHOR_TEXT, BODY, HEAD, Cursors, Sources, hitlist, read_hit, run, seek, start
 
-SIGNALS = ("title", "url", "heading", "anchor", "section", "passage", "proximity", "phrase", "form", "case")
-TITLE, URL, HEADING, ANCHOR, SECTION, PASSAGE, PROXIMITY, PHRASE, FORM, CASE = range(len(SIGNALS))
+SIGNALS = ("title", "url", "heading", "member", "anchor", "section", "passage", "proximity", "phrase", "form", "case")
+TITLE, URL, HEADING, MEMBER, ANCHOR, SECTION, PASSAGE, PROXIMITY, PHRASE, FORM, CASE = range(len(SIGNALS))
 
 MOST_TERMS = 60  # one bit each
 NEAR = 8  # positions
@@ -29,8 +29,9 @@ TERM = record(
     weight=np.float64, form=np.int64, case=np.int64, word=np.int64, marked=np.int64, first=np.int64, stop=np.int64
 )
 PAIR = record(left=np.int64, right=np.int64, distance=np.int64, weight=np.float64, exact_weight=np.float64)
-# For each run: the weight of the terms in it, how many of its words they are, and for a section's text its scores.
-TALLY = np.dtype([(name, np.float64) for name in ("weight", "words", "score", "nearness")])
+# For each run: the weight of the terms in it, how many of its words they are, and the weight of the query's words
+# that it adds to the title's. For a section's text, the section's scores.
+TALLY = np.dtype([(name, np.float64) for name in ("weight", "words", "new", "score", "nearness")])
 # `run` is the text of the best section and `position` starts its best passage. `hits` has a bit for each word from
 # there that is to be marked, and `terms` has one for each term that the document has.
 FOCUS = record(run=np.int64, position=np.int64, hits=np.int64, terms=np.int64)
@@ -69,6 +70,7 @@ def _read(
     number, section, passage, boundary, typed, cased, hits = -1, -1, -1, 0, 0, 0, 0
     best = frequency = per_hit = 0.0
     width = kind = 0
+    titled = False
     weight, form, case = term.weight, term.form, term.case
     while at < end:
         at, position, style = read_hit(at, position, style)
@@ -89,7 +91,9 @@ def _read(
         if kind != BODY:
             tallies[number].weight += weight * max(worth - best, 0.0)
             tallies[number].words += term.word * worth
-            best = max(best, worth)
+            if term.word and not inner and not titled and best < 0.5:
+                tallies[number].new += weight
+            best, titled = max(best, worth), titled or (number == 1 and not inner)
         if number >= HEAD - 1 and position // STRIDE > passage:
             passage = _add_passage(passages, position, passage, weight)
         if term.stop < places.shape[1]:
@@ -153,9 +157,9 @@ def measure(
     foci: Annotated[Array, FOCUS],
 ) -> None:
     """Fill a row of SIGNALS and a focus for each of `documents`, which must rise."""
-    s, total = -2, 1e-9
+    s, total, words = -2, 1e-9, 1e-9
     for term in terms:
-        total += term.weight
+        total, words = total + term.weight, words + term.weight * term.word
     for d in range(len(documents)):
         while s < 0 or documents[d] >= sources[s].base + sources[s].documents:
             s += 2
@@ -170,7 +174,7 @@ def measure(
             begin, width, _ = run(source, stop - 1)
             tallies, passages = all_tallies[: stop - first], all_passages[: (begin + width) // STRIDE + 1]
             for tally in tallies:
-                tally.weight = tally.words = tally.score = tally.nearness = 0
+                tally.weight = tally.words = tally.new = tally.score = tally.nearness = 0
             for p in range(len(passages)):
                 passages[p] = 0
             used = 0
@@ -186,13 +190,20 @@ def measure(
                 continue
             for pair in pairs:
                 _pair(pair, terms, places, tallies, passages, row)
-            _judge(source, first, total, tallies, passages, row, focus)
+            _judge(source, first, total, words, tallies, passages, row, focus)
             _quote(source, first, terms, places, focus)
 
 
 @helper
 def _judge(
-    source: Record, first: int, total: float, tallies: Tallies, passages: Floats, row: Floats, focus: Record
+    source: Record,
+    first: int,
+    total: float,
+    words: float,
+    tallies: Tallies,
+    passages: Floats,
+    row: Floats,
+    focus: Record,
 ) -> None:
     """Find the best section, and the best passage in it."""
     row[URL] = _fit(tallies[0], run(source, first)[1], total)
@@ -200,15 +211,20 @@ def _judge(
     # A query that the title answers leads to the top of the page, unless a heading is the very query.
     best, named = -1.0, tallies[1].weight > 0.75 * total
     for n in range(HEAD - 1, len(tallies), 3):
-        tally, heading = tallies[n], 0.0
+        tally, heading, member = tallies[n], 0.0, 0.0
         if not tally.score and best >= 0:
             continue
         if n >= HEAD and tallies[n - 2].weight + tallies[n - 1].weight:
             for name in range(n - 2, n):  # its fragment and its title
-                heading = max(heading, _fit(tallies[name], run(source, first + name)[1], total))
+                width = run(source, first + name)[1]
+                heading = max(heading, _fit(tallies[name], width, total))
+                if tallies[name].new and tallies[1].new:
+                    share = (tallies[name].new + tallies[1].new) / words
+                    member = max(member, total * share**6 * math.sqrt(min(tallies[name].words / max(width, 1), 1.0)))
         score = tally.score + tally.nearness / 2
         row[SECTION] = max(row[SECTION], score)
         row[HEADING] = max(row[HEADING], heading**3 / total**2)  # a long page has a heading for half of anything
+        row[MEMBER], heading = max(row[MEMBER], member), max(heading, member)
         if named and n <= HEAD + 2 and score > 0:
             heading = max(heading, 0.9 * total)
         if score + HEADING_PULL * heading > best and (score > 0 or n == len(tallies) - 1 or run(source, first + n)[1]):

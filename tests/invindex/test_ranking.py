@@ -24,6 +24,11 @@ P = prose(60)
         ("drain_limit", page("1", f"drain_limit {P}"), page("2", f"drain limit {P}")),
         ("budget", page("1", f"budget {P}"), page("2", f"RetryBudget {P}")),
         ("v4.12.1", page("1", "v4.12.1"), page("2", "v4.1.12")),
+        (
+            "Vec::push",
+            page("1", title="Vec", sections=[Section("fn push", P)]),
+            page("2", f"{P} Vec push", title="push"),
+        ),
         ("g++", page("1", f"g++ {P}"), page("2", f"g g {P}")),
         ("tool -Z", page("1", f"tool -Z {P}"), page("2", f"tool z {P}")),
         ("with", page("1", P, title="with"), page("2", f"with {P} with")),

@@ -22,13 +22,19 @@ def worth(hit, term):
     return (1 if hit.form == term.form else 0.8) * (1 if term.case in (0, hit.case) else 0.9)
 
 
+def covered(inverted, run, weighted):
+    found = sum(
+        worth(hit, term) for term, _ in weighted if term.word for hit in inverted.hits[term.id] if hit.run == run
+    )
+    return min(found / max(inverted.runs[run][1], 1), 1) ** 0.5
+
+
 def fit(inverted, run, weighted):
     worths = [
         (term, weight, [worth(h, term) for h in inverted.hits[term.id] if h.run == run]) for term, weight in weighted
     ]
     mass = sum(weight * max(found, default=0) for _, weight, found in worths)
-    covered = sum(sum(found) for term, _, found in worths if term.word) / max(inverted.runs[run][1], 1)
-    return mass**2 / sum(weight for _, weight in weighted) * min(covered, 1) ** 0.5
+    return mass**2 / sum(weight for _, weight in weighted) * covered(inverted, run, weighted)
 
 
 def section_of(run):
@@ -68,6 +74,18 @@ def measured(text, anchors, weighted, pairs):
         for section in {section_of(hit.run) for hit, _ in near}:
             sections[section] += weight / 2 * max(nearness for hit, nearness in near if section_of(hit.run) == section)
     headings = [run for run in range(HEAD, len(text.runs)) if run != section_of(run)]
+    for run in headings:
+        whole = {
+            number: {
+                t.id
+                for t, _ in weighted
+                if t.word and any(h.run == number and h.case != INNER for h in text.hits[t.id])
+            }
+            for number in (1, run)
+        }
+        if whole[1] and whole[run] - whole[1]:
+            share = sum(w for t, w in weighted if t.id in whole[1] | whole[run]) / sum(w for t, w in weighted if t.word)
+            row["member"] = max(row["member"], sum(w for _, w in weighted) * share**6 * covered(text, run, weighted))
     return row | {
         "url": fit(text, 0, weighted),
         "title": fit(text, 1, weighted),
