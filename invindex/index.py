@@ -1,9 +1,10 @@
 """An index in a folder: one writer at a time, and any number of searchers in any number of processes."""
 
+import fcntl
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -97,6 +98,8 @@ def warm_up(announce: Callable[[], None] | None = None) -> None:
         def on_end(self, _: object) -> None:
             pass
 
-    with event.install_listener("numba:compile", Announcer()):
+    with Path(__file__).open("rb") as turn, event.install_listener("numba:compile", Announcer()):
+        with suppress(OSError):  # processes that start together take turns, so only the first one compiles
+            fcntl.flock(turn, fcntl.LOCK_EX)
         for kernel in KERNELS:
             kernel.load()

@@ -27,7 +27,7 @@ P = prose(60)
         (
             "Vec::push",
             page("1", title="Vec", sections=[Section("fn push", P)]),
-            page("2", f"{P} Vec::push"),
+            page("2", f"{P} Vec push"),
         ),
         ("g++", page("1", f"g++ {P}"), page("2", f"g g {P}")),
         ("tool -Z", page("1", f"tool -Z {P}"), page("2", f"tool z {P}")),
