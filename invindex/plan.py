@@ -4,6 +4,7 @@ Conditions are in conjunctive form. Each clause must hold, or must not. It holds
 pattern holds if all of its terms are there, at their offsets if it is a phrase.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
@@ -18,6 +19,9 @@ ANYWHERE = -1  # the offset of a term that is not in a phrase
 WHOLE_WEIGHT = 1.0
 PART_WEIGHT = 0.2
 SYNONYM_WEIGHT = 0.7
+
+_DOTTED_NUMBER = re.compile(r"\W*[vV]?(\d+(?:\.\d+)+)\W*")
+_CODE = re.compile(r"\d{3}")
 
 
 class Term(Struct, array_like=True, gc=False):
@@ -120,11 +124,19 @@ def _is_stop(clause: Clause) -> bool:
 def _loosen(clause: Clause) -> list[Clause]:
     if clause.sign or not any(found.phrase or len(found.words) > 1 or found.extras for found in clause.patterns):
         return [clause]
+    if number := _DOTTED_NUMBER.fullmatch(clause.text):  # its digits mean nothing apart, but its "v" is optional
+        return [Clause(clause.text, [pattern(clause.text), pattern(number[1])])]
     return [
         Clause(token.spelling, [Pattern((token,), weight=found.weight)])
         for found in clause.patterns
-        for token in (*found.words, *(extra for extra in found.extras if not extra.word.isdigit()))
+        for token in (*found.words, *(extra for extra in found.extras if _stands_alone(extra, found)))
     ]
+
+
+def _stands_alone(extra: Token, found: Pattern) -> bool:
+    """The `python` of `python3` is worth finding. The `3` is not, nor the `TS` of a code such as `TS2345`."""
+    in_code = any(word.position == extra.position and _CODE.search(word.word) for word in found.words)
+    return not extra.word.isdigit() and not (extra.role == PART and in_code)
 
 
 def prefixes(query: Query) -> list[str]:

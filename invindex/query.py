@@ -13,11 +13,13 @@ from invindex.build import clean
 from invindex.errors import QueryError
 from invindex.postings import BODY, TITLE, URL
 from invindex.scanner import PAIR, PART, SIGNED, SINGLE, SYMBOL, WHOLE, WORD, tokenize
+from invindex.urls import Place, url_words
 
 LONGEST_QUERY = 4096
 FIELDS = {"title": TITLE, "url": URL}
 FILTERS = ("site", "filetype", "lang", "after", "before")
 
+_FILETYPES = {"htm": "html", "xhtml": "html", "markdown": "md", "text": "txt"}
 _QUOTES = '"“”„«»'
 _ITEM = re.compile(rf"([+-]?)(?:([^\W\d][\w-]*):(?=[^\s:]))?(?:[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]|(\S+))")
 _NEGATABLE = re.compile(r"[^\W\d]\w\w|[^\W\d]\w*[-.:+#/]+\w|[^\W\d]\+\+|[^\W\x00-\u02ff]")  # else a flag or a number
@@ -77,7 +79,7 @@ def parse(text: str, syntax: bool = True, fields: Collection[str] = ()) -> Query
         return Query([Clause(chunk, [found]) for chunk in text.split() if (found := pattern(chunk)).words])
     clauses: list[Clause] = []
     filters: dict[tuple[str, bool], tuple[str, ...]] = {}
-    excluded, joining = [], False
+    excluded, joining, filtered = [], False, False
     items = list(_ITEM.finditer(text))
     for item in items:
         sign, name, quoted, bare = item.groups()
@@ -87,7 +89,11 @@ def parse(text: str, syntax: bool = True, fields: Collection[str] = ()) -> Query
             if accepted := _filter_value(name, value):
                 filters[key], joining = (*filters.get(key, ()), accepted), False
                 excluded += [item[0][1:]] * (sign == "-")
+                filtered = True
                 continue
+        follows_filter, filtered = filtered, False
+        if item[0] == "OR" and follows_filter:  # a filter's values are alternatives already
+            continue
         if item[0] == "OR" and clauses and clauses[-1].sign != "-" and item is not items[-1] and not joining:
             joining = True
             continue
@@ -112,6 +118,8 @@ def _clause(typed: str, sign: str, name: str, quoted: str | None, bare: str | No
     if quoted is None and not field and not (_NEGATABLE.match(text) if sign == "-" else operator):
         text, sign = typed, ""
     value = (bare or quoted or "") if field or (quoted is not None and not name) else text
+    if field == URL:  # as the index reads one: no host, no .html
+        value = url_words(Place.of(value).path if "://" in value else value) or value
     exact = bool(sign or field) or (quoted is not None and not name)
     found = pattern(value, exact)
     prefix = quoted is None and bool(re.search(r"\w\w\*$", value)) and value.count("*") == 1
@@ -121,7 +129,8 @@ def _clause(typed: str, sign: str, name: str, quoted: str | None, bare: str | No
 
 def _filter_value(name: str, value: str) -> str | None:
     if name not in ("after", "before"):
-        return clean(value) if name == "site" else analysis.fold(clean(value)).strip()
+        value = clean(value) if name == "site" else analysis.fold(clean(value)).strip()
+        return _FILETYPES.get(value.lstrip("."), value) if name == "filetype" else value
     if not (date := _DATE.fullmatch(value)):
         return None
     try:
@@ -145,7 +154,8 @@ def pattern(text: str, exact: bool = False) -> Pattern:
     words = [
         token for token in tokens if token.role in (WORD, SINGLE, PAIR, SYMBOL) or (exact and token.role == SIGNED)
     ]
-    extras = [token for token in tokens if token not in words and not (token.role == PART and len(token.word) < 2)]
+    taken = set(words)
+    extras = [token for token in tokens if token not in taken and not (token.role == PART and len(token.word) < 2)]
     longest = {token.position: token for token in extras if token.role == WHOLE and _PATH.search(token.word)}
     extras = [t for t in extras if t.role != WHOLE or not _PATH.search(t.word) or t is longest[t.position]]
     return Pattern(tuple(words), tuple(extras))

@@ -126,8 +126,12 @@ class LocalShard:
             barrel, number = snapshot.place(numbers[key])
             card, page = barrel.card(number), Page(barrel, number)
             snippet = page.snippet(run, position, hits, marked) if card.snippet else ""
+            section = page.section(run, urls[key])
+            if card.snippet and not hits and not section:  # nothing else would show a heading that matched
+                heading = page.heading(run, marked, card.title)
+                snippet = " · ".join(filter(None, (heading, snippet))) if "<mark>" not in snippet else snippet
             results[key] = Result(
-                f"{key:016x}", urls[key], card.title, 0.0, snippet, page.section(run, urls[key]),
+                f"{key:016x}", urls[key], card.title, 0.0, snippet, section,
                 filetype=card.filetype, lang=card.lang, archived=card.archive,
             )  # fmt: skip
         for rank in set(request.explain.values()):

@@ -164,9 +164,10 @@ def _passes(barrel: Barrel, rule: Filter) -> Array:
         return np.asarray((dates < max(map(int, rule.values))) & (dates != NO_DATE))
     if rule.name == "site":
         found = [barrel.remember(place, lambda: _under(barrel, place)) for place in map(Place.of, rule.values)]  # noqa: B023
-    elif rule.name == "lang":  # en takes en-GB too
+    elif rule.name == "lang":  # en takes en-GB too, and en-GB takes a page that only says en
         wanted = tuple(value.replace("_", "-") + "-" for value in rule.values)
-        found = [documents for lang, documents in labels.items() if (lang + "-").startswith(wanted)]
+        bare = {value.partition("-")[0] for value in wanted}
+        found = [documents for lang, documents in labels.items() if (lang + "-").startswith(wanted) or lang in bare]
     else:
         values = [value.lstrip(".") for value in rule.values] if rule.name == "filetype" else rule.values
         found = [labels[value] for value in values if value in labels]

@@ -11,7 +11,7 @@ from invindex.barrel import Barrel
 from invindex.kernel import Kernel, Text
 from invindex.postings import HEAD
 from invindex.results import SectionLink
-from invindex.scanner import TOKEN, Tokens, room, scan
+from invindex.scanner import TOKEN, Tokens, room, scan, tokenize
 from invindex.signals import QUOTED
 
 DESCRIPTION = HEAD - 2  # its run
@@ -49,6 +49,12 @@ class Page:
         following = (self._passage(n, 0, -1, terms) for n in range(run + 3, min(run + 30, len(self._runs)), 3))
         return next(filter(None, following), "") or (self._passage(run - 1, 0, -1, terms) if run > HEAD else "")
 
+    def heading(self, run: int, terms: Container[int], title: str) -> str:
+        """The marked heading of the section whose text is this run, if it has a term and is not in the title."""
+        data = self._read(run - 1).decode(errors="ignore").encode() if run >= HEAD else b""
+        marks = _marks(data, tokenize(data), terms) if data.decode() not in title else []
+        return _highlight(data, 0, LONGEST // 2, marks) if marks else ""
+
     def _end(self, run: int) -> int:
         return int(self._runs.item(run + 1)[0]) if run + 1 < len(self._runs) else self._barrel.size(self._number)
 
@@ -75,9 +81,7 @@ class Page:
             size *= 4
         left = 0 if position == first and left < 40 else left  # an opening bracket, say
         right = len(data) if start + len(data) == end and len(data) - right < 4 else right
-        marks = sorted(
-            [(a, b) for a, b, _, _ in tokens[:count].tolist() if analysis.term(data[a:b].decode())[1] in terms]
-        )
+        marks = _marks(data, tokens[:count], terms)
         left = min(max(left, marks[0][0] - LONGEST // 2), marks[0][0]) if marks else left
         right = min(right, left + LONGEST)
         before, after = "… " if start + left > opening else "", " …" if start + right < end else ""
@@ -101,6 +105,10 @@ def _locate(data: Text, position: int, first: int, hits: int, tokens: Tokens) ->
                     kept += 1
         at = end
     return kept, min(left, right), right, position > first + QUOTED
+
+
+def _marks(data: bytes, tokens: Tokens, terms: Container[int]) -> list[tuple[int, int]]:
+    return sorted([(a, b) for a, b, _, _ in tokens.tolist() if analysis.term(data[a:b].decode())[1] in terms])
 
 
 def _highlight(data: bytes, at: int, end: int, marks: list[tuple[int, int]]) -> str:

@@ -6,8 +6,14 @@ from urllib.parse import unquote
 
 _PARTS = re.compile(r"(?:([A-Za-z][\w+.-]*)://)?(?:[^/?#@]*@)?([^/?#]*)([^#]*)")
 _PORT = re.compile(r":\d+$")
-_VERSION = re.compile(
-    r"(?<=/)(?:(latest|stable|current)|v?(\d{1,9}(?:\.\d{1,9})*)(?:\.x)?)(?=[/.].*/|/)", re.IGNORECASE
+_NUMBER = r"\d{1,9}(?:\.\d{1,9})*"
+# A bare whole number is a version only as a folder or a parameter that says so: /post/7 is a page.
+VERSION = re.compile(
+    rf"""(?:(?<=/)|[?&]version=)(latest|stable|current)(?=[/.?&]|$)
+    | (?<=[-_])(latest|stable|current)(?=[/?]|\.[a-z]+$|$)
+    | (?:(?<=[-_/])(?:v|(?=\d+\.[\dx]))|(?<=/)(?=\d+/)|[?&]version=v?)
+      ({_NUMBER})(?:\.x)?([-.]?(?:alpha|beta|rc|dev|pre)[.\d]*)?(?![^-_/.?&])""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _USUAL_PORTS = {"http": ":80", "https": ":443"}
 
@@ -49,8 +55,9 @@ def url_words(path: str) -> str:
 
 def version(url: str) -> int:
     """Greater for the version that a reader would rather have: `latest` and its like, then the highest number."""
-    found = _VERSION.findall("/" + Place.of(url).path)
-    if any(name for name, _ in found):
+    found = VERSION.findall(Place.of(url).path)
+    if any(alone or ending for alone, ending, _, _ in found):
         return 1 << 62
-    numbers = [*(found[0][1].split(".") if found else ()), 0, 0, 0]
-    return sum(min(int(number), (1 << 20) - 1) << shift for number, shift in zip(numbers, (40, 20, 0), strict=False))
+    numbers = ".".join(number for _, _, number, _ in found).split(".") if found else []
+    order = sum(min(int(number), (1 << 20) - 1) << shift for number, shift in zip(numbers, (41, 21, 1), strict=False))
+    return order - any(preview for *_, preview in found)  # 3.0-beta comes just before 3.0

@@ -70,7 +70,7 @@ def suggest(panel: Panel, text: str, sites: tuple[Filter, ...], limit: int) -> l
     earlier = parse(head, syntax=False).clauses
     context = plan(Query(earlier, sites), "all") if earlier else None
     words = [] if finished else _completions(panel, Complete(last, sites, limit, not last.isalnum(), context))
-    if not words and not finished and len(tokens) > 1 and last.endswith(tokens[-1].word):  # path.jo, as in os.path.join
+    if not words and not finished and last != tokens[-1].word and last.endswith(tokens[-1].word):  # path.jo, +conf
         endings = _completions(panel, Complete(tokens[-1].word, sites, limit, False, context))
         words = [last.removesuffix(tokens[-1].word) + ending for ending in endings]
     clauses = [Clause(chunk, [replace(pattern(chunk), field=TITLE)], "+") for chunk in chunks if pattern(chunk).words]

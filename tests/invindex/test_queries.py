@@ -47,6 +47,13 @@ B = "http://docs.b.test:81/guide/tool"
         ('title:"quick start" box', {"box"}),
         ("title:tool", set()),
         ("url:guide", {B}),
+        ("url:guide/tool.html", {B}),
+        (f"url:{B}", {B}),
+        ("box filetype:htm", {"post"}),
+        ("tool lang:de-AT", {"daily"}),
+        ("tool lang:en-US", set()),
+        ("lang:en OR lang:de", {"flag", "daily"}),
+        ("lang:en OR lang:de daily", {"daily"}),
         ("tool -title:options", {"daily", B}),
         ("box filetype:PDF", {"box"}),
         ("box -filetype:pdf", {"post"}),
@@ -100,11 +107,17 @@ def test_auto_relaxes_and_names_what_it_dropped(shop):
     results = shop.search('FATAL: io::Error at "10.2.3.4" [open]', correct=False)
     assert (results.results[0].url, results.dropped) == (
         "http://a.test/io",
-        ["FATAL:", "10", "2", "3", "4", "10.2.3.4"],
+        ["FATAL:", '"10.2.3.4"'],
     )
     assert found(shop, 'returns error when note open "box"')[0] == "io"
     assert found(shop, '"out of the box" column') == ["box"]
     assert found(shop, "ease_xyz123") == ["box"]
+
+
+def test_relaxing_leaves_codes_and_versions_whole(make):
+    searcher = make(code="TS2345 at 0x80070005", notes="Release 2.10.3", other="python in 2 steps")
+    assert [found(searcher, q) for q in ("TS2346", "0x80070006", "2.10.4", "v2.10.4")] == [[]] * 4
+    assert (found(searcher, "v2.10.3"), found(searcher, "python3")) == (["notes"], ["other"])
 
 
 def test_the_site_argument_cannot_be_widened(shop):
@@ -167,6 +180,7 @@ def test_suggestions_are_unstemmed_words_and_titles(make):
     assert searcher.suggest("server ") == ["Server configuration"]
     assert searcher.suggest("os.path.j") == ["os.path.join"]
     assert searcher.suggest("path.j") == ["path.join"]
+    assert [searcher.suggest(q)[0] for q in ('"fil', "+fil", "(fil")] == ['"file', "+file", "(file"]
     assert searcher.suggest("zzz") == searcher.suggest("") == searcher.suggest("(") == []
 
 

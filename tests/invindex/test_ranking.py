@@ -187,3 +187,28 @@ def test_evaluation(make):
     assert (evaluation.mrr, evaluation.ndcg) == pytest.approx((1.5 / 3, (1 / np.log2(3) + 1) / 3))
     with pytest.raises(InputError):
         evaluate(searcher, [])
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "/auth /auth/v2 /auth/v10 /auth/latest",
+        "/auth/1.9 /auth/1.10 /auth/stable.html",
+        "/docs-1.9/a /docs-1.10/a /docs-current/a",
+        "/auth-v2.html /auth-v10.html /auth-latest.html",
+        "/a?version=2 /a?x=1&version=10 /a?version=latest",
+        "/api/v1/2.0/a /api/v1/10.0/a /api/v2/1.0/a",
+        "/2.9/a /3.0-beta1/a /3.0/a /3.1rc1/a",
+    ],
+)
+def test_a_version_may_stand_anywhere_in_a_url(paths):
+    versions = [version("http://a.test" + path) for path in paths.split()]
+    assert versions == sorted(set(versions))
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["/post/7", "/post-7/a", "/a?page=2", "/a?v=2&sort=latest", "/latest-news", "/the-current-state", "/v8engine/"],
+)
+def test_what_names_no_version(path):
+    assert version("http://10.1.2.3" + path) == 0

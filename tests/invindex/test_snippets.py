@@ -87,3 +87,10 @@ def test_a_description_stands_in_and_a_page_may_forbid_quoting(make):
     )
     assert first(searcher, "quokka").snippet == "All about it."
     assert (first(searcher, "wombat").snippet, first(searcher, "wombat").archived) == ("", False)
+
+
+def test_a_matching_heading_that_has_no_anchor_is_quoted(make):
+    sections = [Section("Quokka", "Small.", "", 1), Section("Feeding <young>", "Give leaves.", "", 2)]
+    searcher = make(page("a", title="Quokka", sections=sections))
+    assert first(searcher, "feeding").snippet == "<mark>Feeding</mark> &lt;young&gt; · Give leaves."
+    assert first(searcher, "quokka").snippet == "Small."
