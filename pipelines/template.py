@@ -15,6 +15,7 @@ from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
 from invindex.document import Document
+from invindex.urls import VERSION, Place
 from pipelines.page import Page
 from pipelines.sections import sections
 
@@ -125,10 +126,21 @@ def learn(sample: Sequence[Specimen]) -> Template:
             template.everywhere = frozenset(hashed for hashed in common if blocks[hashed] >= 0.8 * len(pages))
         if common := common - template._known(f"//{folder}"):
             template.blocks[folder] = frozenset(common)
-        titles = Counter(affix for page in pages for affix in _affixes(page.title))
-        if usual := {affix for affix, count in titles.items() if count >= MIN_TITLES and 2 * count > len(pages)}:
-            template.affixes[folder] = frozenset(usual)
+        if usual := _usual_affixes([page.title for page in pages]):
+            template.affixes[folder] = usual
     return template
+
+
+def _usual_affixes(titles: list[str]) -> frozenset[str]:
+    """What most titles share. On a small site a few plain titles must not outvote the suffix that the rest have."""
+    counts = Counter(affix for title in titles for affix in _affixes(title))
+    divided = sum(bool(_SEPARATOR.search(title)) for title in titles)
+    return frozenset(
+        affix
+        for affix, count in counts.items()
+        if (count >= MIN_TITLES and 2 * count > len(titles))
+        or (_SEPARATOR.match(affix) and count > 1 and 2 * count > divided and 3 * count >= len(titles))
+    )
 
 
 def differs(old: Template, new: Template, specimen: Specimen) -> bool:
@@ -177,7 +189,7 @@ def _one_version_each(specimens: Iterable[Specimen]) -> list[Specimen]:
 
 
 def _name(url: str) -> str:
-    return url.removesuffix("index.html").rstrip("/").rpartition("/")[2]
+    return VERSION.sub("", Place.of(url).path.removesuffix("index.html").rstrip("/")).rstrip("/").rpartition("/")[2]
 
 
 def _affixes(title: str) -> set[str]:

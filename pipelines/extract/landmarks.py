@@ -21,29 +21,39 @@ def furniture(body: LexborNode, chosen: list[LexborNode]) -> set[int]:
 
     inside = {node.mem_id for node in content}
     around = {ancestor.mem_id: ancestor for node in content for ancestor in _ancestors(node)}
-    headlines = cache(lambda: len(body.css("h1")))
-    marked = {node.mem_id for node, role in candidates if _is_furniture(node, role, headlines)}
+    early = cache(lambda: _before_headline(body))
+    marked = {node.mem_id for node, role in candidates if _is_furniture(node, role, early)}
     for number, node in around.items():
         if number not in inside and not any(ancestor.mem_id in inside for ancestor in _ancestors(node)):
             marked.update(child.mem_id for child in node.iter(include_text=True, skip_empty=True))
     return marked - around.keys() - inside
 
 
-def _is_furniture(node: LexborNode, role: str, headlines: Callable[[], int]) -> bool:
+def _is_furniture(node: LexborNode, role: str, early: Callable[[], set[int]]) -> bool:
     if role in _NEVER_CONTENT:
         return True
     if role in ("header", "banner", "footer", "aside", "complementary"):
         if any(_role(ancestor) in _SECTIONS for ancestor in _ancestors(node)):
             return False  # an article's own header, notes and byline
-        # A banner is content when the page has no headline but this one.
+        # A header with a heading is content, unless the page's headline is still to come.
         titled = role in ("header", "banner") and node.css_first("h1,h2,h3")
-        return not titled or len(node.css("h1")) < headlines()
+        return not titled or node.mem_id in early()
     attributes = node.attributes
     if attributes.get("aria-hidden") == "true" or "hidden" in attributes or _undisplayed(attributes.get("style")):
         # A tab or a folded answer is there to be opened, which takes a handle on it.
         opens = attributes.get("id") or role == "tabpanel" or attributes.get("hidden") == "until-found"
         return not (opens or node.css_first("h1"))  # some pages hide all until their scripts have run
     return False
+
+
+def _before_headline(body: LexborNode) -> set[int]:
+    """The headers that end before the last h1 begins, and any banner that does not hold it."""
+    nodes = body.css("h1,header,[role=banner]")
+    last = max((n for n, node in enumerate(nodes) if node.tag == "h1"), default=None)
+    if last is None:
+        return set()
+    banners = {node.mem_id for n, node in enumerate(nodes) if n < last or _role(node) == "banner"}
+    return banners - {node.mem_id for node in _ancestors(nodes[last])}
 
 
 def _undisplayed(style: str | None) -> bool:

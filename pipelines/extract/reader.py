@@ -19,6 +19,7 @@ from pipelines.page import Block
 
 MAX_HEADING = 1000  # longer than this, it is a tag left open
 MAX_LABEL = 40  # the most text beside its links that a menu entry or a "Next:" bar has
+MIN_MENU, MAX_MENU = 3, 40  # links in a row
 _SEPARATORS = " \n\t\xa0>»›/|:→-"
 
 
@@ -115,7 +116,8 @@ class Reader:
             self._end_block()
         elif tag == _BR:
             self._parts.append(" ")
-            if (after := node.next) is not None and after.tag_id == _BR:  # two of them part paragraphs
+            # Two of them part paragraphs, and one ends a menu.
+            if ((after := node.next) is not None and after.tag_id == _BR) or self._is_menu():
                 self._end_block()
         elif tag == _IMG:
             if (source := node.attrs.get("src")) and (target := self._links.target(source)):
@@ -182,8 +184,18 @@ class Reader:
         link = None if href[:1] == "#" else self._links.add_element(href, attributes, text, block)
         if inline and text and (link.url.startswith(self._site) if link else href[:1] == "#"):
             self._inner.append((start, len(parts), node))
+            if len(self._inner) >= MIN_MENU and _opens_prose(node.next) and self._is_menu():
+                self._end_block()
         if (after := node.next) is not None and after.tag_id == _A:  # a style sheet would part them
             parts.append(" ")
+
+    def _is_menu(self) -> bool:
+        """Whether the open block is a row of links and nothing else. Old pages run one straight into their text."""
+        if not MIN_MENU <= len(self._inner) <= MAX_MENU or self._heading is not None:
+            return False
+        ends = [self._start, *(end for _, end, _ in self._inner)]
+        starts = [*(start for start, _, _ in self._inner), len(self._parts)]
+        return not any("".join(self._parts[a:b]).strip(_SEPARATORS) for a, b in zip(ends, starts, strict=True))
 
     def _is_permalink(self, text: str, start: int) -> bool:
         if PERMALINK.fullmatch(text):
@@ -202,6 +214,10 @@ class Reader:
         if label and len(label := tidy(label)) > MAX_LABEL:
             return 0
         return xxh32_intdigest(f"{''.join(filter(str.isalnum, label))} {_path(self._inner[0][2])}".encode()) | 1
+
+
+def _opens_prose(node: LexborNode | None) -> bool:
+    return node is not None and len((node.text_content or "").strip(_SEPARATORS)) > MAX_LABEL
 
 
 def _path(node: LexborNode) -> str:

@@ -50,9 +50,10 @@ def test_a_block_that_a_few_pages_share_is_content(sharing, pages):
     assert "sentence" in words(found["p0"])
 
 
-def test_versions_of_a_page_keep_their_body():
+@pytest.mark.parametrize("path", ["{}/auth", "auth/{}", "auth-{}.html", "auth?version={}"])
+def test_versions_of_a_page_keep_their_body(path):
     versions = ["latest", *(f"v{n}.0" for n in range(9))]
-    found = documents({f"{v}/auth": f"<title>Auth {v}</title>{NOTICE}<p>Built for {v}" for v in versions})
+    found = documents({path.format(v): f"<title>Auth {v}</title>{NOTICE}<p>Built for {v}" for v in versions})
     assert all("sentence" in words(document) for document in found.values())
 
 
@@ -126,3 +127,16 @@ def test_a_new_template_spares_the_pages_that_it_does_not_touch():
     pages = site({f"p{n}": f"{MENU * (n > 0)}<p>own{n}" for n in range(8)})
     sample = [*map(specimen, pages.values())]
     assert [differs(Template(), learn(sample), each) for each in sample] == [False] + [True] * 7
+
+
+def test_plain_titles_do_not_outvote_a_suffix():
+    titles = ["Install | Acme", "Deploy | Acme", "Welcome", "Search", "Tuning - part two"]
+    found = documents({f"p{n}": f"<title>{title}</title>own{n}" for n, title in enumerate(titles)})
+    assert [document.title for document in found.values()] == ["Install", "Deploy", *titles[2:]]
+
+
+@pytest.mark.parametrize("menu", ["<span>{}</span><br>", "{} "])
+def test_a_row_of_links_that_runs_into_the_text_goes(menu):
+    menu = menu.format("<a href=/>Home</a> | <a href=/plans>Pricing</a> | <a href=/start>Start</a>")
+    found = documents({f"p{n}": menu + f"own{n} " * 10 for n in range(8)})
+    assert set(words(found["p1"])) == {"own1"}

@@ -35,6 +35,8 @@ def test_blocks(markup, expected):
         ("<article><header><h1>a</h1>b</header><aside>c</aside><footer>d</footer></article>", "a b c d"),
         ("<header><h1>a</h1><p>b</p><nav>x</nav></header>c", "a b c"),
         ("<header><h1>x</h1></header><h1>a</h1>", "a"),
+        ("<header><h1>x</h1></header><div><header><h1>a</h1>b</header>c</div>", "a b c"),
+        ("<h1>a</h1><div><header><h2>b</h2></header>c</div>", "a b c"),
         ("<div><h1>a</h1>x</div><main>b</main>", "a b"),
         ("<nav>x<main>a</main>", "a"),
         ("<nav>a<p>b", "a b"),
