@@ -33,7 +33,7 @@ from invindex.snapshot import Snapshot
 from invindex.snippets import Page
 from invindex.urls import Place
 
-RESCORED = 80  # candidates that reach the second stage, whatever page is asked for
+RESCORED = 50  # candidates that reach the second stage, whatever page is asked for
 COUNTED = 20_000  # matches that are counted before pruning starts
 
 Focus = tuple[int, int, int, int]  # a row of signals.FOCUS

@@ -8,7 +8,7 @@ import re
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import filterfalse, groupby
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -90,7 +90,9 @@ class Template(Struct, omit_defaults=True):
         # Links that differ from page to page are template too, in a usual place before or after the page's prose.
         unique = [(n, hashed) for n, hashed in enumerate(hashes) if hashed not in known and not hashed & _LEVEL]
         if prose := [number for number, hashed in unique if hashed & _PLACE not in known]:
-            repeated = sorted(repeated + [number for number, _ in unique if not prose[0] <= number <= prose[-1]])
+            first, last = _span(prose, hashes, known)
+            links = (number for number, hashed in unique if hashed & _PLACE in known and not first <= number <= last)
+            repeated = sorted([*repeated, *links])
 
         dropped: set[int] = set()
         for run in _runs(repeated):
@@ -200,6 +202,18 @@ def _affixes(title: str) -> set[str]:
 def _runs(numbers: list[int]) -> Iterator[list[int]]:
     for _, run in groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0]):
         yield [number for _, number in run]
+
+
+def _span(prose: list[int], hashes: Sequence[int], known: frozenset[int]) -> tuple[int, int]:
+    """Where a page's prose starts and ends. A menu's entry for the page itself is no link, and is no prose either."""
+
+    def in_menu(number: int) -> bool:
+        beside = *hashes[max(number - 2, 0) : number], *hashes[number + 1 : number + 2]
+        usual = [hashed for hashed in beside if (hashed in known or hashed & _PLACE in known) and not hashed & _LEVEL]
+        return len(usual) == 3 and not hashes[number] & _IS_SENTENCE
+
+    first = next(filterfalse(in_menu, prose), prose[0])
+    return first, next(filterfalse(in_menu, reversed(prose)), prose[-1])
 
 
 def _heads(hashed: int, following: int) -> bool:

@@ -34,6 +34,14 @@ def test_menus_go_and_a_heading_like_an_entry_stays():
     assert (found["plans"].title, words(found["plans"])) == ("Pricing", ["Pricing", "Home"])
 
 
+def test_a_menu_goes_on_past_its_unlinked_entry_for_the_page():
+    def menu(n):
+        return "".join(f"<li>entry{m}" if m == n else f"<li><a href=/p{m}>entry{m}</a>" for m in range(n - 2, n + 3))
+
+    found = documents({f"p{n}": f"<ul>{menu(n)}</ul><p>own{n}" for n in range(20)})
+    assert words(found["p5"]) == ["entry5", "own5"]
+
+
 def test_repeated_headings_and_labels_still_divide_content():
     label = {n: "<p>Note" * (n < 7) for n in range(10)}
     found = documents(
