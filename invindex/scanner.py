@@ -19,7 +19,7 @@ SPACE, OTHER, OPERATOR, IDEOGRAPH, MARK, LOWER, UPPER, DIGIT = range(8)  # class
 WORD = 0
 PART = 1  # of a camelCase word, or either side of the number that ends a word
 WHOLE = 2  # snake_case, kebab-case, dotted.name or scoped::name
-SIGNED = 3  # --flag, C++ or F#
+SIGNED = 3  # --flag, @name, C++ or F#
 SYMBOL = 4  # an operator that stands alone, such as ->>
 SINGLE = 5  # one character of a script written without spaces
 PAIR = 6  # two of them
@@ -29,6 +29,7 @@ TOKEN = record(start=np.int32, end=np.int32, position=np.int32, role=np.int32)
 Tokens: TypeAlias = Annotated[Array, TOKEN]
 
 UNDERSCORE, HYPHEN, DOT, COLON, PLUS, HASH = b"_-.:+#"
+SIGILS = tuple(b"@$#")
 UNSPACED = [  # Thai and Lao, Myanmar, Khmer, kana, Han, Hangul, compatibility Han, half-width kana
     (0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3005, 0x31FF), (0x3400, 0x9FFF), (0xAC00, 0xD7FF),
     (0xF900, 0xFAFF), (0xFF66, 0xFF9D),
@@ -125,6 +126,8 @@ def _compound(data: Text, begin: int, at: int, end: int, position: int, tokens: 
     start, first, dashes = at, position, 0
     while dashes < 3 and at - dashes > begin and data[at - dashes - 1] == HYPHEN:
         dashes += 1
+    if not dashes and at > begin and data[at - 1] in SIGILS:
+        dashes = 1  # @property, $HOME and #include are kept as a flag is
     flag = 0 < dashes < 3 and _char(data, at, end)[0] != DIGIT
     flag = flag and (at - dashes == begin or CLASSES[data[at - dashes - 1] & 127] < MARK)
     while True:
