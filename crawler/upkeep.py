@@ -84,8 +84,8 @@ class Upkeep:
         await self._follow_bans()
         limited = [run.outcomes[name] for name in ("too_deep", "quota", "over_cap")], await run.frontier.kept([""])
         if limited != self._limited:
-            self._limited = limited
             keys += await run.room.rebalance() if run.room.limited else []
+            self._limited = None if keys else limited  # those that it lets in may all turn out to be dead
             self._doubted |= {None} if run.outcomes["too_deep"] else set()  # a shorter way may have turned up
         if doubts := set(self._doubted):
             self._doubted.clear()
