@@ -50,3 +50,8 @@ def site():
     from tests.web import Site
 
     return Site()
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Every worker must give a test the same name, and compressed bytes hold the time."""
+    return argname if isinstance(val, bytes) else None
