@@ -21,9 +21,10 @@ class Gate:
     async def admit(self, lease: Lease) -> bool:
         """Whether to fetch it. If not, the lease has been ended."""
         run, entry = self._run, lease.entry
-        if self.ruling(entry):
-            await run.seedbed.reload()
-        if refusal := self.ruling(entry) or run.room.eviction(entry):
+        if refusal := self.ruling(entry):
+            await run.seedbed.reload()  # another worker may have widened the scope
+            refusal = self.ruling(entry)
+        if refusal := refusal or run.room.eviction(entry):
             return await self._refuse(lease, refusal)
         if entry.kind == Kind.ROBOTS:
             return True

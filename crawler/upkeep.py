@@ -86,7 +86,8 @@ class Upkeep:
         if limited != self._limited:
             keys += await run.room.rebalance() if run.room.limited else []
             self._limited = None if keys else limited  # those that it lets in may all turn out to be dead
-            self._doubted |= {None} if run.outcomes["too_deep"] else set()  # a shorter way may have turned up
+            if run.outcomes["too_deep"]:
+                self._doubted.add(None)  # a shorter way may have turned up
         if doubts := set(self._doubted):
             self._doubted.clear()
             for host in {None} if None in doubts else doubts:
