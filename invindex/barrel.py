@@ -75,10 +75,10 @@ class Arrays(dict[str, Array]):
             if name not in skip and xxh3_64_intdigest(self[name].view(np.uint8).data) != checksum:
                 raise damaged(f"barrel {self.parts.name:x} has a wrong checksum in its {name}")
 
-    def source(self, base: int, whole: bool) -> tuple[int, ...]:
+    def source(self, base: int) -> tuple[int, ...]:
         """A SOURCE row."""
         names = ("terms", "firsts", "blocks", "postings", "hits", "runs", "first_runs")
-        return *(address(self[name]) for name in names), len(self["terms"]), base, len(self["first_runs"]) - 1, whole
+        return *(address(self[name]) for name in names), len(self["terms"]), base, len(self["first_runs"]) - 1
 
 
 class Barrel:

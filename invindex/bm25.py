@@ -7,7 +7,7 @@ Scores are whole numbers, so the order in which they are added up changes nothin
 import math
 
 from invindex.kernel import Record, inline
-from invindex.postings import header, seek
+from invindex.postings import header, seek, skip
 
 K1, B = 1.2, 0.6
 PROMINENCE_WEIGHT = 0.25  # what a unit of prominence is worth, in hits in a body of average length
@@ -32,6 +32,18 @@ def score(weight: int, anchor: int, count: int, prominence: int, length: float) 
 
 
 @inline
+def promise(count: int, prominence: int) -> float:
+    """A posting's frequency if its document were as short as can be, which spares looking its length up."""
+    return count * (1 / (1 - B)) + PROMINENCE_WEIGHT * prominence
+
+
+@inline
+def least_promise(weight: int, anchor: int, points: int) -> float:
+    """No posting whose promise is less than this scores so many points."""
+    return 0.0 if anchor else K1 * (points - 1) / max(weight - points + 1, 1)
+
+
+@inline
 def block_bound(block: int, weight: int, anchor: int, scale: float) -> int:
     """No length is less than count times spacing, and at that length the score rises with the count."""
     _, spacing, count, prominence = header(block)
@@ -41,7 +53,7 @@ def block_bound(block: int, weight: int, anchor: int, scale: float) -> int:
 @inline
 def window_bound(cursor: Record, low: int, high: int, weight: int, anchor: int, scale: float) -> int:
     """More than a list can add to any document from `low` to `high`, or 0 if it has none of them."""
-    bound = 1 if seek(cursor, low) < high else 0
+    bound = int(skip(cursor, low) and (header(cursor.block)[0] < high or seek(cursor, low) < high))
     if bound and weight:
         for block in range(cursor.block, cursor.stop, 16):
             bound = max(bound, block_bound(block, weight, anchor, scale))

@@ -4,16 +4,16 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from invindex.kernel import Array, Record, helper, inline, record
+from invindex.kernel import Array, Record, choose, helper, inline, record
 
-# `text` is the score before PageRank and boosts. A row that is not yet used scores -1.
+# `text` is the score in whole units, before PageRank and boosts. A row that is not yet used has a negative score.
 WINNER = record(score=np.float64, key=np.uint64, number=np.int64, text=np.int64)
 Winners: TypeAlias = Annotated[Array, WINNER]
 
 
 @inline
 def worse(score: float, key: int, other: Record) -> bool:
-    return bool(score < other.score or (score == other.score and key > other.key))
+    return bool((score < other.score) | ((score == other.score) & (key > other.key)))
 
 
 @helper
@@ -21,8 +21,8 @@ def replace_worst(heap: Winners, size: int, score: float, key: int, number: int,
     at = 0
     while 2 * at + 1 < size:
         child = 2 * at + 1
-        if child + 1 < size and worse(heap[child + 1].score, heap[child + 1].key, heap[child]):
-            child += 1
+        sibling = min(child + 1, size - 1)
+        child = choose(worse(heap[sibling].score, heap[sibling].key, heap[child]), sibling, child)
         if worse(score, key, heap[child]):
             break
         heap[at], at = heap[child], child

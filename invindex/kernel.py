@@ -42,26 +42,25 @@ class Kernel(Generic[P, R]):
     Arguments are not checked against the signature, which costs more than a small search. Tests call `checked`.
     """
 
-    checked: Callable[P, R]
+    __slots__ = ("__call__", "_function", "checked")  # so a call goes straight to the machine code, once that is loaded
+    __call__: Callable[P, R]
+    checked: Callable[P, R] | None
 
     def __init__(self, function: Callable[P, R]) -> None:
-        self._function = function
-        self._compiled: Callable[P, R] | None = None
+        self._function, self.checked = function, None
+        self.__call__ = lambda *args, **kwargs: self.load()(*args, **kwargs)
         KERNELS.append(self)
 
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return (self._compiled or self.load())(*args, **kwargs)
-
     def load(self) -> Callable[P, R]:
-        if self._compiled is None:
+        if self.checked is None:
             hints = get_type_hints(self._function, include_extras=True)
             dispatcher = jit.njit(cache=True, **OPTIONS)(self._function)
             # Numba would watch this function's file alone, and miss an edit to a helper or a constant elsewhere.
             dispatcher._cache._cache_file._source_stamp = _stamp(self._function.__module__.rpartition(".")[2])
             entry = dispatcher.compile(tuple(_numba_type(hint) for name, hint in hints.items() if name != "return"))
             dispatcher.disable_compile()
-            self.checked, self._compiled = dispatcher, entry
-        return self._compiled
+            self.__call__, self.checked = entry, dispatcher
+        return self.__call__
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
@@ -128,3 +127,29 @@ bit_length = _operation(lambda builder, number: builder.sub(_INT(64), builder.ct
 lowest_bit = _operation(lambda builder, number: builder.cttz(number, _NO))
 # Multiply by 2**64 over the golden ratio, wrapping round. Numba's own `*` lets the compiler assume that it never does.
 mix = _operation(lambda builder, number: builder.mul(number, _INT(-0x61C8864680B583EB)))
+
+
+def _prefetch(builder: Any, at: Any) -> Any:
+    pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+    to_read, keep, data = word(0), word(3), word(1)
+    hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+    builder.call(hint, [builder.inttoptr(at, pointer), to_read, keep, data])
+    return at
+
+
+prefetch = _operation(_prefetch)  # starts to load an address into the cache, and is harmless on any address
+
+
+@intrinsic
+def _choose(context: Any, condition: Any, yes: Any, no: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return jit.int64(jit.boolean, jit.int64, jit.int64), generate
+
+
+# `yes if condition else no` without a branch, for a condition that the processor could not predict.
+choose = cast("Callable[[bool, int, int], int]", _choose)

@@ -3,7 +3,7 @@
 import math
 import threading
 from functools import cached_property, lru_cache
-from itertools import chain, pairwise
+from itertools import chain, filterfalse, pairwise
 from typing import Any
 
 import numpy as np
@@ -36,44 +36,58 @@ class _Scratch(threading.local):
         return np.empty(terms, retrieve.STATE), cursors, checkers, np.empty(conditions, READER), self._window
 
     def _words(self, count: int, every: bool, sources: int, k: int) -> tuple[Any, ...]:
-        """The arguments of `retrieve.best` from `numbers` on, for a query of so many plain words."""
+        """For a query of so many plain words: what is filled, what is read back, and the rest of the arguments."""
         conditions = np.array([(n * every, 0, n, n, ANYWHERE, BODY) for n in range(count)], CONDITION)
-        found = np.empty((sources, count), np.int64), np.empty(2 * count, np.int64)
-        outputs = np.empty(k, WINNER), np.empty(0, np.int64)
-        return *found, np.ones(count), conditions, False, *outputs, *self._retrieval(count, count)
+        found, heap = (np.empty((sources, count), np.int64), np.empty(2 * count, np.int64)), np.empty(k, WINNER)
+        rest = *found, np.ones(count), conditions, False, heap, np.empty(0, np.int64), *self._retrieval(count, count)
+        return np.empty(count, np.int64), *found, heap["number"].data, heap["score"].data, rest
 
 
 _scratch = _Scratch()
 
 
-def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) -> Array:
-    """What `Matching.best` gives for plain lower-case words. Planning them would take as long as the search."""
-    terms = {analysis.term(word)[1] for word in words if word not in STOP_WORDS} or {
-        analysis.term(word)[1] for word in words
-    }
-    sources, rest = snapshot.sources, _scratch.words(len(terms), every, len(snapshot.sources), k)
-    frequencies.locate(sources, np.array([*terms]), snapshot.live, _scratch.cursor, rest[0], rest[1])
-    average = _average_length(snapshot)
+@lru_cache(maxsize=1 << 15)
+def _word_id(word: str) -> int:
+    return analysis.term(word)[1]
+
+
+def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) -> list[tuple[int, float]]:
+    """The numbers and scores that `Matching.best` gives for plain lower-case words, which need no plan."""
+    ids = set(map(_word_id, filterfalse(STOP_WORDS.__contains__, words))) or set(map(_word_id, words))
+    sources = snapshot.sources
+    terms, numbers, counts, winners, scores, rest = _scratch.words(len(ids), every, len(sources), k)
+    terms[:] = [*ids]
+    frequencies.locate(sources, terms, numbers, counts)
+    if len(snapshot.dead):
+        frequencies.discount(sources, numbers, snapshot.live, snapshot.dead, _scratch.cursor, counts)
     found, _ = retrieve.best(
-        sources, snapshot.lengths, snapshot.keys, *snapshot.factors(()), snapshot.documents, average, *rest
+        sources, snapshot.lengths, snapshot.keys, *snapshot.factors(()), snapshot.documents, snapshot.length, *rest
     )
-    winners: Array = rest[5][:found]
-    return winners
+    return list(zip(winners[:found], scores))  # noqa: B905 (a keyword slows it)
 
 
-def _average_length(collection: Snapshot | Counts) -> float:
-    return (collection.length + 1) / (collection.documents + 1)
-
-
-def locate(snapshot: Snapshot, terms: list[int] | Array, allowed: Array | None = None) -> tuple[Array, Array]:
-    """Each term's number in each source, and its frequencies among the live documents or the allowed ones."""
-    sources, among = snapshot.sources, snapshot.live
-    if allowed is not None:
-        sources, among = sources.copy(), allowed
-        sources["whole"] = False
-    numbers, counts = np.empty((len(snapshot.sources), len(terms)), np.int64), np.empty(2 * len(terms), np.int64)
-    frequencies.locate(sources, np.array(terms, np.int64), among, _scratch.cursor, numbers, counts)
+def locate(snapshot: Snapshot, terms: list[int] | Array) -> tuple[Array, Array]:
+    """Each term's number in each source, and the lengths of its lists."""
+    numbers, counts = np.empty((len(snapshot.sources), len(terms)), np.int64), np.zeros(2 * len(terms), np.int64)
+    frequencies.locate(snapshot.sources, np.array(terms, np.int64), numbers, counts)
     return numbers, counts
+
+
+def count(snapshot: Snapshot, terms: list[int] | Array, allowed: Array | None = None) -> Array:
+    """Each term's two frequencies, among the live documents or the allowed ones."""
+    numbers, counts = locate(snapshot, terms)
+    live, dead = (snapshot.live, snapshot.dead) if allowed is None else (allowed, np.flatnonzero(allowed == 0))
+    if len(dead):
+        frequencies.discount(snapshot.sources, numbers, live, dead, _scratch.cursor, counts)
+    return counts
+
+
+def count_words(snapshot: Snapshot, words: list[str], allowed: Array) -> dict[str, int]:
+    """Those that the allowed documents use. A lexicon remembers deleted ones, so only hitlists can say."""
+    terms, forms = np.array([analysis.term(word)[1:] for word in words], np.int64).reshape(-1, 2).T.copy()
+    counts = np.zeros(len(words), np.int64)
+    frequencies.count_forms(snapshot.sources, locate(snapshot, terms)[0], forms, allowed, _scratch.cursor, counts)
+    return {word: count for word, count in zip(words, counts.tolist(), strict=True) if count}
 
 
 class Matching:
@@ -81,21 +95,19 @@ class Matching:
 
     def __init__(self, snapshot: Snapshot, plan: Plan, counts: Counts | None = None) -> None:
         self.snapshot, self.plan = snapshot, plan
-        self._numbers, self._frequencies = locate(snapshot, [term.id for term in plan.terms])
-        if counts:
-            self._frequencies[:] = counts.frequencies
-        collection = counts or snapshot
-        self._documents, self._average = collection.documents, _average_length(collection)
+        terms = [term.id for term in plan.terms]
+        self._counts = counts or Counts(snapshot.documents, snapshot.length, count(snapshot, terms).tolist())
+        self._numbers = locate(snapshot, terms)[0]
 
     def best(self, k: int, counted: int = 0, factors: Array | None = None) -> tuple[Array, Array]:
         """The top `k` as WINNER rows, best first; and the first `counted` matches."""
-        snapshot, plan = self.snapshot, self.plan
-        factors, best_factor = snapshot.factors(plan.filters) if factors is None else (factors, float(factors.max()))
+        snapshot, plan, counts = self.snapshot, self.plan, self._counts
+        scaling = snapshot.factors(plan.filters) if factors is None else (factors, 0.0, float(factors.max()))
         heap, matches = np.empty(k or 1, WINNER), np.empty(counted, np.int64)
         conditions = np.array([*chain.from_iterable(plan.conditions)], np.int64)
         winners, matched = retrieve.best(
-            snapshot.sources, snapshot.lengths, snapshot.keys, factors, best_factor, self._documents, self._average,
-            self._numbers, self._frequencies, np.array([term.weight for term in plan.terms], np.float64),
+            snapshot.sources, snapshot.lengths, snapshot.keys, *scaling, counts.documents, counts.length,
+            self._numbers, np.array(counts.frequencies, np.int64), np.array([t.weight for t in plan.terms], np.float64),
             conditions.view(CONDITION), plan.phrase, heap, matches,
             *_scratch.retrieval(len(plan.terms), len(plan.conditions)),
         )  # fmt: skip
@@ -121,9 +133,9 @@ class Matching:
     @cached_property
     def weights(self) -> list[float]:
         """The worth of each term that the second stage looks at."""
-        counts = self._frequencies.tolist()
+        documents, counts = self._counts.documents, self._counts.frequencies
         return [
-            (term.weight or STOP_WEIGHT) * math.log((self._documents + 1) / (frequency + 0.5)) if frequency else 0.0
+            (term.weight or STOP_WEIGHT) * math.log((documents + 1) / (frequency + 0.5)) if frequency else 0.0
             for term, frequency in zip(
                 self.plan.terms[: min(self.plan.scoring, signals.MOST_TERMS)],
                 map(max, counts[::2], counts[1::2]),

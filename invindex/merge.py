@@ -108,7 +108,7 @@ def _merge_words(barrels: list[Barrel], terms: Array) -> dict[str, Array]:
 
 
 def _merge_lists(barrels: list[Barrel], bases: list[int], numbers: Array, lengths: Array) -> dict[str, Array]:
-    sources = np.array([b.arrays.source(base, True) for b, base in zip(barrels, bases, strict=False)], SOURCE)
+    sources = np.array([b.arrays.source(base) for b, base in zip(barrels, bases, strict=False)], SOURCE)
     vocabularies = [barrel.arrays["terms"] for barrel in barrels]
     ids = np.concatenate(vocabularies)
     order = np.argsort(ids, kind="stable")

@@ -13,13 +13,29 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from invindex.kernel import Array, Bytes, Ints, Kernel, Record, bit_length, helper, i64, inline, record, u8, u16, u32
+from invindex.kernel import (
+    Array,
+    Bytes,
+    Ints,
+    Kernel,
+    Record,
+    bit_length,
+    helper,
+    i64,
+    inline,
+    prefetch,
+    record,
+    u8,
+    u16,
+    u32,
+)
 
 # The kinds of text. With 1 to 6 for headings and TERM (7) they give a hit's field and font size class.
 BODY, TITLE, URL, DESCRIPTION, FRAGMENT, ANCHOR, UNINDEXED = 0, 8, 9, 10, 11, 12, 13
 HEAD = 4  # runs before the first section: URL, title, description, text. A section has fragment, title and text.
 
 BLOCK_SIZE = 64
+MAPPED_BITS = 12
 END = 1 << 40  # the document of a cursor that has run out
 PADDING = 8  # bytes after packed data, so that reading a whole machine word is safe
 
@@ -31,7 +47,7 @@ BLOCK = record(last=np.uint32, start=np.uint32, hits=np.uint32, spacing=np.uint1
 RUN = record(byte=np.uint32, position=np.uint32, width=np.uint32, kind=np.uint32)
 # The addresses of one set of lists, and the numbers that its documents have in a snapshot.
 SOURCE = np.dtype([(name, np.int64) for name in (
-    "terms", "firsts", "blocks", "postings", "hits", "runs", "first_runs", "vocabulary", "base", "documents", "whole"
+    "terms", "firsts", "blocks", "postings", "hits", "runs", "first_runs", "vocabulary", "base", "documents"
 )])  # fmt: skip
 CURSOR = np.dtype([(name, np.int64) for name in (
     "document", "index", "block", "first", "stop", "postings", "hitlists",
@@ -99,33 +115,26 @@ def _get(data: int, bit: int, width: int) -> int:
     return i64(data + (bit >> 3)) >> (bit & 7) & ((1 << width) - 1)
 
 
-@helper
-def find(source: Record, term: int) -> int:
-    """The number of a term in this source, or -1. WordIDs are hashes, so its value says about where it lies."""
-    size = source.vocabulary
-    if not size:
-        return -1
-    at = ((term >> 32) + (1 << 31)) * size >> 32
-    for _ in range(2):
-        at = min(max(at + (((term >> 32) - (i64(source.terms + 8 * at) >> 32)) * size >> 32), 0), size - 1)
-    while at > 0 and i64(source.terms + 8 * at) > term:
-        at -= 1
-    while at < size - 1 and i64(source.terms + 8 * at) < term:
-        at += 1
-    return int(at) if i64(source.terms + 8 * at) == term else -1
+@inline
+def list_length(source: Record, number: int) -> int:
+    """The postings of the term with this number. Only its last block may be short."""
+    if number < 0:
+        return 0
+    first, last = u32(source.firsts + 4 * number), u32(source.firsts + 4 * number + 4) - 1
+    fetch(source.postings, source.blocks + 16 * first)  # whoever asks will read it next
+    return BLOCK_SIZE * (last - first) + u8(source.postings + u32(source.blocks + 16 * last + 4))
 
 
 @helper
-def start(cursor: Record, source: Record, number: int) -> int:
-    """Put a cursor before the first posting of the term with this number. Gives the length of its list."""
+def start(cursor: Record, source: Record, number: int) -> None:
+    """Put a cursor before the first posting of the term with this number."""
     if number < 0:
         cursor.document, cursor.last, cursor.block, cursor.stop = END, -1, 0, 0
-        return 0
+        return
     first, stop = u32(source.firsts + 4 * number), u32(source.firsts + 4 * number + 4)
     cursor.first = cursor.block = source.blocks + 16 * first
     cursor.stop, cursor.postings, cursor.hitlists = source.blocks + 16 * stop, source.postings, source.hits
     cursor.document = cursor.last = -1
-    return BLOCK_SIZE * (stop - first - 1) + u8(source.postings + u32(cursor.stop - 12))
 
 
 @inline
@@ -134,23 +143,34 @@ def header(block: int) -> tuple[int, int, int, int]:
     return u32(block), u16(block + 12), u8(block + 14), u8(block + 15)
 
 
-@helper
-def _enter(cursor: Record, target: int) -> bool:
-    """Move to the first block that reaches `target`."""
+@inline
+def skip(cursor: Record, target: int) -> bool:
+    """Pass the blocks that end before `target`, by their headers alone. False if none is left."""
     block = cursor.block
     while block < cursor.stop and u32(block) < target:
         block += 16
     cursor.block = block
-    if block == cursor.stop:
+    return bool(block < cursor.stop)
+
+
+@inline
+def fetch(postings: int, block: int) -> None:
+    """Have a block's postings on their way from memory."""
+    prefetch(postings + u32(block + 4))
+    prefetch(postings + u32(block + 4) + 64)
+
+
+@helper
+def _enter(cursor: Record, target: int) -> bool:
+    """Move to the first block that reaches `target`."""
+    if not skip(cursor, target):
         cursor.document = END
         return False
-    cursor.last, _, count, prominence = header(block)
-    cursor.floor = u32(block - 16) + 1 if block > cursor.first else 0
-    cursor.data = cursor.postings + u32(block + 4) + 2
-    cursor.length, cursor.index = u8(cursor.data - 2), -1
+    block = cursor.block
+    stored = layout_at(cursor, block)
+    cursor.data, cursor.floor, cursor.length, cursor.document_bits, cursor.count_bits, cursor.prominence_bits = stored
+    cursor.last, cursor.index = u32(block), -1
     cursor.passed, cursor.hits = 0, cursor.hitlists + u32(block + 8)
-    cursor.document_bits = bit_length(cursor.last - cursor.floor)
-    cursor.count_bits, cursor.prominence_bits = bit_length(count), bit_length(prominence)
     return True
 
 
@@ -165,25 +185,56 @@ def seek(cursor: Record, target: int) -> int:
 @helper
 def _advance(cursor: Record, target: int) -> None:
     if target <= cursor.last or _enter(cursor, target):
-        data, bits, wanted, index = cursor.data, cursor.document_bits, target - cursor.floor, cursor.index + 1
-        offset = _get(data, index * bits, bits)
-        if offset < wanted:
-            span = cursor.length - index
-            if span > 8 and _get(data, (index + 8) * bits, bits) >= wanted:
-                span = 8
-            while span > 1:
-                half = span >> 1
-                index += half if _get(data, (index + half) * bits, bits) < wanted else 0
-                span -= half
-            index += 1
-            offset = _get(data, index * bits, bits)
-        cursor.index, cursor.document = index, cursor.floor + offset
+        block, index = layout(cursor), cursor.index + 1
+        if posting(block, index)[0] < target:
+            index = place(block, target)
+        cursor.index, cursor.document = index, posting(block, index)[0]
 
 
 @inline
 def layout(cursor: Record) -> Layout:
     """The cursor's block as plain numbers, which a loop can keep in registers."""
     return cursor.data, cursor.floor, cursor.length, cursor.document_bits, cursor.count_bits, cursor.prominence_bits
+
+
+@inline
+def layout_at(cursor: Record, block: int) -> Layout:
+    """The same for any block of the cursor's list."""
+    last, _, count, prominence = header(block)
+    data, floor = cursor.postings + u32(block + 4) + 2, u32(block - 16) + 1 if block > cursor.first else 0
+    return data, floor, u8(data - 2), bit_length(last - floor), bit_length(count), bit_length(prominence)
+
+
+@inline
+def place(block: Layout, target: int) -> int:
+    """The index of the first document at or after `target`, in a block that reaches it.
+
+    Each round reads three places, which the processor does at once, and nothing branches on what they hold.
+    """
+    data, floor, length, bits, _, _ = block
+    index, wanted = 0, target - floor
+    for step in (16, 4, 1):
+        passed = 0
+        for n in (1, 2, 3):
+            passed += _get(data, min(index + n * step - 1, length - 1) * bits, bits) < wanted
+        index += passed * step
+    return index
+
+
+@inline
+def map_block(block: Layout, table: Bytes) -> bool:
+    """Note the index of each of a block's documents, unless they lie too far apart."""
+    data, _, length, bits, _, _ = block
+    for index in range(length if bits <= MAPPED_BITS else 0):
+        table[np.uint64(_get(data, index * bits, bits))] = index
+    return bits <= MAPPED_BITS
+
+
+@inline
+def mapped_place(block: Layout, table: Bytes, target: int) -> int:
+    """The index of `target` if the block has it, and otherwise any index."""
+    _, floor, length, _, _, _ = block
+    return min(int(table[np.uint64(target - floor)]), length - 1)
 
 
 @inline
@@ -237,12 +288,13 @@ def _write_varint(hits: Bytes, at: int, value: int, dry: bool) -> int:
 def read_hit(at: int, position: int, style: int) -> tuple[int, int, int]:
     """From the last hit's position and style: the address of the next hit, and this one's position and style."""
     word = i64(at)
-    size, value = _short_varint(word)
-    if word & 0x8080 == 0x8080:  # rare; the rest has no branch to mispredict
-        while size < 5 and word >> (8 * size - 1) & 1:
-            size, value = size + 1, value | (word >> (8 * size) & 127) << (7 * size)
+    (size, value), differs = _short_varint(word), -(word & 1)
+    changed = word >> (8 * size) & 255
+    if word & 0x8080 != 0x8080 and not changed & differs & 128:  # nearly always, and then nothing else branches
+        return at + size - differs, position + (value >> 1), changed & differs | style & ~differs
+    while size < 5 and word >> (8 * size - 1) & 1:
+        size, value = size + 1, value | (word >> (8 * size) & 127) << (7 * size)
     more, changed = _short_varint(word >> (8 * size))
-    differs = -(value & 1)
     return at + size + (more & differs), position + (value >> 1), changed & differs | style & ~differs
 
 

@@ -12,14 +12,31 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from invindex.bm25 import block_bound, score, term_weight, window_bound
+from invindex.bm25 import UNIT, block_bound, least_promise, promise, score, term_weight, window_bound
 from invindex.conditions import Conditions, Readers, meets, pattern_end, shape
 from invindex.heap import Winners, replace_worst, sort, worse
-from invindex.kernel import Array, Factors, Floats, IntGrid, Ints, Kernel, Record, helper, inline, lowest_bit
-from invindex.postings import END, Cursors, Sources, layout, posting, seek, start
+from invindex.kernel import Array, Factors, Floats, IntGrid, Ints, Kernel, Record, choose, helper, inline, lowest_bit
+from invindex.postings import (
+    END,
+    MAPPED_BITS,
+    Cursors,
+    Sources,
+    fetch,
+    header,
+    layout,
+    layout_at,
+    map_block,
+    mapped_place,
+    place,
+    posting,
+    seek,
+    skip,
+    start,
+)
 
 WINDOW = 4096  # documents
 PHRASE_HITS = 16  # a phrase counts no more often, which spares reading the hitlists of most long pages
+SEARCHED = 2  # a block with more candidates than this is mapped, not searched for each
 FIRST_WINDOW = 256  # nothing can be pruned until some documents have set the bar
 
 STATE = np.dtype([(name, np.int64) for name in (
@@ -30,7 +47,8 @@ States: TypeAlias = Annotated[Array, STATE]
 # lists not yet read can add; `found` counts the candidates. Lengths are multiplied by `scale`.
 SCRATCH = np.dtype([
     *((name, np.int64) for name in ("base", "low", "high", "need", "total", "rest", "found", "phrase")),
-    ("scale", np.float64), ("seen", np.int64, WINDOW // 64), ("scores", np.int64, WINDOW), ("slots", np.int64, WINDOW),
+    ("scale", np.float64), ("seen", np.int64, WINDOW // 64), ("scores", np.int64, WINDOW),
+    ("slots", np.int64, WINDOW), ("gains", np.int64, WINDOW), ("map", np.uint8, 1 << MAPPED_BITS),
 ])  # fmt: skip
 
 
@@ -40,9 +58,10 @@ def best(
     lengths: Factors,
     keys: Annotated[Array, np.uint64],
     factors: Factors,
+    least_factor: float,
     best_factor: float,
     documents: int,
-    average_length: float,
+    total_length: int,
     numbers: IntGrid,
     frequencies: Ints,
     weights: Floats,
@@ -58,7 +77,7 @@ def best(
 ) -> tuple[int, int]:
     """Fill `heap`, best first, and `matches`, and give their lengths. Nothing is pruned until `matches` is full."""
     window, matched, width = scratch[0], 0, FIRST_WINDOW
-    window.scale, window.phrase = 1 / average_length, phrase
+    window.scale, window.phrase = 1 / ((total_length + 1) / (documents + 1)), phrase
     for winner in heap:
         winner.score = -1
     lead_cost = _prepare(states, conditions, frequencies, weights, documents, phrase)
@@ -84,25 +103,27 @@ def best(
                 continue
             window.rest = 0 if phrase else _choose_drivers(states, window.need, -1 if every else lead_cost)
             _drive(window, states, cursors, lengths, lead_cost < 0)
-            _list_candidates(window, factors)
+            _list_candidates(window, factors, least_factor == 0)
             for i in range(len(states) - 1, -1, -1):
                 _probe(window, states[states[i].order], cursors, 2 * states[i].order, lengths)
 
             for n in range(window.found):
                 document, text = window.low + window.slots[n], window.scores[window.slots[n]]
                 number = window.base + document
-                if matched == len(matches) and worse((text + 1.0) * factors[number], keys[number], heap[0]):
+                if matched == len(matches) and (text + 1.0) * factors[number] < heap[0].score:
                     continue
                 times = 1 if settled else meets(document, conditions, checkers, readers, PHRASE_HITS if phrase else 1)
                 if not times:
                     continue
                 if phrase:
                     first, length = conditions[0].term, window.scale * lengths[number]
-                    text = min(text, _term_score(checkers, 2 * first, document, states[first].weight, length, times))
+                    text = min(text, _phrase_score(checkers, 2 * first, document, states[first].weight, length, times))
                 if matched < len(matches):
                     matches[matched], matched = number, matched + 1
                 if not worse((text + 1.0) * factors[number], keys[number], heap[0]):
                     replace_worst(heap, len(heap), (text + 1.0) * factors[number], keys[number], number, text)
+    for winner in heap:
+        winner.score /= UNIT
     return sort(heap), matched
 
 
@@ -190,39 +211,42 @@ def _bound(window: Record, states: States, cursors: Cursors, lead_cost: int) -> 
 def _drive(window: Record, states: States, cursors: Cursors, lengths: Factors, everything: bool) -> None:
     """Add up the driving lists, passing over blocks and postings that cannot lift a document to `need`."""
     base, low, high, scale = window.base, window.low, window.high, window.scale
-    scores, seen = window.scores, window.seen
+    scores, seen, promising = window.scores, window.seen, window.slots
     for word in range(len(seen)):
-        seen[word] = -1 if everything else 0
+        seen[word] = 0
     for slot in range(high - low if everything else 0):
         scores[slot] = 0
+        seen[slot >> 6] |= 1 << (slot & 63)
     for c in range(len(cursors)):
         cursor, state, anchor = cursors[c], states[c >> 1], c & 1
         own = state.bound - state.text_bound if anchor else state.text_bound
         weight, least = state.weight, window.need - (state.bound if window.phrase else window.total) + own
-        while state.drives and cursor.document < high:
+        bar = least_promise(weight, anchor, least)
+        while state.drives and seek(cursor, low) < high:
             if block_bound(cursor.block, weight, anchor, scale) >= least:
-                block = layout(cursor)
-                for index in range(cursor.index, cursor.length):
+                block, found = layout(cursor), 0
+                for index in range(cursor.index, cursor.length if cursor.last < high else place(block, high)):
+                    _, count, prominence = posting(block, index)
+                    promising[found] = index
+                    found += promise(count, prominence) >= bar
+                for index in promising[:found]:
                     document, count, prominence = posting(block, index)
-                    if document >= high:
-                        break
                     points = score(weight, anchor, count, prominence, scale * lengths[np.uint64(base + document)])
-                    if points >= least:
-                        slot = (document - low) & (WINDOW - 1)
-                        scores[slot] = points + (scores[slot] & -(seen[slot >> 6] >> (slot & 63) & 1))
-                        seen[slot >> 6] |= 1 << (slot & 63)
+                    slot = (document - low) & (WINDOW - 1)
+                    scores[slot] = points + (scores[slot] & -(seen[slot >> 6] >> (slot & 63) & 1))
+                    seen[slot >> 6] |= (points >= least) << (slot & 63)
             seek(cursor, min(cursor.last + 1, high))
 
 
 @helper
-def _list_candidates(window: Record, factors: Factors) -> None:
-    found, size, least = 0, window.high - window.low, window.need - window.rest
-    for word in range((size + 63) >> 6):
+def _list_candidates(window: Record, factors: Factors, filtered: bool) -> None:
+    found, least, first = 0, window.need - window.rest, window.base + window.low
+    for word in range((window.high - window.low + 63) >> 6):
         bits = window.seen[word]
         while bits:
-            slot, bits = 64 * word + lowest_bit(bits), bits ^ 1 << lowest_bit(bits)
-            if window.scores[slot] >= least and slot < size and factors[window.base + window.low + slot] > 0:
-                window.slots[found], found = slot, found + 1
+            slot, bits = 64 * word + lowest_bit(bits), bits & (bits - 1)
+            window.slots[found] = slot
+            found += (window.scores[slot] >= least) & (not filtered or factors[first + slot] > 0)
     window.found = found
 
 
@@ -232,25 +256,46 @@ def _probe(window: Record, state: Record, cursors: Cursors, c: int, lengths: Fac
     if state.drives or not state.bound or not (state.weight or state.required):
         return
     window.rest -= 0 if window.phrase else state.bound
-    kept, least, scores = 0, window.need - window.rest, window.scores
+    kept, least, scores, gains = 0, window.need - window.rest, window.scores, window.gains
     for n in range(window.found):
-        slot = window.slots[n]
-        length = window.scale * lengths[window.base + window.low + slot]
-        more = _term_score(cursors, c, window.low + slot, state.weight, length, PHRASE_HITS if window.phrase else 255)
-        if more >= 0:
-            scores[slot] = min(scores[slot], more) if window.phrase else scores[slot] + more
-        if scores[slot] >= least and (more >= 0 or not state.required):
-            window.slots[kept], kept = slot, kept + 1
+        gains[n] = -1
+    for anchor in range(2):
+        if cursors[c + anchor].document < window.high:
+            _look_up(window, cursors[c + anchor], state.weight, anchor, lengths)
+    for n in range(window.found):
+        slot, has = window.slots[n], gains[n] >= 0
+        total = min(scores[slot], gains[n]) if window.phrase else scores[slot] + gains[n]
+        scores[slot], window.slots[kept] = choose(has, total, scores[slot]), slot
+        kept += (scores[slot] >= least) & (has | (not state.required))
     window.found = kept
 
 
 @inline
-def _term_score(cursors: Cursors, c: int, document: int, weight: int, length: float, most: int) -> int:
-    """What a term's two lists give a document, counting at most `most` hits in its body; -1 if it is in neither."""
-    total = -1
+def _look_up(window: Record, cursor: Record, weight: int, anchor: int, lengths: Factors) -> None:
+    """Add one list's scores to the candidates' `gains`, in which -1 means that no list has had the document."""
+    base, low, found, scale, slots = window.base, window.low, window.found, window.scale, window.slots
+    stop, most = 0, PHRASE_HITS if window.phrase else 255
+    while stop < found and skip(cursor, low + slots[stop]):
+        fetch(cursor.postings, min(cursor.block + 16, cursor.stop - 16))
+        block, last, first = layout_at(cursor, cursor.block), header(cursor.block)[0], stop
+        while stop < found and low + slots[stop] <= last:
+            stop += 1
+        mapped = stop - first > SEARCHED and map_block(block, window.map)
+        for n in range(first, stop):
+            wanted = low + slots[n]
+            index = mapped_place(block, window.map, wanted) if mapped else place(block, wanted)
+            document, count, prominence = posting(block, index)
+            points = score(weight, anchor, min(count, most), prominence, scale * lengths[np.uint64(base + wanted)])
+            window.gains[n] = choose(document == wanted, max(window.gains[n], 0) + points, window.gains[n])
+
+
+@inline
+def _phrase_score(cursors: Cursors, c: int, document: int, weight: int, length: float, times: int) -> int:
+    """What a term's two lists give a document, counting at most `times` hits in its body."""
+    total = 0
     for anchor in range(2):
         cursor = cursors[c + anchor]
         if seek(cursor, document) == document:
             _, count, prominence = posting(layout(cursor), cursor.index)
-            total = max(total, 0) + score(weight, anchor, min(count, most), prominence, length)
+            total += score(weight, anchor, min(count, times), prominence, length)
     return total

@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from invindex import wording
-from invindex.bm25 import UNIT
 from invindex.document import Document
 from invindex.errors import InputError
 from invindex.federation import Federation, require_choice, require_range
@@ -58,13 +57,12 @@ class Searcher(Federation):
         snapshot = self._snapshot
         k = min(k, snapshot.documents) or 1
         if _PLAIN.fullmatch(q) and not self._config.synonyms:
-            winners = best_for_words(snapshot, q.split(), match == "all", k)
-        else:
-            query = wording.understand(self._panel(), q, True, (), self._config.synonyms)
-            winners, _ = Matching(snapshot, plan(query, match)).best(k)
-            if not len(winners) and match == "auto" and can_relax(query):
-                winners, _ = Matching(snapshot, plan(query, match, relaxed=True)).best(k)
-        return [(number, score / UNIT) for score, _, number, _ in winners.tolist()]
+            return best_for_words(snapshot, q.split(), match == "all", k)
+        query = wording.understand(self._panel(), q, True, (), self._config.synonyms)
+        winners, _ = Matching(snapshot, plan(query, match)).best(k)
+        if not len(winners) and match == "auto" and can_relax(query):
+            winners, _ = Matching(snapshot, plan(query, match, relaxed=True)).best(k)
+        return [(number, score) for score, _, number, _ in winners.tolist()]
 
     def url(self, number: int) -> str:
         """The URL of a document that `top` gave. Numbers mean nothing to any other searcher."""

@@ -5,13 +5,10 @@ from typing import Any
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from invindex import analysis
-from invindex.bm25 import UNIT
 from invindex.errors import InputError
-from invindex.frequencies import count_forms
 from invindex.grouping import CANDIDATE
 from invindex.kernel import Array
-from invindex.matching import Matching, locate
+from invindex.matching import Matching, count, count_words
 from invindex.messages import (
     Complete,
     Count,
@@ -26,7 +23,6 @@ from invindex.messages import (
     Titles,
 )
 from invindex.plan import PART_WEIGHT, Plan
-from invindex.postings import CURSOR
 from invindex.rescore import Rescoring
 from invindex.results import Result
 from invindex.snapshot import Snapshot
@@ -49,7 +45,7 @@ class LocalShard:
 
     def _count(self, request: Count) -> Counts:
         snapshot = self._snapshot
-        return Counts(snapshot.documents, snapshot.length, locate(snapshot, request.terms)[1].tolist())
+        return Counts(snapshot.documents, snapshot.length, count(snapshot, request.terms).tolist())
 
     def _describe(self, request: Describe) -> Description:
         return Description(self._snapshot.sites if request.sites else {}, self._snapshot.fields)
@@ -64,14 +60,14 @@ class LocalShard:
         if request.context:
             allowed = np.zeros_like(allowed)
             allowed[Matching(snapshot, request.context).best(1, COUNTED)[1]] = 1
-        counts = locate(snapshot, terms, allowed if request.filters or request.context else None)[1][::2]
+        counts = count(snapshot, terms, allowed if request.filters or request.context else None)[::2]
         order = np.argsort(-counts, kind="stable")[: min(2 * request.limit + 8, np.count_nonzero(counts))]
         words = {
             barrel.lexicon[number].decode()
             for (barrel, numbers), stems in zip(found, ids, strict=True)
             for number in numbers[np.isin(stems, terms[order])].tolist()
         }
-        return self._used([word for word in words if request.names or word.isalnum()], allowed)
+        return count_words(snapshot, [word for word in words if request.names or word.isalnum()], allowed)
 
     def _resemble(self, request: Resemble) -> dict[str, int]:
         word, edits = request.word, 1 if len(request.word) < 8 else 2
@@ -80,14 +76,7 @@ class LocalShard:
         near = [
             other for other in similar if other.isalpha() and OSA.distance(word, other, score_cutoff=edits) <= edits
         ]
-        return self._used(near, self._snapshot.factors(request.filters)[0])
-
-    def _used(self, words: list[str], allowed: Array) -> dict[str, int]:
-        """A lexicon remembers the words of deleted documents, so only hitlists can say who has a word."""
-        forms = np.array([analysis.term(word)[1:] for word in words], np.int64).reshape(-1, 2)
-        counts = np.zeros(len(words), np.int64)
-        count_forms(self._snapshot.sources, forms, allowed, np.empty(1, CURSOR), counts)
-        return {word: count for word, count in zip(words, counts.tolist(), strict=True) if count}
+        return count_words(self._snapshot, near, self._snapshot.factors(request.filters)[0])
 
     def _titles(self, request: Titles) -> dict[str, float]:
         winners, _ = Matching(self._snapshot, request.plan, request.counts).best(request.limit)
@@ -105,7 +94,7 @@ class LocalShard:
             for name in ("key", "version", "sketch", "title"):
                 candidates[name] = rows[name]
             candidates["host"] = snapshot.hosts(winners["number"])
-            candidates["first"] = candidates["score"] = winners["score"] / UNIT
+            candidates["first"] = candidates["score"] = winners["score"]
             candidates["number"] = winners["number"]
             rescoring = Rescoring(matching, winners[:RESCORED], request.rank)
             candidates["score"][:RESCORED], candidates["terms"][:RESCORED] = rescoring.scores(), rescoring.terms

@@ -38,18 +38,18 @@ class Snapshot:
         self.documents = sum(entry.live for entry in manifest.barrels)
         sources = []
         for barrel, base in zip(self.barrels, self.bases, strict=False):
-            whole = barrel.entry.live == barrel.entry.documents
-            sources += [barrel.arrays.source(base, whole)]
-            sources += [barrel.anchors.source(base, whole) if barrel.anchors else (0,) * len(sources[-1])]
+            sources += [barrel.arrays.source(base)]
+            sources += [barrel.anchors.source(base) if barrel.anchors else (0,) * len(sources[-1])]
         self.sources = np.array(sources, SOURCE)
         self.keys = _joined([barrel.rows["key"] for barrel in self.barrels], np.uint64)
         self.lengths = _joined([barrel.rows["length"] for barrel in self.barrels], np.float32)
         self.live = _joined([barrel.live for barrel in self.barrels], np.float32)
+        self.dead = np.flatnonzero(self.live == 0)
         self.length = sum(int(barrel.rows["length"][barrel.live].sum()) for barrel in self.barrels)
         ranks = _joined([b.anchors["ranks"] if b.anchors else np.zeros(len(b.rows)) for b in self.barrels], np.float64)
         self.importance = (ranks / (ranks + 1)).astype(np.float32)
         self.boosts = _joined([self._boosts(barrel) for barrel in self.barrels], np.float32)
-        self._factors: dict[tuple[Filter, ...], tuple[Array, float]] = {}
+        self._factors: dict[tuple[Filter, ...], tuple[Array, float, float]] = {}
 
     def place(self, number: int) -> tuple[Barrel, int]:
         """A document's barrel, and its number there."""
@@ -78,8 +78,8 @@ class Snapshot:
         found = b"".join([barrel.rows.take(rising[a:b] - base).tobytes() for barrel, base, a, b in pieces if a < b])
         return np.frombuffer(found, ROW).take(np.argsort(order))
 
-    def factors(self, filters: tuple[Filter, ...]) -> tuple[Array, float]:
-        """What multiplies each document's score, 0 if it is deleted or filtered out; and the greatest."""
+    def factors(self, filters: tuple[Filter, ...]) -> tuple[Array, float, float]:
+        """What multiplies each document's score, 0 if it is deleted or filtered out; the least; and the greatest."""
         found = self._factors.get(filters)
         if found is None:
             factors = self.live * self.boosts * (1 + self.weights["pagerank"] * self.importance)
@@ -87,7 +87,11 @@ class Snapshot:
                 factors *= _joined([_passes(barrel, rule) for barrel in self.barrels], np.bool_) != rule.negated
             if len(self._factors) >= FILTERS_KEPT:
                 self._factors.clear()
-            found = self._factors[filters] = factors, float(factors.max(initial=0)) or 1.0
+            found = self._factors[filters] = (
+                factors,
+                float(factors.min(initial=1)),
+                float(factors.max(initial=0)) or 1.0,
+            )
         return found
 
     def facets(self, numbers: Array) -> Facets:

@@ -12,7 +12,7 @@ def checked_kernels(monkeypatch):
     """The product trusts itself to pass arrays of the right type. Its tests do not."""
     warm_up()
     for kernel in KERNELS:
-        monkeypatch.setattr(kernel, "_compiled", kernel.checked)
+        monkeypatch.setattr(kernel, "__call__", kernel.checked)
 
 
 @pytest.fixture
