@@ -68,6 +68,7 @@ def run(app: FastAPI, listener: socket.socket, greeting: str) -> None:
     settings = uvicorn.Config(
         app,
         http=Http,
+        loop="asyncio",  # uvloop accepts one connection a turn, so in a flood a 503 would take seconds
         log_level="warning",
         access_log=False,
         server_header=False,

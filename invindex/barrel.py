@@ -56,7 +56,7 @@ class Card(Struct, array_like=True, gc=False):
     id: int | None
 
 
-_cards = msgpack.Decoder(Card)
+_card_decoder = msgpack.Decoder(Card)
 
 
 class Arrays(dict[str, Array]):
@@ -77,8 +77,9 @@ class Arrays(dict[str, Array]):
 
     def source(self, base: int) -> tuple[int, ...]:
         """A SOURCE row."""
-        names = ("terms", "firsts", "blocks", "postings", "hits", "runs", "first_runs")
-        return *(address(self[name]) for name in names), len(self["terms"]), base, len(self["first_runs"]) - 1
+        names = ("terms", "firsts", "blocks", "postings", "hits", "runs", "first_runs", "rows")
+        addresses = [address(self[name]) if name in self else 0 for name in names]  # anchor text has no rows
+        return *addresses, len(self["terms"]), base, len(self["first_runs"]) - 1
 
 
 class Barrel:
@@ -136,9 +137,17 @@ class Barrel:
     def lexicon(self) -> Lexicon:
         return self.remember("lexicon", lambda: Lexicon(self.arrays["words"]))
 
-    def offsets(self, column: str) -> Array:
-        """Where each document's `text` or `card` starts, and where the last one ends."""
-        return self.remember(column, lambda: np.concatenate([[0], np.cumsum(self.rows[column], dtype=np.int64)]))
+    @cached_property
+    def text_starts(self) -> memoryview:
+        """Where each document's text starts, and where the last one ends."""
+        return self._starts("text")
+
+    @cached_property
+    def _cards(self) -> tuple[memoryview, memoryview]:
+        return self.arrays["cards"].data, self._starts("card")
+
+    def _starts(self, column: str) -> memoryview:
+        return self.remember(column, lambda: np.concatenate([[0], np.cumsum(self.rows[column], dtype=np.int64)])).data
 
     def numbers(self, keys: Array) -> Array:
         """The live documents that have these keys."""
@@ -149,8 +158,8 @@ class Barrel:
         return kept
 
     def card(self, number: int) -> Card:
-        offsets = self.offsets("card")
-        return _cards.decode(self.arrays["cards"][offsets[number] : offsets[number + 1]].data)
+        cards, starts = self._cards
+        return _card_decoder.decode(cards[starts[number] : starts[number + 1]])
 
     def cards(self) -> Iterator[Card]:
         return map(self.card, range(len(self.rows)))
@@ -158,18 +167,12 @@ class Barrel:
     def table(self, name: str, number: int) -> Array:
         """One document's `runs` or `milestones`."""
         firsts = self.arrays["first_" + name]
-        return self.arrays[name][firsts[number] : firsts[number + 1]]
+        return self.arrays[name][firsts.item(number) : firsts.item(number + 1)]
 
-    def size(self, number: int) -> int:
-        """The bytes in a document's text."""
-        offsets = self.offsets("text")
-        return int(offsets.item(number + 1) - offsets.item(number))
-
-    def read(self, number: int, start: int = 0, end: int = 1 << 32) -> bytes:
-        """These bytes of a document's text."""
-        offsets = self.offsets("text")
-        first = offsets.item(number)
-        return self.stream(first + start, min(first + end, offsets.item(number + 1)))
+    def read(self, number: int, end: int = 1 << 32) -> bytes:
+        """A document's text, up to this many bytes."""
+        first, stop = self.text_starts[number : number + 2]
+        return self.stream(first, min(first + end, stop))
 
     def stream(self, start: int, end: int) -> bytes:
         """These bytes of all the documents' text, end to end."""

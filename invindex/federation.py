@@ -72,11 +72,11 @@ class Federation:
         leaders = ranking.groups[offset : offset + limit].tolist()
         groups = [ranking.members(leader)[: MOST_SIMILAR + 1] for leader in leaders]
         shown, urls = _present(panel, found, groups, rank if explain else None)
-        keys = ranking.candidates["key"]
+        key, score = ranking.candidates["key"].item, ranking.scores.item
         for leader, (first, *others) in zip(leaders, groups, strict=True):
-            if result := shown.get(int(keys[first])):
-                result.score = float(ranking.scores[leader])
-                result.similar = [urls[key] for key in keys[others].tolist() if key in urls]
+            if result := shown.get(key(first)):
+                result.score = score(leader)
+                result.similar = [urls[key(other)] for other in others if key(other) in urls]
                 if result.explanation and abs(rest := result.score - sum(result.explanation.values())) > 1e-6:
                     result.explanation["group"] = rest
                 results.results.append(result)

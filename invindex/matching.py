@@ -28,7 +28,7 @@ class _Scratch(threading.local):
 
     def __init__(self) -> None:
         self.cursor, self.places = np.empty(1, CURSOR), np.empty((2, MOST_PLACES), np.int64)
-        self._window = np.empty(1, retrieve.SCRATCH)
+        self._window = np.zeros(1, retrieve.SCRATCH)
         self.retrieval, self.words = lru_cache(32)(self._retrieval), lru_cache(32)(self._words)
 
     def _retrieval(self, terms: int, conditions: int) -> tuple[Array, Array, Array, Array, Array]:
@@ -115,7 +115,7 @@ class Matching:
 
     def measure(self, documents: Array) -> tuple[Array, Array]:
         """A row of SIGNALS and a FOCUS for each document."""
-        weights, (runs, positions), order = self.weights, self.snapshot.longest, np.argsort(documents)
+        weights, (runs, positions), order = self.weights, self.snapshot.longest, documents.argsort()
         terms = [
             (w, t.form, t.case, t.word, t.weight > PART_WEIGHT, 0, 0)
             for w, t in zip(weights, self.plan.terms, strict=False)
@@ -127,7 +127,7 @@ class Matching:
             np.empty(max(runs, ANCHOR_TEXTS), signals.TALLY), np.empty(positions // signals.STRIDE + 1),
             _scratch.places, rows, foci,
         )  # fmt: skip
-        back = np.argsort(order)
+        back = order.argsort()
         return rows[back], foci[back]
 
     @cached_property

@@ -91,7 +91,7 @@ def _kept(barrels: list[Barrel], name: str, counts: list[Array]) -> Array:
 
 
 def _merge_text(barrels: list[Barrel]) -> dict[str, Array]:
-    sizes = [barrel.offsets("text").item(-1) for barrel in barrels]
+    sizes = [barrel.text_starts[-1] for barrel in barrels]
     sampled = [text for b, size in zip(barrels, sizes, strict=True) for text in samples(b.stream, size, sum(sizes))]
     texts = (barrel.read(number) for barrel in barrels for number in np.flatnonzero(barrel.live).tolist())
     return write_text(texts, sampled, sum(sizes))

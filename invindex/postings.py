@@ -35,7 +35,6 @@ BODY, TITLE, URL, DESCRIPTION, FRAGMENT, ANCHOR, UNINDEXED = 0, 8, 9, 10, 11, 12
 HEAD = 4  # runs before the first section: URL, title, description, text. A section has fragment, title and text.
 
 BLOCK_SIZE = 64
-MAPPED_BITS = 12
 END = 1 << 40  # the document of a cursor that has run out
 PADDING = 8  # bytes after packed data, so that reading a whole machine word is safe
 
@@ -47,7 +46,7 @@ BLOCK = record(last=np.uint32, start=np.uint32, hits=np.uint32, spacing=np.uint1
 RUN = record(byte=np.uint32, position=np.uint32, width=np.uint32, kind=np.uint32)
 # The addresses of one set of lists, and the numbers that its documents have in a snapshot.
 SOURCE = np.dtype([(name, np.int64) for name in (
-    "terms", "firsts", "blocks", "postings", "hits", "runs", "first_runs", "vocabulary", "base", "documents"
+    "terms", "firsts", "blocks", "postings", "hits", "runs", "first_runs", "rows", "vocabulary", "base", "documents"
 )])  # fmt: skip
 CURSOR = np.dtype([(name, np.int64) for name in (
     "document", "index", "block", "first", "stop", "postings", "hitlists",
@@ -219,22 +218,6 @@ def place(block: Layout, target: int) -> int:
             passed += _get(data, min(index + n * step - 1, length - 1) * bits, bits) < wanted
         index += passed * step
     return index
-
-
-@inline
-def map_block(block: Layout, table: Bytes) -> bool:
-    """Note the index of each of a block's documents, unless they lie too far apart."""
-    data, _, length, bits, _, _ = block
-    for index in range(length if bits <= MAPPED_BITS else 0):
-        table[np.uint64(_get(data, index * bits, bits))] = index
-    return bits <= MAPPED_BITS
-
-
-@inline
-def mapped_place(block: Layout, table: Bytes, target: int) -> int:
-    """The index of `target` if the block has it, and otherwise any index."""
-    _, floor, length, _, _, _ = block
-    return min(int(table[np.uint64(target - floor)]), length - 1)
 
 
 @inline

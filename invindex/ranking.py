@@ -5,6 +5,8 @@ every page of results is a slice of one list.
 """
 
 from collections import Counter
+from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 
@@ -33,7 +35,7 @@ class Ranking:
             replies: dict[int, Gathered] = panel.ask(Gather(plan, counts, depth, rank))
             self.candidates = _merged(replies, depth)
             self._leaders = leaders(self.candidates, group)
-            self.groups: Array = np.flatnonzero(self._leaders == np.arange(len(self._leaders)))
+            self.groups: Array = (self._leaders == np.arange(len(self._leaders))).nonzero()[0]
             matches = sum(reply.matches for reply in replies.values())
             hosts = (
                 len({site for reply in replies.values() for site in reply.facets.site}) if group == "host" else wanted
@@ -87,14 +89,14 @@ def _merged(replies: dict[int, Gathered], depth: int) -> Array:
     found["shard"] = np.array(list(replies)).repeat(sizes)
     order = np.lexsort((found["key"], -found["first"]))[:depth] if len(replies) > 1 else np.arange(len(found))
     head, tail = order[:RESCORED], order[RESCORED:]
-    head[:] = head[np.argsort(-found["score"][head], kind="stable")]
+    head[:] = head[(-found["score"][head]).argsort(kind="stable")]
     if len(tail):
         found["score"][tail] = np.minimum(found["first"][tail], found["score"][head[-1]])
     return found.take(order)
 
 
 def _summed(counts: list[dict[str, int]]) -> dict[str, int]:
-    total: Counter[str] = Counter()
-    for count in counts:
-        total.update(count)
-    return dict(sorted(total.items(), key=lambda item: (-item[1], item[0]))[:FACET_VALUES])
+    total: dict[str, int] = {}
+    for value, count in chain.from_iterable(map(dict.items, counts)):
+        total[value] = total.get(value, 0) + count
+    return dict(sorted(sorted(total.items()), key=itemgetter(1), reverse=True)[:FACET_VALUES])

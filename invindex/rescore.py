@@ -40,7 +40,7 @@ class _Candidate:
 
     def occurrences(self) -> list[Occurrence]:
         (barrel, number), words = self._matching.snapshot.place(self._number), self._words()
-        stored, runs = barrel.read(number, 0, SCANNED), barrel.table("runs", number)
+        stored, runs = barrel.read(number, SCANNED), barrel.table("runs", number)
         starts, kinds = runs["byte"][runs["byte"] < SCANNED].tolist(), runs["kind"].tolist()
         texts = [stored[a:b] for a, b, kind in zip(starts, [*starts[1:], SCANNED], kinds, strict=False) if kind <= TERM]
         data = b"\n".join(filter(None, texts)).decode(errors="ignore").encode()

@@ -17,16 +17,14 @@ from invindex.conditions import Conditions, Readers, meets, pattern_end, shape
 from invindex.heap import Winners, replace_worst, sort, worse
 from invindex.kernel import Array, Factors, Floats, IntGrid, Ints, Kernel, Record, choose, helper, inline, lowest_bit
 from invindex.postings import (
+    BLOCK_SIZE,
     END,
-    MAPPED_BITS,
     Cursors,
     Sources,
     fetch,
     header,
     layout,
     layout_at,
-    map_block,
-    mapped_place,
     place,
     posting,
     seek,
@@ -36,7 +34,7 @@ from invindex.postings import (
 
 WINDOW = 4096  # documents
 PHRASE_HITS = 16  # a phrase counts no more often, which spares reading the hitlists of most long pages
-SEARCHED = 2  # a block with more candidates than this is mapped, not searched for each
+SEARCHED = 2  # a block with more candidates than this is read through, not searched for each
 FIRST_WINDOW = 256  # nothing can be pruned until some documents have set the bar
 
 STATE = np.dtype([(name, np.int64) for name in (
@@ -44,12 +42,15 @@ STATE = np.dtype([(name, np.int64) for name in (
 )])  # fmt: skip
 States: TypeAlias = Annotated[Array, STATE]
 # The documents from `low` to `high` of the barrel at `base`. A candidate must score `need`; `rest` bounds what the
-# lists not yet read can add; `found` counts the candidates. Lengths are multiplied by `scale`.
+# lists not yet read can add. Lengths are multiplied by `scale`. A slot is a document's place in the window.
 SCRATCH = np.dtype([
     *((name, np.int64) for name in ("base", "low", "high", "need", "total", "rest", "found", "phrase")),
-    ("scale", np.float64), ("seen", np.int64, WINDOW // 64), ("scores", np.int64, WINDOW),
-    ("slots", np.int64, WINDOW), ("gains", np.int64, WINDOW), ("map", np.uint8, 1 << MAPPED_BITS),
-])  # fmt: skip
+    ("scale", np.float64),
+    ("slots", np.int64, WINDOW),  # of the candidates, which `found` counts
+    ("seen", np.int64, WINDOW // 64), ("scores", np.int64, WINDOW), ("gains", np.int64, WINDOW),  # by slot
+    ("wanted", np.uint8, WINDOW + 1),  # by slot, with one more for outside the window; all 0 between probes
+    ("chosen", np.uint8, BLOCK_SIZE),  # the postings of one block that are worth scoring
+], align=True)  # fmt: skip
 
 
 @Kernel
@@ -211,7 +212,7 @@ def _bound(window: Record, states: States, cursors: Cursors, lead_cost: int) -> 
 def _drive(window: Record, states: States, cursors: Cursors, lengths: Factors, everything: bool) -> None:
     """Add up the driving lists, passing over blocks and postings that cannot lift a document to `need`."""
     base, low, high, scale = window.base, window.low, window.high, window.scale
-    scores, seen, promising = window.scores, window.seen, window.slots
+    scores, seen, promising = window.scores, window.seen, window.chosen
     for word in range(len(seen)):
         seen[word] = 0
     for slot in range(high - low if everything else 0):
@@ -257,15 +258,14 @@ def _probe(window: Record, state: Record, cursors: Cursors, c: int, lengths: Fac
         return
     window.rest -= 0 if window.phrase else state.bound
     kept, least, scores, gains = 0, window.need - window.rest, window.scores, window.gains
-    for n in range(window.found):
-        gains[n] = -1
+    for slot in window.slots[: window.found]:
+        gains[slot], window.wanted[slot] = -1, 1
     for anchor in range(2):
         if cursors[c + anchor].document < window.high:
             _look_up(window, cursors[c + anchor], state.weight, anchor, lengths)
-    for n in range(window.found):
-        slot, has = window.slots[n], gains[n] >= 0
-        total = min(scores[slot], gains[n]) if window.phrase else scores[slot] + gains[n]
-        scores[slot], window.slots[kept] = choose(has, total, scores[slot]), slot
+    for slot in window.slots[: window.found]:
+        has, total = gains[slot] >= 0, min(scores[slot], gains[slot]) if window.phrase else scores[slot] + gains[slot]
+        scores[slot], window.slots[kept], window.wanted[slot] = choose(has, total, scores[slot]), slot, 0
         kept += (scores[slot] >= least) & (has | (not state.required))
     window.found = kept
 
@@ -273,20 +273,32 @@ def _probe(window: Record, state: Record, cursors: Cursors, c: int, lengths: Fac
 @inline
 def _look_up(window: Record, cursor: Record, weight: int, anchor: int, lengths: Factors) -> None:
     """Add one list's scores to the candidates' `gains`, in which -1 means that no list has had the document."""
-    base, low, found, scale, slots = window.base, window.low, window.found, window.scale, window.slots
+    base, low, found, scale, slots, chosen = (
+        window.base,
+        window.low,
+        window.found,
+        window.scale,
+        window.slots,
+        window.chosen,
+    )
     stop, most = 0, PHRASE_HITS if window.phrase else 255
     while stop < found and skip(cursor, low + slots[stop]):
         fetch(cursor.postings, min(cursor.block + 16, cursor.stop - 16))
-        block, last, first = layout_at(cursor, cursor.block), header(cursor.block)[0], stop
+        block, last, first, count = layout_at(cursor, cursor.block), header(cursor.block)[0], stop, 0
         while stop < found and low + slots[stop] <= last:
             stop += 1
-        mapped = stop - first > SEARCHED and map_block(block, window.map)
-        for n in range(first, stop):
-            wanted = low + slots[n]
-            index = mapped_place(block, window.map, wanted) if mapped else place(block, wanted)
-            document, count, prominence = posting(block, index)
-            points = score(weight, anchor, min(count, most), prominence, scale * lengths[np.uint64(base + wanted)])
-            window.gains[n] = choose(document == wanted, max(window.gains[n], 0) + points, window.gains[n])
+        if stop - first > SEARCHED:
+            for index in range(block[2]):
+                chosen[count] = index
+                count += window.wanted[min(np.uint64(posting(block, index)[0] - low), np.uint64(WINDOW))]
+        else:
+            for slot in slots[first:stop]:
+                chosen[count] = place(block, low + slot)
+                count += posting(block, chosen[count])[0] == low + slot
+        for index in chosen[:count]:
+            document, hits, prominence = posting(block, index)
+            points = score(weight, anchor, min(hits, most), prominence, scale * lengths[np.uint64(base + document)])
+            window.gains[document - low] = max(window.gains[document - low], 0) + points
 
 
 @inline

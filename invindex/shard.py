@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from rapidfuzz.distance import OSA
 
+from invindex.barrel import Card
 from invindex.errors import InputError
 from invindex.grouping import CANDIDATE
 from invindex.kernel import Array
@@ -105,15 +106,16 @@ class LocalShard:
         snapshot, plan = self._snapshot, request.plan
         numbers = snapshot.numbers(request.keys | request.others)
         sites = [[*map(Place.of, rule.values)] for rule in plan.filters if rule.name == "site" and not rule.negated]
-        urls = {key: self._url(number, sites) for key, number in numbers.items()}
+        places = {key: snapshot.place(number) for key, number in numbers.items()}
+        cards = {key: barrel.card(number) for key, (barrel, number) in places.items()}
+        urls = {key: _url(card, sites) if sites else card.url for key, card in cards.items()}
         if not (keys := [key for key in request.keys if key in numbers]):
             return {}, urls, {}
         foci = self._foci(request, [numbers[key] for key in keys])
         marked = {term.id for term in plan.terms[: plan.scoring] if term.weight > PART_WEIGHT}
         results = {}
         for key, (run, position, hits, _) in zip(keys, foci, strict=True):
-            barrel, number = snapshot.place(numbers[key])
-            card, page = barrel.card(number), Page(barrel, number)
+            card, page = cards[key], Page(*places[key])
             snippet = page.snippet(run, position, hits, marked) if card.snippet else ""
             section = page.section(run, urls[key])
             if card.snippet and not hits and not section:  # nothing else would show a heading that matched
@@ -140,16 +142,15 @@ class LocalShard:
         )
         return foci
 
-    def _url(self, number: int, sites: list[list[Place]]) -> str:
-        """A page is shown under the first of its addresses that the site filters ask for."""
-        barrel, number = self._snapshot.place(number)
-        card = barrel.card(number)
-        urls = (card.url, *card.aliases) if card.aliases else ()
-        return next((url for url in urls if all(any(p.holds(url) for p in places) for places in sites)), card.url)
-
     def _explain(self, matching: Matching, numbers: list[int], rank: str) -> list[tuple[int, dict[str, float]]]:
         only: Array = np.zeros_like(self._snapshot.live)
         only[numbers] = 1
         winners = matching.best(len(numbers), factors=only)[0]
         parts = Rescoring(matching, winners, rank).parts() if len(winners) else []
         return list(zip(winners["key"].tolist(), parts, strict=True))
+
+
+def _url(card: Card, sites: list[list[Place]]) -> str:
+    """A page is shown under the first of its addresses that the site filters ask for."""
+    urls = (card.url, *card.aliases) if card.aliases else ()
+    return next((url for url in urls if all(any(p.holds(url) for p in places) for places in sites)), card.url)

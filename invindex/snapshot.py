@@ -5,7 +5,7 @@ searchers share a snapshot until the next commit, and each keeps a transaction o
 """
 
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -13,11 +13,11 @@ import numpy as np
 from pyroaring import BitMap
 
 from invindex.analysis import word_id
-from invindex.barrel import NO_DATE, ROW, Barrel
+from invindex.barrel import NO_DATE, ROW, Barrel, Kind
 from invindex.config import SearchConfig
-from invindex.kernel import Array
+from invindex.kernel import Array, IntGrid, Ints, Kernel, i64
 from invindex.manifest import Manifest
-from invindex.postings import SOURCE
+from invindex.postings import SOURCE, Sources
 from invindex.query import Filter
 from invindex.rankers import WEIGHTS
 from invindex.results import Facets
@@ -71,12 +71,9 @@ class Snapshot:
         return dict(zip(self.keys[found].tolist(), found, strict=True))
 
     def rows(self, numbers: Array) -> Array:
-        order = np.argsort(numbers)
-        rising = numbers[order]
-        cuts = rising.searchsorted(self.bases).tolist()
-        pieces = zip(self.barrels, self.bases, cuts, cuts[1:], strict=False)
-        found = b"".join([barrel.rows.take(rising[a:b] - base).tobytes() for barrel, base, a, b in pieces if a < b])
-        return np.frombuffer(found, ROW).take(np.argsort(order))
+        found = np.empty((len(numbers), ROW.itemsize // 8), np.int64)
+        _copy_rows(self.sources, np.ascontiguousarray(numbers), found)
+        return found.view(ROW)[:, 0]
 
     def factors(self, filters: tuple[Filter, ...]) -> tuple[Array, float, float]:
         """What multiplies each document's score, 0 if it is deleted or filtered out; the least; and the greatest."""
@@ -96,13 +93,16 @@ class Snapshot:
 
     def facets(self, numbers: Array) -> Facets:
         kinds, described = self._kinds
-        counts = np.bincount(kinds[numbers])
-        facets, present = Facets(), np.flatnonzero(counts)
+        counts = np.bincount(kinds.take(numbers))
+        present = counts.nonzero()[0]
+        facets: list[defaultdict[str, int]] = [defaultdict(int), defaultdict(int), defaultdict(int)]
+        sites, filetypes, langs = facets
         for kind, count in zip(present.tolist(), counts[present].tolist(), strict=True):
-            for facet, value in zip((facets.site, facets.filetype, facets.lang), described[kind], strict=True):
-                if value:
-                    facet[value] = facet.get(value, 0) + count
-        return facets
+            site, filetype, lang = described[kind]
+            sites[site] += count
+            filetypes[filetype] += count
+            langs[lang] += count
+        return Facets(*({value: count for value, count in facet.items() if value} for facet in facets))
 
     def hosts(self, numbers: Array) -> Array:
         """A hash of each document's host."""
@@ -133,15 +133,14 @@ class Snapshot:
         return max(runs for runs, _ in sizes), max(positions for _, positions in sizes)
 
     @cached_property
-    def _kinds(self) -> tuple[Array, list[tuple[str, str, str]]]:
+    def _kinds(self) -> tuple[Array, list[Kind]]:
         """Each document's place in a list of (site, filetype, language)."""
-        described: list[tuple[str, str, str]] = []
-        kinds = []
-        for barrel in self.barrels:
-            numbers = barrel.arrays["kinds"].astype(np.int64)
-            kinds.append(numbers + len(described))
-            described += barrel.kinds
-        return _joined(kinds, np.int32), described
+        places: dict[Kind, int] = {}
+        kinds = [
+            np.array([places.setdefault(kind, len(places)) for kind in barrel.kinds])[barrel.arrays["kinds"]]
+            for barrel in self.barrels
+        ]
+        return _joined(kinds, np.int32), list(places)
 
     def _boosts(self, barrel: Barrel) -> Array:
         if not self.config.boosts:
@@ -149,6 +148,16 @@ class Snapshot:
         return barrel.remember(
             "boosts", lambda: np.array([self.config.boost(c.url) for c in barrel.cards()], np.float32)
         )
+
+
+@Kernel
+def _copy_rows(sources: Sources, numbers: Ints, rows: IntGrid) -> None:
+    for n in range(len(numbers)):
+        s = 0
+        while numbers[n] >= sources[s].base + sources[s].documents:
+            s += 2
+        for word in range(rows.shape[1]):
+            rows[n, word] = i64(sources[s].rows + 8 * (rows.shape[1] * (numbers[n] - sources[s].base) + word))
 
 
 def _joined(arrays: list[Array], dtype: type) -> Array:

@@ -27,6 +27,8 @@ class Page:
 
     def __init__(self, barrel: Barrel, number: int) -> None:
         self._barrel, self._number, self._runs = barrel, number, barrel.table("runs", number)
+        self._starts = self._runs["byte"]
+        self._origin, self._stop = barrel.text_starts[number : number + 2]
 
     def section(self, run: int, url: str) -> SectionLink | None:
         """The link to the section whose text is this run."""
@@ -34,7 +36,7 @@ class Page:
             return None
         title = self._read(run - 1)
         if not title:  # it resumes an earlier section
-            sizes = np.diff(self._runs["byte"][HEAD:run])[::3]
+            sizes = np.diff(self._starts[HEAD:run])[::3]
             earlier = (HEAD + 3 * np.flatnonzero(sizes == len(anchor))).tolist()
             title = next((self._read(n + 1) for n in earlier if self._read(n) == anchor), b"")
         link = url.partition("#")[0] + "#" + quote(anchor, safe="/?:@!$&'()*+,;=~")
@@ -51,16 +53,19 @@ class Page:
 
     def heading(self, run: int, terms: Container[int], title: str) -> str:
         """The marked heading of the section whose text is this run, if it has a term and is not in the title."""
-        data = self._read(run - 1).decode(errors="ignore").encode() if run >= HEAD else b""
+        data = _whole(self._read(run - 1)) if run >= HEAD else b""
         marks = _marks(data, tokenize(data), terms) if data.decode() not in title else []
         return _highlight(data, 0, LONGEST // 2, marks) if marks else ""
 
     def _end(self, run: int) -> int:
-        return int(self._runs.item(run + 1)[0]) if run + 1 < len(self._runs) else self._barrel.size(self._number)
+        return int(self._starts.item(run + 1)) if run + 1 < len(self._starts) else self._stop - self._origin
 
     def _read(self, run: int) -> bytes:
-        start = self._runs.item(run)[0]
-        return self._barrel.read(self._number, start, min(self._end(run), start + LONGEST_NAME))
+        start = self._starts.item(run)
+        return self._bytes(start, min(self._end(run), start + LONGEST_NAME))
+
+    def _bytes(self, start: int, end: int) -> bytes:
+        return self._barrel.stream(self._origin + start, self._origin + end)
 
     def _passage(self, run: int, position: int, hits: int, terms: Container[int]) -> str:
         opening, first, width, _ = self._runs.item(run)
@@ -73,7 +78,7 @@ class Page:
             at, start = nearest if first < nearest[0] <= position else (at, start)
         size = SHORT_READ + 8 * (position - at)
         while True:
-            data = self._barrel.read(self._number, start, min(end, start + size)).decode(errors="ignore").encode()
+            data = _whole(self._bytes(start, min(end, start + size)))
             tokens = np.empty(room(len(data)), TOKEN)
             count, left, right, enough = _locate(np.frombuffer(data, np.uint8), at, position, hits, tokens)
             if enough or start + size >= end:
@@ -105,6 +110,11 @@ def _locate(data: Text, position: int, first: int, hits: int, tokens: Tokens) ->
                     kept += 1
         at = end
     return kept, min(left, right), right, position > first + QUOTED
+
+
+def _whole(data: bytes) -> bytes:
+    """Without any character that was cut in two."""
+    return data if data.isascii() else data.decode(errors="ignore").encode()
 
 
 def _marks(data: bytes, tokens: Tokens, terms: Container[int]) -> list[tuple[int, int]]:
