@@ -1,8 +1,7 @@
-"""Lay documents out as a barrel, and their inlinks as its anchor barrel."""
+"""Lay documents out as a barrel."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,20 +11,19 @@ from xxhash import xxh32_intdigest
 
 from invindex.analysis import fold
 from invindex.barrel import NO_DATE, ROW, Card, Kind
-from invindex.document import TERM, Document, Inlinks
+from invindex.document import TERM, Document
 from invindex.errors import InputError
 from invindex.invert import Batch
 from invindex.kernel import Array
 from invindex.lexicon import write_lexicon
 from invindex.manifest import encode_labels
-from invindex.postings import ANCHOR, BODY, DESCRIPTION, FRAGMENT, TITLE, UNINDEXED, URL
+from invindex.postings import BODY, DESCRIPTION, FRAGMENT, TITLE, UNINDEXED, URL
 from invindex.text import samples, write_text
 from invindex.urls import Place, url_words, version
 
 # The prominence that one hit adds, by the kind of text. Headings go by font size.
 PROMINENCE = {BODY: 0, UNINDEXED: 0, TITLE: 12, URL: 6, DESCRIPTION: 3, FRAGMENT: 2, TERM: 6}
 PROMINENCE |= {1: 8, 2: 7, 3: 6, 4: 5, 5: 4, 6: 4}
-ANCHOR_TEXTS = 64  # kept for a document, the most used first
 _DIGITS = re.compile(r"[\d.]+")
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
@@ -95,7 +93,7 @@ def build_barrel(documents: list[Prepared]) -> dict[str, Array]:
     return {
         **inverted.lists,
         **text,
-        **write_lexicon(inverted.words),
+        **write_lexicon(inverted.words, inverted.word_terms),
         **tabulate(rows, [document.kind for document in documents]),
         "milestones": inverted.milestones,
         "first_milestones": inverted.first_milestones,
@@ -115,20 +113,3 @@ def tabulate(rows: Array, kinds: list[Kind]) -> dict[str, Array]:
         "kinds": np.fromiter(map(names.__getitem__, kinds), np.uint32),
         "kind_names": np.frombuffer(msgpack.encode(list(names)), np.uint8),
     }
-
-
-def build_anchors(inlinks: Iterable[Inlinks | None]) -> dict[str, Array]:
-    """Each anchor text is indexed once, and counts by the logarithm of the pages that use it."""
-    batch, ranks = Batch(), []
-    for links in inlinks:
-        batch.begin()
-        ranks.append(links.rank if links else 1.0)
-        for text, pages in links.anchors if links else ():
-            batch.add(text.encode(), ANCHOR, pages.bit_length())
-    return batch.invert().lists | {"ranks": np.array(ranks, np.float32)}
-
-
-def trim(links: Inlinks) -> Inlinks:
-    anchors = sorted((-int(pages), clean(text[:200])) for text, pages in links.anchors if pages > 0)[:ANCHOR_TEXTS]
-    rank = min(float(links.rank), 1e30) if links.rank > 0 else 0.0
-    return Inlinks(links.id, rank, [(text, -pages) for pages, text in anchors])

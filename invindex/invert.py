@@ -4,19 +4,36 @@ One kernel numbers each distinct spelling, Python analyses those, and another ke
 place: a dry pass measures each term's lists and a second pass fills them.
 """
 
+from array import array
 from dataclasses import dataclass
 from typing import Annotated, TypeAlias
 
 import numpy as np
 
 from invindex import analysis
-from invindex.kernel import Array, ByteGrid, Bytes, Ints, Kernel, Text, helper, inline, mix, record
+from invindex.kernel import (
+    Array,
+    ByteGrid,
+    Bytes,
+    Ints,
+    Kernel,
+    Text,
+    address_of,
+    helper,
+    i64,
+    inline,
+    mix,
+    prefetch,
+    record,
+)
 from invindex.postings import BODY, PADDING, POSTING, RUN, UNINDEXED, URL, Postings, pack, write_hit
 from invindex.scanner import LONGEST, PART, SINGLE, TOKEN, WORD, Tokens, room, scan
 from invindex.stemmer import stem
+from invindex.words import Words, fold_all
 
 SKETCH = 32  # bytes in a document's MinHash
 MILESTONE_SPACING = 192  # positions
+AHEAD = 12  # hits that take as long as a read from memory
 
 # What to index. `weight` is the prominence that each hit adds. The kernel fills in the last three.
 SPAN = np.dtype([(name, np.int64) for name in (
@@ -34,7 +51,8 @@ Hits: TypeAlias = Annotated[Array, HIT]
 @dataclass
 class Inverted:
     lists: dict[str, Array]  # see postings.py, with `runs` and each document's `first_runs`
-    words: dict[str, int]  # each unstemmed word, and its term's number
+    words: Words  # unstemmed, in order
+    word_terms: Array  # the number of each one's term
     lengths: Array  # of each document's body, in words
     sketches: Array
     milestones: Array
@@ -47,7 +65,7 @@ class Batch:
     def __init__(self) -> None:
         self.text = bytearray()
         self.starts: list[int] = []
-        self._spans: list[tuple[int, ...]] = []
+        self._spans = array("q")
 
     def begin(self) -> None:
         self.starts.append(len(self.text))
@@ -55,18 +73,17 @@ class Batch:
     def add(self, text: bytes, kind: int, weight: int) -> None:
         start = len(self.text)
         self.text += text
-        self._spans.append((len(self.starts) - 1, start, len(self.text), kind, weight, 0, 0, 0))
+        self._spans.extend((len(self.starts) - 1, start, len(self.text), kind, weight, 0, 0, 0))
 
     def invert(self) -> Inverted:
-        count, spans = len(self.starts), np.array(self._spans, SPAN)
+        count, spans = len(self.starts), np.frombuffer(self._spans, SPAN)
         hits, spelled, sketches, milestones, first_milestones = self._collect(spans)
-        words = list(map(analysis.fold, spelled))
-        roots = list(map(stem, words))
-        terms, numbers = np.unique(np.fromiter(map(analysis.word_id, roots), np.int64), return_inverse=True)
-        spellings = np.empty(len(words), SPELLING)
-        spellings["term"] = numbers
-        spellings["style"] = np.fromiter(map(analysis.form, words, roots), np.int32) << 2
-        spellings["style"] |= np.fromiter(map(analysis.case, spelled), np.int32)
+        folded, cases = fold_all(spelled)
+        words, places = folded.sorted()
+        ids, forms = _analyse(words)
+        terms, word_terms = np.unique(ids, return_inverse=True)
+        spellings = np.empty(len(places), SPELLING)
+        spellings["term"], spellings["style"] = word_terms[places], forms[places] << 2 | cases
 
         lists = np.zeros(len(terms), LIST)
         _distribute(spans, hits, spellings, lists, np.empty(0, POSTING), np.empty(0, np.uint8), True)
@@ -74,6 +91,7 @@ class Batch:
         lists["posting"], lists["byte"] = np.cumsum(counts) - counts, np.cumsum(sizes) - sizes
         postings, hitlists = np.zeros(counts.sum(), POSTING), np.zeros(sizes.sum() + 2 * PADDING, np.uint8)
         _distribute(spans, hits, spellings, lists, postings, hitlists, False)
+        del hits
 
         lengths = np.bincount(spans["document"], spans["width"] * (spans["kind"] == BODY), count).astype(np.uint32)
         runs = np.empty(len(spans), RUN)
@@ -81,33 +99,43 @@ class Batch:
         runs["position"], runs["width"], runs["kind"] = spans["position"], spans["width"], spans["kind"]
         first_runs = np.searchsorted(spans["document"], np.arange(count + 1)).astype(np.uint32)
         packed = pack(terms, counts, postings, hitlists, lengths) | {"runs": runs, "first_runs": first_runs}
-        vocabulary = dict(zip(words, numbers.tolist(), strict=True))
-        return Inverted(packed, vocabulary, lengths, sketches, milestones, first_milestones)
+        return Inverted(packed, words, word_terms, lengths, sketches, milestones, first_milestones)
 
-    def _collect(self, spans: Array) -> tuple[Array, list[str], Array, Array, Array]:
+    def _collect(self, spans: Array) -> tuple[Array, bytes, Array, Array, Array]:
+        self.text += bytes(PADDING)
         text, count = np.frombuffer(self.text, np.uint8), len(self.starts)
         tokens = np.empty(room(int((spans["end"] - spans["start"]).max(initial=0))), TOKEN)
+        hashes, least = np.empty(len(tokens), np.int64), np.empty(SKETCH, np.int64)
         capacity = len(text) // 3 + 4096
         while True:  # ordinary text fits the first time
             table = np.zeros(1 << max((capacity // 32).bit_length(), min(capacity.bit_length(), 17)), SLOT)
             hits, spelled = np.empty(capacity, HIT), np.empty(16 * len(table), np.uint8)
             milestones, counts = np.empty(capacity, MILESTONE), np.zeros(count + 1, np.int64)
             sketches = np.zeros((count, SKETCH), np.uint8)
-            least = np.empty(SKETCH, np.int64)
-            size = _collect(text, spans, tokens, table, hits, spelled, milestones, counts, sketches, least)
+            size = _collect(text, spans, tokens, hashes, table, hits, spelled, milestones, counts, sketches, least)
             if size >= 0:
                 firsts = np.cumsum(counts).astype(np.uint32)
-                spellings = spelled[:size].tobytes().decode().split("\n")[:-1]
-                return hits, spellings, sketches, milestones[: firsts[-1]].copy(), firsts
+                return hits, spelled[:size].tobytes(), sketches, milestones[: firsts[-1]].copy(), firsts
             capacity *= 2
+
+
+def _analyse(words: Words) -> tuple[Array, Array]:
+    """The wordID and form of each. It takes a few at a time, so that their strings stay in the processor's cache."""
+    ids, forms = np.empty((2, len(words.starts)), np.int64)
+    for first in range(0, len(ids), 2048):
+        some = slice(first, first + 2048)
+        roots = list(map(stem, strings := words.only(some).strings()))
+        ids[some], forms[some] = list(map(analysis.word_id, roots)), list(map(analysis.form, strings, roots))
+    return ids, forms
 
 
 @inline
 def _hash(text: Text, start: int, end: int) -> int:
-    value = end - start
-    for at in range(start, end):
-        value = mix(value ^ text[at])
-    return mix(value ^ value >> 29) | 1
+    value = mix(end - start)
+    for at in range(start, end, 8):
+        value = mix(value ^ i64(address_of(text, at)) << 8 * max(at + 8 - end, 0))
+        value ^= value >> 32 & 0xFFFFFFFF
+    return mix(value) | 1
 
 
 @helper
@@ -124,6 +152,7 @@ def _collect(
     text: Text,
     spans: Spans,
     tokens: Tokens,
+    hashes: Ints,
     table: Annotated[Array, SLOT],
     hits: Hits,
     spelled: Bytes,
@@ -144,8 +173,10 @@ def _collect(
             return -1
         sketch = sketches[document]
         for i in range(found):
-            token = tokens[i]
-            value = _hash(text, token.start, token.end)
+            hashes[i] = _hash(text, tokens[i].start, tokens[i].end)
+            prefetch(address_of(table, hashes[i] >> 32 & mask))
+        for i in range(found):
+            token, value = tokens[i], hashes[i]
             slot = value >> 32 & mask
             while table[slot].hash != value and table[slot].hash:
                 slot = (slot + 1) & mask
@@ -185,9 +216,16 @@ def _distribute(
     """Append each hit to its term's list. A dry pass only moves the lists' ends."""
     for state in lists:
         state.document = -1
-    first = 0
+    first, last = 0, spans[-1].last_hit - 1 if len(spans) else 0
     for span in spans:
         for i in range(first, span.last_hit):
+            # A hit leads to its spelling, that to its list, and that to where it is written. Ask for each ahead.
+            prefetch(address_of(spellings, hits[min(i + 3 * AHEAD, last)].spelling))
+            prefetch(address_of(lists, spellings[hits[min(i + 2 * AHEAD, last)].spelling].term))
+            if not dry:
+                coming = lists[spellings[hits[min(i + AHEAD, last)].spelling].term]
+                prefetch(address_of(postings, coming.posting))
+                prefetch(address_of(hitlists, coming.byte))
             spelling, position = spellings[hits[i].spelling], int(hits[i].position)
             state, style = lists[spelling.term], spelling.style | span.kind << 7
             if position < 0:

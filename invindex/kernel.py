@@ -153,3 +153,8 @@ def _choose(context: Any, condition: Any, yes: Any, no: Any) -> Any:
 
 # `yes if condition else no` without a branch, for a condition that the processor could not predict.
 choose = cast("Callable[[bool, int, int], int]", _choose)
+
+
+@inline
+def address_of(array: Array, row: int) -> int:
+    return int(np.int64(array.ctypes.data) + np.int64(row) * array.itemsize)

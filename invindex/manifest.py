@@ -1,7 +1,8 @@
-"""The list of barrels that make up the index. A commit is one transaction that writes barrels and a new manifest."""
+"""The list of barrels that make up the index. A barrel counts from the transaction that lists it."""
 
 import os
 from collections.abc import Mapping
+from typing import Self
 
 import numpy as np
 from msgspec import Struct, field, msgpack
@@ -19,23 +20,17 @@ MANIFEST_KEY = b"manifest"
 class Parts(Struct, array_like=True):
     """Where a barrel is stored, and the size and checksum of each of its arrays."""
 
-    name: int
-    checks: dict[str, tuple[int, int]]
+    name: int = field(default_factory=lambda: int.from_bytes(os.urandom(8)))
+    checks: dict[str, tuple[int, int]] = {}
 
-    @classmethod
-    def write(cls, txn: Transaction, arrays: dict[str, Array]) -> "Parts":
-        """Empties `arrays` as it goes, so that a barrel is not in memory twice."""
-        parts = cls(int.from_bytes(os.urandom(8)), {})
+    def write(self, txn: Transaction, arrays: dict[str, Array]) -> Self:
+        """Add these. It empties `arrays` as it goes, so that they are not in memory twice."""
         while arrays:
             name, array = arrays.popitem()
             data = np.ascontiguousarray(array).view(np.uint8).data
-            txn.put(part_key(parts.name, name), data)
-            parts.checks[name] = len(data), xxh3_64_intdigest(data)
-        return parts
-
-    def erase(self, txn: Transaction) -> None:
-        for name in self.checks:
-            txn.delete(part_key(self.name, name))
+            txn.put(part_key(self.name, name), data)
+            self.checks[name] = len(data), xxh3_64_intdigest(data)
+        return self
 
 
 class Entry(Struct, array_like=True):
@@ -50,15 +45,11 @@ class Entry(Struct, array_like=True):
         """About the bytes that its live documents take."""
         return sum(size for size, _ in self.text.checks.values()) * self.live // self.documents
 
-    def erase(self, txn: Transaction) -> None:
-        for parts in filter(None, (self.text, self.anchors)):
-            parts.erase(txn)
-
 
 class Manifest(Struct):
     barrels: list[Entry] = field(default_factory=list)
     checkpoint: int = 0
-    linked: bool = False  # whether any inlinks are stored
+    edition: int = 0  # of the stored inlinks, or 0 if there are none
 
     @classmethod
     def read(cls, txn: Transaction) -> "Manifest":
@@ -72,8 +63,17 @@ class Manifest(Struct):
         return msgpack.decode(stored[8:], type=cls)
 
     def write(self, txn: Transaction) -> None:
+        """Also erases every barrel that it does not list: those replaced, and any that a crash left half written."""
         data = msgpack.encode(self)
         txn.put(MANIFEST_KEY, xxh3_64_digest(data) + data)
+        listed = {part_key(parts.name, "") for entry in self.barrels for parts in (entry.text, entry.anchors) if parts}
+        cursor = txn.cursor()
+        cursor.set_range(b"b")
+        while (key := bytes(cursor.key())).startswith(b"b"):
+            if key[:17] in listed:
+                cursor.set_range(key[:17] + b"\xff")
+            else:
+                cursor.delete()
 
 
 def part_key(barrel: int, part: str) -> bytes:

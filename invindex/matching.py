@@ -10,7 +10,7 @@ import numpy as np
 
 from invindex import analysis, frequencies, retrieve, signals
 from invindex.analysis import STOP_WORDS
-from invindex.build import ANCHOR_TEXTS
+from invindex.anchors import ANCHOR_TEXTS
 from invindex.conditions import CONDITION, READER
 from invindex.heap import WINNER
 from invindex.kernel import Array

@@ -5,6 +5,7 @@ Hitlists are copied as they are. No merge makes a barrel larger than LARGEST, wh
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 from pyroaring import BitMap
@@ -12,7 +13,7 @@ from pyroaring import BitMap
 from invindex.barrel import Barrel
 from invindex.build import tabulate
 from invindex.kernel import Array, Bytes, IntGrid, Ints, Kernel, u8
-from invindex.lexicon import read_words, write_lexicon
+from invindex.lexicon import read_lines, write_lexicon
 from invindex.manifest import Entry, encode_labels
 from invindex.postings import (
     CURSOR,
@@ -32,6 +33,7 @@ from invindex.postings import (
     start,
 )
 from invindex.text import samples, write_text
+from invindex.words import Words
 
 FAN_IN = 8
 SMALLEST = 1 << 16  # bytes; anything less is in the lowest tier
@@ -60,21 +62,28 @@ def _fitting(entries: list[Entry]) -> list[Entry]:
     return entries[: np.searchsorted(np.cumsum([entry.size for entry in entries]), LARGEST, "right")]
 
 
-def merge(barrels: list[Barrel]) -> dict[str, Array]:
+def merge(barrels: list[Barrel], level: int) -> Iterator[dict[str, Array]]:
+    """The new barrel's arrays, a few at a time so that it is never all in memory. Text is compressed at `level`."""
     for barrel in barrels:
         barrel.arrays.verify()  # or the new checksums would vouch for damage
     live = np.concatenate([barrel.live for barrel in barrels])
     numbers = np.where(live, np.cumsum(live) - 1, -1)
     bases = np.cumsum([0] + [len(barrel.rows) for barrel in barrels]).tolist()
     rows = np.concatenate([barrel.rows[barrel.live] for barrel in barrels])
-    kinds = [barrel.kinds[kind] for barrel in barrels for kind in barrel.arrays["kinds"][barrel.live].tolist()]
-    arrays = _merge_lists(barrels, bases, numbers, rows["length"]) | tabulate(rows, kinds)
-    arrays |= _merge_words(barrels, arrays["terms"])
+    lists, terms = _merge_lists(barrels, bases, numbers, rows["length"])
+    yield lists
+    yield _merge_words(barrels, terms)
+    yield _merge_text(barrels, level)
     for name in ("runs", "milestones"):
         counts = [np.diff(barrel.arrays["first_" + name]) for barrel in barrels]
-        arrays[name] = _kept(barrels, name, counts)
-        arrays["first_" + name] = np.cumsum([0, *np.concatenate(counts)[live]]).astype(np.uint32)
-    arrays["cards"] = _kept(barrels, "cards", [barrel.rows["card"] for barrel in barrels])
+        firsts = np.cumsum(np.concatenate([[0], np.concatenate(counts)[live]])).astype(np.uint32)
+        yield {name: _kept(barrels, name, counts), "first_" + name: firsts}
+    kinds = [barrel.kinds[kind] for barrel in barrels for kind in barrel.arrays["kinds"][barrel.live].tolist()]
+    cards = _kept(barrels, "cards", [barrel.rows["card"] for barrel in barrels])
+    yield tabulate(rows, kinds) | {"cards": cards, "labels": _merge_labels(barrels, bases, numbers)}
+
+
+def _merge_labels(barrels: list[Barrel], bases: list[int], numbers: Array) -> Array:
     labels: dict[str, dict[str, BitMap]] = defaultdict(lambda: defaultdict(BitMap))
     for barrel, base in zip(barrels, bases, strict=False):
         for name, values in barrel.labels.items():
@@ -82,7 +91,7 @@ def merge(barrels: list[Barrel]) -> dict[str, Array]:
                 moved = numbers[base:][np.frombuffer(documents.to_array(), np.uint32)]
                 if kept := moved[moved >= 0].tolist():
                     labels[name][value].update(kept)
-    return arrays | _merge_text(barrels) | {"labels": encode_labels(labels)}
+    return encode_labels(labels)
 
 
 def _kept(barrels: list[Barrel], name: str, counts: list[Array]) -> Array:
@@ -90,24 +99,26 @@ def _kept(barrels: list[Barrel], name: str, counts: list[Array]) -> Array:
     return np.concatenate([b.arrays[name][np.repeat(b.live, n)] for b, n in zip(barrels, counts, strict=True)])
 
 
-def _merge_text(barrels: list[Barrel]) -> dict[str, Array]:
+def _merge_text(barrels: list[Barrel], level: int) -> dict[str, Array]:
     sizes = [barrel.text_starts[-1] for barrel in barrels]
     sampled = [text for b, size in zip(barrels, sizes, strict=True) for text in samples(b.stream, size, sum(sizes))]
     texts = (barrel.read(number) for barrel in barrels for number in np.flatnonzero(barrel.live).tolist())
-    return write_text(texts, sampled, sum(sizes))
+    return write_text(texts, sampled, sum(sizes), level)
 
 
-def _merge_words(barrels: list[Barrel], terms: Array) -> dict[str, Array]:
-    words: dict[str, int] = {}
-    for barrel in barrels if len(terms) else ():
-        ids = barrel.arrays["terms"][barrel.arrays["word_terms"]]
-        places = np.minimum(np.searchsorted(terms, ids), len(terms) - 1)
-        numbers = np.where(terms[places] == ids, places, -1).tolist()
-        words.update(zip(read_words(barrel.arrays["words"]), numbers, strict=True))
-    return write_lexicon({word: number for word, number in words.items() if number >= 0})
+def _merge_words(barrels: list[Barrel], terms: list[Array]) -> dict[str, Array]:
+    numbers = np.concatenate([new[barrel.arrays["word_terms"]] for barrel, new in zip(barrels, terms, strict=True)])
+    every = Words.of(b"".join([read_lines(barrel.arrays["words"]) for barrel in barrels]))
+    words, places = every.only(numbers >= 0).sorted()
+    word_terms = np.empty(len(words.starts), np.int64)
+    word_terms[places] = numbers[numbers >= 0]
+    return write_lexicon(words, word_terms)
 
 
-def _merge_lists(barrels: list[Barrel], bases: list[int], numbers: Array, lengths: Array) -> dict[str, Array]:
+def _merge_lists(
+    barrels: list[Barrel], bases: list[int], numbers: Array, lengths: Array
+) -> tuple[dict[str, Array], list[Array]]:
+    """The packed lists; and for each barrel, the new number of each of its terms, or -1."""
     sources = np.array([b.arrays.source(base) for b, base in zip(barrels, bases, strict=False)], SOURCE)
     vocabularies = [barrel.arrays["terms"] for barrel in barrels]
     ids = np.concatenate(vocabularies)
@@ -119,7 +130,10 @@ def _merge_lists(barrels: list[Barrel], bases: list[int], numbers: Array, length
     postings = np.empty(sum(int(b.arrays["postings"][b.arrays["blocks"]["start"]].sum()) for b in barrels), POSTING)
     hits = np.zeros(sum(len(barrel.arrays["hits"]) for barrel in barrels), np.uint8)
     size = _concatenate(sources, lists, numbers, cursors, counts, postings, hits)
-    return pack(terms[counts > 0], counts[counts > 0], postings[: counts.sum()], hits[: size + 2 * PADDING], lengths)
+    used, moved = counts > 0, np.empty(len(ids), np.int32)
+    moved[order] = np.where(used, np.cumsum(used) - 1, -1)[places]
+    packed = pack(terms[used], counts[used], postings[: counts.sum()], hits[: size + 2 * PADDING], lengths)
+    return packed, np.split(moved, np.cumsum(sources["vocabulary"])[:-1])
 
 
 @Kernel

@@ -11,7 +11,7 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from invindex.kernel import Array, Kernel, Text, helper, inline, record
+from invindex.kernel import Array, Kernel, Text, address_of, helper, i64, inline, lowest_bit, record
 
 SPACE, OTHER, OPERATOR, IDEOGRAPH, MARK, LOWER, UPPER, DIGIT = range(8)  # classes of character
 
@@ -164,11 +164,25 @@ def _compound(data: Text, begin: int, at: int, end: int, position: int, tokens: 
     return at, position, n
 
 
+@inline
+def _plain_word(data: Text, at: int) -> int:
+    """The length of a word of up to 7 letters from a to z that a space follows, or 0. Half of all words are such."""
+    eight, each = i64(address_of(data, at)), 0x01010101010101
+    low = eight & 0x7F * each  # so that a sum sets a byte's top bit, and carries no further
+    letters = (low + (0x80 - 0x61) * each) & ~(low + (0x7F - 0x7A) * each) & ~eight
+    size = lowest_bit(~letters & 0x80 * each | 1 << 56) >> 3
+    return size if eight >> 8 * size & 255 == 32 else 0
+
+
 @helper
 def scan(data: Text, at: int, end: int, position: int, tokens: Tokens) -> tuple[int, int]:
     """Fill `tokens`, which must have `room(end - at)` rows. Gives their count and the next position."""
     begin, n, spaced = at, 0, True
     while at < end:
+        size = _plain_word(data, at) if spaced and at + 8 <= end else 0
+        if size:
+            n, position, at = _emit(tokens, n, at, at + size, position, WORD), position + 1, at + size + 1
+            continue
         kind, size = _char(data, at, end)
         stop = at + size
         if kind >= LOWER or data[at] == UNDERSCORE:

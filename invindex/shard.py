@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import OSA
+from rapidfuzz.process import extract
 
 from invindex.barrel import Card
 from invindex.errors import InputError
@@ -64,19 +65,17 @@ class LocalShard:
         counts = count(snapshot, terms, allowed if request.filters or request.context else None)[::2]
         order = np.argsort(-counts, kind="stable")[: min(2 * request.limit + 8, np.count_nonzero(counts))]
         words = {
-            barrel.lexicon[number].decode()
+            word
             for (barrel, numbers), stems in zip(found, ids, strict=True)
-            for number in numbers[np.isin(stems, terms[order])].tolist()
+            for word in barrel.lexicon.words(numbers[np.isin(stems, terms[order])])
         }
         return count_words(snapshot, [word for word in words if request.names or word.isalnum()], allowed)
 
     def _resemble(self, request: Resemble) -> dict[str, int]:
         word, edits = request.word, 1 if len(request.word) < 8 else 2
-        lexicons = [barrel.lexicon for barrel in self._snapshot.barrels]
-        similar = {lexicon[n].decode() for lexicon in lexicons for n in lexicon.resembling(word, edits).tolist()}
-        near = [
-            other for other in similar if other.isalpha() and OSA.distance(word, other, score_cutoff=edits) <= edits
-        ]
+        similar = {other for barrel in self._snapshot.barrels for other in barrel.lexicon.resembling(word, edits)}
+        scored = extract(word, [*filter(str.isalpha, similar)], scorer=OSA.distance, score_cutoff=edits, limit=None)
+        near = [other for other, _, _ in scored]
         return count_words(self._snapshot, near, self._snapshot.factors(request.filters)[0])
 
     def _titles(self, request: Titles) -> dict[str, float]:

@@ -19,7 +19,7 @@ from zstandard import (
 from invindex.kernel import Array
 
 FRAME = 1 << 13
-LEVEL = 3
+LEVEL, COMPACT_LEVEL = 3, 7  # the second takes four times as long, saves a tenth, and reads as fast
 LARGEST_DICTIONARY = 1 << 18
 SMALLEST_TRAINED = 1 << 20  # less text than this would not repay a dictionary
 SAMPLE = 1 << 12
@@ -33,14 +33,16 @@ def samples(read: Callable[[int, int], bytes], size: int, total: int) -> list[by
     return [read(start, start + SAMPLE) for start in range(0, size - SAMPLE, step)]
 
 
-def write_text(pieces: Iterable[bytes | bytearray], sampled: list[bytes], total: int) -> dict[str, Array]:
+def write_text(
+    pieces: Iterable[bytes | bytearray], sampled: list[bytes], total: int, level: int = LEVEL
+) -> dict[str, Array]:
     dictionary = None
     if sampled:
         with suppress(ZstdError):  # some text has nothing to learn from
             size = _dictionary_size(total)
-            dictionary = train_dictionary(size, [*sampled], k=400, d=8, f=18, steps=1, split_point=1.0, level=LEVEL)
-            dictionary.precompute_compress(level=LEVEL)
-    compressor = ZstdCompressor(LEVEL, dictionary, write_checksum=True, write_dict_id=False)
+            dictionary = train_dictionary(size, [*sampled], k=400, d=8, f=18, steps=1, split_point=1.0, level=level)
+            dictionary.precompute_compress(level=level)
+    compressor = ZstdCompressor(level, dictionary, write_checksum=True, write_dict_id=False)
     waiting, frames, offsets = bytearray(), bytearray(), [0]
 
     def seal() -> None:

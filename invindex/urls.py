@@ -55,9 +55,10 @@ def url_words(path: str) -> str:
 
 def version(url: str) -> int:
     """Greater for the version that a reader would rather have: `latest` and its like, then the highest number."""
-    found = VERSION.findall(Place.of(url).path)
+    if not (found := VERSION.findall(Place.of(url).path)):
+        return 0
     if any(alone or ending for alone, ending, _, _ in found):
         return 1 << 62
-    numbers = ".".join(number for _, _, number, _ in found).split(".") if found else []
+    numbers = ".".join(number for _, _, number, _ in found).split(".")
     order = sum(min(int(number), (1 << 20) - 1) << shift for number, shift in zip(numbers, (41, 21, 1), strict=False))
     return order - any(preview for *_, preview in found)  # 3.0-beta comes just before 3.0

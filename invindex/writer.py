@@ -9,17 +9,17 @@ import numpy as np
 from pyroaring import BitMap
 
 from invindex import merge
+from invindex.anchors import erase_editions, store_edition, write_anchors
 from invindex.barrel import Barrel
-from invindex.build import Prepared, build_anchors, build_barrel, prepare, trim
+from invindex.build import Prepared, build_barrel, prepare
 from invindex.document import Document, Inlinks
 from invindex.errors import BusyError, InputError, WriteError
 from invindex.kernel import Array
 from invindex.manifest import Entry, Manifest, Parts
 from invindex.store import Store, Transaction
-from invindex.table import Table, pack
+from invindex.text import COMPACT_LEVEL, LEVEL
 
 BUDGET = 56 << 20  # bytes of waiting text; inverting it takes about six times as much
-INLINKS: Table[Inlinks] = Table(b"i", Inlinks)
 
 
 def lock(folder: Path) -> IO[str]:
@@ -78,21 +78,17 @@ class Writer:
     def set_inlinks(self, inlinks: Iterable[Inlinks]) -> None:
         """Replace all anchor text and PageRank, and commit. They also apply to documents that are added later."""
         self.commit()
-        with self._store.write(buffers=True) as txn:
-            manifest, cursor = Manifest.read(txn), txn.cursor()
-            cursor.set_range(INLINKS.prefix)
-            while cursor.key()[:1] == INLINKS.prefix:
-                cursor.delete()
-            manifest.linked = False
-            for links in inlinks:
-                INLINKS.put(txn, pack(links.id), trim(links))
-                manifest.linked = True
-            for entry in manifest.barrels:
-                keys = self._open(txn, entry).rows["key"].tolist()
-                if entry.anchors:
-                    entry.anchors.erase(txn)
-                entry.anchors = _write_anchors(txn, keys) if manifest.linked else None
+        with self._store.write() as txn:
+            manifest = Manifest.read(txn)
+            manifest.write(txn)  # a new index has none yet, and the rest must never be there without one
+            erase_editions(txn, but=manifest.edition)
+        manifest.edition = manifest.edition + 1 if store_edition(self._store, manifest.edition + 1, inlinks) else 0
+        for entry in manifest.barrels:
+            with self._store.write(buffers=True) as txn:
+                entry.anchors = _anchors(txn, manifest, self._open(txn, entry).rows["key"])
+        with self._store.write() as txn:
             manifest.write(txn)
+            erase_editions(txn, but=manifest.edition)
 
     def commit(self) -> None:
         """Make every change so far durable and visible. If this fails they are still waiting."""
@@ -105,17 +101,17 @@ class Writer:
             manifest = Manifest.read(txn)
             self._delete(txn, manifest, np.fromiter(self._waiting, np.uint64))
             if arrays:
-                _append(txn, manifest, arrays)
+                _append(txn, manifest, arrays["rows"]["key"], Parts().write(txn, arrays))
             manifest.checkpoint = self.checkpoint
             manifest.write(txn)
         self._waiting, self._size, self._stored = {}, 0, manifest.checkpoint
         del documents
-        self._merge(merge.due)
+        self._merge(merge.due, LEVEL)
 
     def compact(self) -> None:
         """Commit, merge as far as possible and give free pages back to the disk."""
         self.commit()
-        self._merge(merge.compactable)
+        self._merge(merge.compactable, COMPACT_LEVEL)
         self._store.compact()
 
     def close(self) -> None:
@@ -137,32 +133,33 @@ class Writer:
                 entry.deleted = (BitMap.deserialize(entry.deleted) | BitMap(numbers)).serialize()
                 entry.live -= len(numbers)
             if not entry.live:
-                self._drop(txn, manifest, entry)
+                self._drop(manifest, entry)
 
-    def _drop(self, txn: Transaction, manifest: Manifest, entry: Entry) -> None:
-        entry.erase(txn)
+    def _drop(self, manifest: Manifest, entry: Entry) -> None:
         manifest.barrels.remove(entry)
         self._memos.pop(entry.text.name, None)
 
-    def _merge(self, policy: Callable[[list[Entry]], list[Entry]]) -> None:
+    def _merge(self, policy: Callable[[list[Entry]], list[Entry]], level: int) -> None:
         while True:
-            with self._store.read(buffers=True) as txn:
-                manifest = Manifest.read(txn)
+            with self._store.read(buffers=True) as old:
+                manifest, parts = Manifest.read(old), Parts()
                 if not (chosen := policy(manifest.barrels)):
                     return
-                arrays = merge.merge([self._open(txn, entry) for entry in chosen])
+                barrels = [self._open(old, entry) for entry in chosen]
+                keys = np.concatenate([barrel.rows["key"][barrel.live] for barrel in barrels])
+                for arrays in merge.merge(barrels, level):
+                    with self._store.write() as txn:  # a transaction holds all that it writes in memory
+                        parts.write(txn, arrays)
             with self._store.write(buffers=True) as txn:
                 for entry in chosen:
-                    self._drop(txn, manifest, entry)
-                _append(txn, manifest, arrays)
+                    self._drop(manifest, entry)
+                _append(txn, manifest, keys, parts)
                 manifest.write(txn)
 
 
-def _append(txn: Transaction, manifest: Manifest, arrays: dict[str, Array]) -> None:
-    keys = arrays["rows"]["key"].tolist()
-    anchors = _write_anchors(txn, keys) if manifest.linked else None
-    manifest.barrels.append(Entry(Parts.write(txn, arrays), anchors, len(keys), len(keys)))
+def _append(txn: Transaction, manifest: Manifest, keys: Array, parts: Parts) -> None:
+    manifest.barrels.append(Entry(parts, _anchors(txn, manifest, keys), len(keys), len(keys)))
 
 
-def _write_anchors(txn: Transaction, keys: list[int]) -> Parts:
-    return Parts.write(txn, build_anchors(INLINKS.get(txn, pack(key)) for key in keys))
+def _anchors(txn: Transaction, manifest: Manifest, keys: Array) -> Parts | None:
+    return write_anchors(txn, manifest.edition, keys.tolist()) if manifest.edition else None

@@ -1,14 +1,20 @@
 """The link pass: PageRank and anchor text for every page, from one snapshot of the link graph.
 
 A link to a copy or a redirect counts for the page that stands for it. A copy's own links count for nothing.
+
+Links are stored by source and wanted by target. So they are read a batch at a time and dealt into piles on disk, one
+for each range of targets, and then each pile is added up. Time is linear in the links, which take no memory.
 """
 
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import compress
+from itertools import chain, count, islice, pairwise
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from msgspec import msgpack
 from numpy.typing import NDArray
 
 from invindex import Inlinks
@@ -17,16 +23,20 @@ from invindex.table import pack
 from pipelines.pagerank import pagerank
 from pipelines.record import Verdict
 from pipelines.repository import ANCHORS, RECORDS, TARGETS
+from pipelines.spill import spilling
 
-LINKS_A_SWEEP = 4_000_000  # anchor texts are gathered for some of the pages at a time, to bound memory
-MOST_ANCHORS = 200  # different texts for one page
+BATCH = 1 << 18  # links in memory at once
+PILE = 4  # batches whose links, once counted, take as much memory as one
+
+Numbers = NDArray[np.int64]
+Uses = tuple[list[int], list[str], list[int]]  # columns: a target, an anchor text, and how many pages use it
 
 
 class LinkGraph:
     """Pages are numbered in docID order. With `unfetched`, so is every URL that they link to."""
 
-    def __init__(self, txn: Transaction, unfetched: bool = False) -> None:
-        self._txn = txn
+    def __init__(self, txn: Transaction, scratch: Path, unfetched: bool = False) -> None:
+        self._txn, self._scratch = txn, scratch
         known, leaders, self._sources = array("Q"), array("Q"), array("Q")
         for _, record in RECORDS.items(txn):
             if leader := record.id if record.verdict == Verdict.NOINDEX else record.leader:
@@ -36,53 +46,84 @@ class LinkGraph:
                     self._sources.append(record.id)
         self._known, stands_for = np.array(known, np.uint64), np.array(leaders, np.uint64)
         if unfetched:
-            linked = np.concatenate([self._known, *map(self._targets, self._sources)])
-            self._known, first = np.unique(linked, return_index=True)
-            linked[: len(known)] = stands_for
-            stands_for = linked[first]
-        self.ids, numbers = np.unique(stands_for, return_inverse=True)
-        self._numbers = numbers.astype(np.int32)
+            strangers = np.setdiff1d(self._linked(), self._known, assume_unique=True)
+            self._known, order = np.unique(np.concatenate([self._known, strangers]), return_index=True)
+            stands_for = np.concatenate([stands_for, strangers])[order]
+        self.ids, self._numbers = np.unique(stands_for, return_inverse=True)
 
     def ranks(self, seeds: Sequence[int] = ()) -> NDArray[np.float64]:
         """PageRank in the order of `ids`, with a mean of 1."""
-        sources, targets = array("i"), array("i")
-        for _, source, linked in self._links():
-            distinct = np.unique(linked[linked >= 0])
-            targets.frombytes(distinct.tobytes())
-            sources += array("i", [source]) * len(distinct)
-        self._edges = len(targets)
         starts = np.unique(self._numbers[np.isin(self._known, np.array(seeds, np.uint64))]).tolist()
-        return pagerank(np.frombuffer(sources, np.int32), np.frombuffer(targets, np.int32), len(self.ids), starts)
+        with spilling(self._scratch) as spill:
+            for _, sources, targets in self._links():
+                edges = _distinct((sources << 32 | targets)[targets >= 0])
+                spill.append(np.column_stack([edges >> 32, edges & 0xFFFFFFFF]).astype(np.int32).tobytes())
+            pairs = np.frombuffer(spill.view(), np.int32)
+            return pagerank(pairs[::2], pairs[1::2], len(self.ids), starts)
 
     def inlinks(self) -> Iterator[Inlinks]:
+        """In docID order."""
         ranks = self.ranks()
-        sweeps = self._edges // LINKS_A_SWEEP + 1
-        for sweep in range(sweeps):
-            anchors = self._anchors(sweep, sweeps)
-            for number in range(sweep, len(self.ids), sweeps):
-                texts = sorted(anchors.pop(number, []), key=lambda text: (-text[1], text[0]))[:MOST_ANCHORS]
-                yield Inlinks(int(self.ids[number]), float(ranks[number]), texts)
+        piles: list[list[slice]] = [[] for _ in islice(self._batches(), 0, None, PILE)]
+        bounds = np.linspace(0, len(self.ids), len(piles) + 1).astype(np.int64)
+        with spilling(self._scratch) as spill:
+            for links in self._links():
+                for pile, uses in zip(piles, self._deal(*links, bounds), strict=True):
+                    pile.append(spill.append(msgpack.encode(uses)))
+            dealt = spill.view()
+            for pile, (first, stop) in zip(piles, pairwise(bounds.tolist()), strict=True):
+                anchors: dict[int, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+                for place in pile:
+                    for number, text, pages in zip(*msgpack.decode(dealt[place]), strict=True):
+                        anchors[number][text] += pages
+                for number in range(first, stop):
+                    yield Inlinks(self.ids.item(number), ranks.item(number), list(anchors[number].items()))
 
-    def _anchors(self, sweep: int, sweeps: int) -> dict[int, list[tuple[str, int]]]:
-        uses: Counter[tuple[int, str]] = Counter()
-        for id, _, linked in self._links():
-            wanted = (linked >= 0) & (linked % sweeps == sweep)
-            texts = ANCHORS.get(self._txn, pack(id)) or []
-            uses.update(set(compress(zip(linked.tolist(), texts, strict=False), wanted.tolist())))
-        anchors = defaultdict(list)
-        for (number, text), count in uses.items():
-            if text:
-                anchors[number].append((text, count))
-        return anchors
+    def _deal(self, pages: list[int], sources: Numbers, targets: Numbers, bounds: Numbers) -> Iterator[Uses]:
+        """One batch's share of each pile."""
+        codes: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+        written = chain.from_iterable(ANCHORS.get(self._txn, pack(id)) or () for id in pages)
+        coded = np.fromiter(map(codes.__getitem__, written), np.int64, len(targets))
+        kept, texts = (targets >= 0) & (coded > 0), list(codes)
+        pairs, which = np.unique((targets << 32 | coded)[kept], return_inverse=True)
+        uses = np.bincount(_distinct(which << 32 | sources[kept]) >> 32)  # a page votes once for a target and text
+        for start, stop in pairwise(pairs.searchsorted(bounds << 32).tolist()):
+            share = pairs[start:stop]
+            yield (share >> 32).tolist(), [texts[n] for n in (share & 0xFFFFFFFF).tolist()], uses[start:stop].tolist()
 
-    def _links(self) -> Iterator[tuple[int, int, NDArray[np.int32]]]:
-        """Each page's docID and number, and the number that each of its links leads to, or -1."""
-        for id, source in zip(self._sources, self.ids.searchsorted(self._sources).tolist(), strict=True):
-            targets = self._targets(id)
-            at = self._known.searchsorted(targets) % len(self._known)
-            linked = self._numbers[at]
-            linked[(self._known[at] != targets) | (linked == source)] = -1
-            yield id, source, linked
+    def _links(self) -> Iterator[tuple[list[int], Numbers, Numbers]]:
+        """For each batch: its pages' docIDs, the number that each link comes from, and the one it leads to or -1."""
+        for pages, sizes, linked in self._batches():
+            sources = self.ids.searchsorted(np.array(pages, np.uint64)).repeat(sizes)
+            ids, which = np.unique(linked, return_inverse=True)  # searching is far quicker in order
+            at = self._known.searchsorted(ids) % max(len(self._known), 1)
+            targets = np.where(self._known[at] == ids, self._numbers[at], -1)[which]
+            yield pages, sources, np.where(targets == sources, -1, targets)
 
-    def _targets(self, id: int) -> NDArray[np.uint64]:
-        return np.frombuffer(TARGETS.get(self._txn, pack(id)) or b"", np.uint64)
+    def _batches(self) -> Iterator[tuple[list[int], list[int], NDArray[np.uint64]]]:
+        """Some pages' docIDs, how many links each has, and the docIDs that those lead to. There is at least one."""
+        pages, sizes, linked = list[int](), list[int](), bytearray()
+        for id in self._sources:
+            if len(linked) >= 8 * BATCH:
+                yield pages, sizes, np.frombuffer(linked, np.uint64)
+                pages, sizes, linked = [], [], bytearray()
+            if targets := TARGETS.get(self._txn, pack(id)):
+                pages.append(id)
+                sizes.append(len(targets) // 8)
+                linked += targets
+        yield pages, sizes, np.frombuffer(linked, np.uint64)
+
+    def _linked(self) -> NDArray[np.uint64]:
+        """Every docID that a link leads to. Repeats are dropped whenever they may have doubled the list."""
+        found = [np.empty(0, np.uint64)]
+        for _, _, linked in self._batches():
+            found.append(linked)
+            if sum(map(len, found)) > 2 * len(found[0]):
+                found = [_distinct(np.concatenate(found))]
+        return _distinct(np.concatenate(found))
+
+
+def _distinct(numbers: NDArray[Any]) -> NDArray[Any]:
+    """In order. `np.unique` would hash them, which is slower."""
+    numbers = np.sort(numbers)
+    return np.delete(numbers, np.flatnonzero(numbers[1:] == numbers[:-1]))

@@ -93,7 +93,7 @@ class Indexer:
     def ranks(self, seeds: list[int]) -> list[tuple[int, float]]:
         """PageRank on the graph so far, for ordering a crawl."""
         with self._repository.read() as txn:
-            graph = LinkGraph(txn, unfetched=True)
+            graph = LinkGraph(txn, self._repository.store.folder, unfetched=True)
             return list(zip(graph.ids.tolist(), graph.ranks(seeds).tolist(), strict=True))
 
     def _unread(self, txn: Transaction) -> list[tuple[bytes, int]]:
@@ -120,7 +120,7 @@ class Indexer:
         began = time.monotonic()
         with self._repository.read() as txn:
             seen = tables.totals(txn)
-            self._writer.set_inlinks(LinkGraph(txn).inlinks())
+            self._writer.set_inlinks(LinkGraph(txn, self._repository.store.folder).inlinks())
         self._writer.commit()
         with self._repository.store.write() as txn, editing(txn) as editor:
             editor.totals.relinks -= seen.relinks

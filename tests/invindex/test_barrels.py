@@ -84,7 +84,7 @@ def test_merging_is_logarithmic(tmp_path, monkeypatch):
     rewritten, real = [], merge.merge
     monkeypatch.setattr(merge, "SMALLEST", 1000)
     monkeypatch.setattr(
-        merge, "merge", lambda barrels: rewritten.extend(b.entry.live for b in barrels) or real(barrels)
+        merge, "merge", lambda barrels, level: rewritten.extend(b.entry.live for b in barrels) or real(barrels, level)
     )
     with Index(tmp_path) as index, index.writer() as writer:
         for n in range(150):

@@ -136,17 +136,17 @@ def test_losses_are_held_from_ten_pages_and_over_thirty_percent(folder, pages, c
     assert folder.repository.held().total() == held and (not held or len(shown(folder)) == pages)
 
 
-@pytest.mark.parametrize("links_a_sweep", [2, 1000])
-def test_links_count_for_the_page_that_is_shown_and_a_copys_count_for_nothing(folder, monkeypatch, links_a_sweep):
-    monkeypatch.setattr(graph, "LINKS_A_SWEEP", links_a_sweep)
+@pytest.mark.parametrize("batch", [1, 1000])
+def test_links_count_for_the_page_that_is_shown_and_a_copys_count_for_nothing(folder, monkeypatch, batch):
+    monkeypatch.setattr(graph, "BATCH", batch)
     hub = {"old": "heron", "b": "egret", "a": "itself", "unfetched": "x"}
     edit(
         folder, [page("a", "x", **hub), page("mirror", "x", **hub), page("b", new="heron", mirror="copy"), page("new")]
     )
     edit(folder, [Change.of_redirect(SITE + "old", SITE + "new")])
     with folder.repository.read() as txn:
-        inlinks = {links.id: links for links in LinkGraph(txn).inlinks()}
-        assert len(LinkGraph(txn, unfetched=True).ranks()) == 4
+        inlinks = {links.id: links for links in LinkGraph(txn, folder.path).inlinks()}
+        assert len(LinkGraph(txn, folder.path, unfetched=True).ranks()) == 4
     a, b, new = (inlinks.pop(doc_id(SITE + name)) for name in ("a", "b", "new"))
     assert (a.anchors, b.anchors, new.anchors, inlinks) == ([("copy", 1)], [("egret", 1)], [("heron", 2)], {})
     assert new.rank > a.rank == pytest.approx(b.rank) and a.rank + b.rank + new.rank == pytest.approx(3)
