@@ -12,7 +12,7 @@ from api import auth, problems
 from api.cluster import Cluster, connect
 from api.config import ServeConfig
 from api.engine import Threads
-from api.middleware import CrossOrigin, Envelope
+from api.middleware import CrossOrigin, Envelope, Shedding
 from api.operations import Operations
 from api.processes import Processes
 from api.routes import admin, doorway, health, pages, rest, shard, status
@@ -76,6 +76,7 @@ def _assemble(service: Service, guard: auth.Guard, *routers: APIRouter) -> FastA
     for router in (*routers, health.router):
         app.include_router(router)
     app.include_router(health.guarded, dependencies=[Depends(guard)])
+    app.add_middleware(Shedding, service)
     app.add_middleware(CrossOrigin)
     app.add_middleware(Envelope, service)
     return app

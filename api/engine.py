@@ -14,6 +14,9 @@ from fastapi import HTTPException
 
 from api.source import Question, Source, T
 
+BUSY = "the server is busy: try again in a moment"
+RETRY = {"Retry-After": "1"}
+
 
 class Engine(ABC):
     def __init__(self, capacity: int) -> None:
@@ -31,10 +34,14 @@ class Engine(ABC):
     @abstractmethod
     async def _answer(self, question: Question[T]) -> T: ...
 
+    @property
+    def full(self) -> bool:
+        return self.busy >= self.capacity
+
     async def ask(self, question: Question[T]) -> T:
         """The question and its answer may cross to another process, so both must pickle."""
-        if self.busy >= self.capacity:
-            raise HTTPException(503, "the server is busy: try again in a moment", {"Retry-After": "1"})
+        if self.full:
+            raise HTTPException(503, BUSY, RETRY)
         self.busy += 1
         try:
             return await self._answer(question)

@@ -6,8 +6,11 @@ from operator import methodcaller
 
 from fastapi import HTTPException, Request
 from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import JSONResponse
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from api.engine import BUSY, RETRY
 from api.service import Service, service
 from invindex import FirkinError
 from invindex.urls import Place
@@ -16,6 +19,7 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+SEARCHES = ("/api/search", "/api/suggest")
 HEADERS = {
     b"content-security-policy": POLICY.encode(),
     b"x-content-type-options": b"nosniff",
@@ -61,6 +65,22 @@ class Envelope:
             self.metrics.seconds.labels(route).observe(time.perf_counter() - started)
 
 
+class Shedding:
+    """Refuses a search that the engine would refuse, before FastAPI routes it, which is most of a refusal's cost."""
+
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self.app, self._engine = app, service.engine
+        refusal = JSONResponse({"detail": BUSY}, 503, RETRY)
+        self._routes = {path: Route(path, refusal) for path in SEARCHES}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and self._engine.full and (route := self._routes.get(route_path(Request(scope)))):
+            scope["route"] = route  # for the metrics
+            await route.handle(scope, receive, send)
+        else:
+            await self.app(scope, receive, send)
+
+
 class CrossOrigin:
     """Lets other sites' pages read the search API: those in `cors_origins`, or else each indexed site about itself.
 
@@ -88,7 +108,7 @@ class CrossOrigin:
             return public and (origin in listed or "*" in listed)
         host = Place.of(origin).host
         asked = {Place.of(site).host for site in request.query_params.getlist("site")}  # as the index will read them
-        itself = bool(host) and asked == {host} and path in ("/api/search", "/api/suggest")
+        itself = bool(host) and asked == {host} and path in SEARCHES
         return itself and await self._indexed(service(request), host)
 
     async def _indexed(self, service: Service, host: str) -> bool:

@@ -12,10 +12,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
-from pathlib import Path
 from statistics import median
 from urllib.parse import urlsplit
+
+from memory import peak_heap
 
 
 def follow_links(seeds: list[str]) -> None:
@@ -34,23 +34,10 @@ def follow_links(seeds: list[str]) -> None:
     process.start()
 
 
-def heap(pid: int) -> int:
-    """Bytes, for a process and all below it."""
-    with suppress(OSError, IndexError):
-        own = int(Path(f"/proc/{pid}/status").read_text().partition("RssAnon:")[2].split()[0]) * 1024
-        children = (
-            child for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
-        )
-        return own + sum(heap(int(child)) for child in children)
-    return 0
-
-
 def measure(name: str, command: list[str]) -> float:
-    began, before, peak = time.monotonic(), os.times(), 0
+    began, before = time.monotonic(), os.times()
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peak = max(peak, heap(process.pid))
-            time.sleep(0.1)
+        peak = peak_heap(process)
     if process.returncode:
         sys.exit(f"{name} failed")
     wall, cpu = time.monotonic() - began, sum(os.times()[2:4]) - sum(before[2:4])

@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
@@ -95,8 +95,24 @@ def load(connection: HTTPConnection, paths: list[str], seconds: int) -> None:
         script.write_text(WRK % json.dumps(str(listed)))
         for connections, duration in ((32, seconds), (512, min(seconds, 10))):
             options = ["-t1", f"-c{connections}", f"-d{duration}s", "--timeout=10s", f"-s{script}"]
-            output = subprocess.check_output(["wrk", *options, f"http://127.0.0.1:{connection.port}"], text=True)
-            print(f"{connections} connections, {duration} s: {output.splitlines()[-1]}")
+            command = ["wrk", *options, f"http://127.0.0.1:{connection.port}"]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
+                waits = refusals(connection.port, paths[0], wrk) if connections > 32 else []
+                print(f"{connections} connections, {duration} s: {wrk.communicate()[0].splitlines()[-1]}")
+            if waits:
+                print(f"A new client's 503: median {statistics.median(waits):.0f} ms, slowest {max(waits):.0f} ms")
+
+
+def refusals(port: int, path: str, wrk: "subprocess.Popen[str]") -> list[float]:
+    """The milliseconds from connecting to a 503, for as long as the load lasts."""
+    waits = []
+    while wrk.poll() is None:
+        started = time.perf_counter()
+        with closing(HTTPConnection("127.0.0.1", port)) as newcomer:
+            if get(newcomer, path)[0] == 503:
+                waits.append((time.perf_counter() - started) * 1000)
+        time.sleep(0.05)
+    return waits
 
 
 def main() -> None:

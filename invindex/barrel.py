@@ -4,7 +4,7 @@ Its documents are numbered from 0. Their anchor text and PageRank change on thei
 second barrel with the same numbering, which is replaced without touching the first.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -39,7 +39,9 @@ TYPES: dict[str, Any] = {
     "rows": ROW, "cards": np.uint8, "labels": np.uint8, "sorted_keys": np.uint64, "by_key": np.uint32,
     "kinds": np.uint32, "kind_names": np.uint8, "ranks": np.float32,
 }  # fmt: skip
-BULK = ("hits", "text")  # too large to verify at every start, and safe to read even if damaged
+# What is verified before use. Kernels check no bounds, but hits and text are large, and safe to read even if damaged.
+SEARCHED = TYPES.keys() - {"hits", "text"}
+KEYS = {"rows", "sorted_keys", "by_key"}
 
 
 class Card(Struct, array_like=True, gc=False):
@@ -70,9 +72,9 @@ class Arrays(dict[str, Array]):
                 raise damaged(f"barrel {parts.name:x} has lost its {name}")
             self[name] = np.frombuffer(data, TYPES[name])
 
-    def verify(self, skip: tuple[str, ...] = ()) -> None:
+    def verify(self, names: Container[str] = TYPES) -> None:
         for name, (_, checksum) in self.parts.checks.items():
-            if name not in skip and xxh3_64_intdigest(self[name].view(np.uint8).data) != checksum:
+            if name in names and xxh3_64_intdigest(self[name].view(np.uint8).data) != checksum:
                 raise damaged(f"barrel {self.parts.name:x} has a wrong checksum in its {name}")
 
     def source(self, base: int) -> tuple[int, ...]:
@@ -85,13 +87,13 @@ class Arrays(dict[str, Array]):
 class Barrel:
     """One barrel as one snapshot sees it. `memo` holds what was worked out from it, and outlives the snapshot."""
 
-    def __init__(self, txn: Transaction, entry: Entry, memo: dict[Hashable, Any] | None = None) -> None:
-        self.entry, self.memo = entry, {} if memo is None else memo
+    def __init__(self, txn: Transaction, entry: Entry, memo: dict[Hashable, Any], used: Container[str]) -> None:
+        self.entry, self.memo = entry, memo
         self.arrays = Arrays(txn, entry.text)
         self.anchors = Arrays(txn, entry.anchors) if entry.anchors else None
         for arrays in filter(None, (self.arrays, self.anchors)):
-            if arrays.parts.name not in self.memo:  # kernels check no bounds, so they get nothing unverified
-                arrays.verify(skip=BULK)
+            if arrays.parts.name not in self.memo:
+                arrays.verify(used)
                 self.memo[arrays.parts.name] = True
         self.rows = self.arrays["rows"]
 

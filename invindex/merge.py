@@ -65,7 +65,7 @@ def _fitting(entries: list[Entry]) -> list[Entry]:
 def merge(barrels: list[Barrel], level: int) -> Iterator[dict[str, Array]]:
     """The new barrel's arrays, a few at a time so that it is never all in memory. Text is compressed at `level`."""
     for barrel in barrels:
-        barrel.arrays.verify()  # or the new checksums would vouch for damage
+        barrel.arrays.verify()  # or the kernels could crash, or the new checksums vouch for damage
     live = np.concatenate([barrel.live for barrel in barrels])
     numbers = np.where(live, np.cumsum(live) - 1, -1)
     bases = np.cumsum([0] + [len(barrel.rows) for barrel in barrels]).tolist()

@@ -13,7 +13,7 @@ import numpy as np
 from pyroaring import BitMap
 
 from invindex.analysis import word_id
-from invindex.barrel import NO_DATE, ROW, Barrel, Kind
+from invindex.barrel import NO_DATE, ROW, SEARCHED, Barrel, Kind
 from invindex.config import SearchConfig
 from invindex.kernel import Array, IntGrid, Ints, Kernel, i64
 from invindex.manifest import Manifest
@@ -33,7 +33,7 @@ class Snapshot:
         memos = {barrel.entry.text.name: barrel.memo for barrel in earlier.barrels} if earlier else {}
         self.config, self.checkpoint = config, manifest.checkpoint
         self.weights = WEIGHTS | config.weights
-        self.barrels: list[Barrel] = [Barrel(txn, entry, memos.get(entry.text.name)) for entry in manifest.barrels]
+        self.barrels: list[Barrel] = [Barrel(txn, e, memos.get(e.text.name, {}), SEARCHED) for e in manifest.barrels]
         self.bases: list[int] = np.cumsum([0] + [entry.documents for entry in manifest.barrels]).tolist()
         self.documents = sum(entry.live for entry in manifest.barrels)
         sources = []

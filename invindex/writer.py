@@ -10,7 +10,7 @@ from pyroaring import BitMap
 
 from invindex import merge
 from invindex.anchors import erase_editions, store_edition, write_anchors
-from invindex.barrel import Barrel
+from invindex.barrel import KEYS, Barrel
 from invindex.build import Prepared, build_barrel, prepare
 from invindex.document import Document, Inlinks
 from invindex.errors import BusyError, InputError, WriteError
@@ -125,7 +125,7 @@ class Writer:
             raise InputError("this writer is closed")
 
     def _open(self, txn: Transaction, entry: Entry) -> Barrel:
-        return Barrel(txn, entry, self._memos.setdefault(entry.text.name, {}))
+        return Barrel(txn, entry, self._memos.setdefault(entry.text.name, {}), KEYS)
 
     def _delete(self, txn: Transaction, manifest: Manifest, keys: Array) -> None:
         for entry in list(manifest.barrels):

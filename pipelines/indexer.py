@@ -29,7 +29,9 @@ if TYPE_CHECKING:
 
 STEP = 250  # changes between two looks at what else there is to do
 LINK_GROWTH = 1.0  # during a run, the link pass waits until this share of the pages have new links
-LINK_DRIFT = 0.001  # at its end, this share
+LINK_DRIFT = 0.01  # at its end, until the run's changes and the new links come to this share, which pays for a pass
+SMALL = 10_000  # pages for which a pass is too cheap to put off
+RELOGGED = 10_000  # pages in one transaction, which holds what it writes in memory
 
 
 @contextmanager
@@ -45,6 +47,7 @@ class Indexer:
     def __init__(self, repository: Repository, writer: "Writer") -> None:
         self._repository, self._writer = repository, writer
         self._rested = 0.0  # when the next link pass may start
+        self._changes = 0  # taken from the log
         if not writer.checkpoint:
             with repository.store.write() as txn, editing(txn) as editor:
                 editor.totals.relinks, editor.totals.linked = editor.totals.pages, 0
@@ -67,7 +70,7 @@ class Indexer:
                     self._writer.add(replace(document, id=id, aliases=record.aliases, fields=record.fields))
                 else:
                     self._writer.delete(id)
-                self._writer.checkpoint = unpack(key)
+                self._writer.checkpoint, self._changes = unpack(key), self._changes + 1
             return tables.totals(txn).head - self._writer.checkpoint
 
     def commit(self) -> None:
@@ -87,7 +90,8 @@ class Indexer:
             pass
         self._writer.commit()
         totals = self._repository.totals()
-        if totals.relinks > LINK_DRIFT * totals.pages and (not patient or time.monotonic() > self._rested):
+        paid = totals.pages < SMALL or totals.relinks + self._changes > LINK_DRIFT * totals.pages
+        if totals.relinks > 0 and paid and (not patient or time.monotonic() > self._rested):
             self._link()
 
     def ranks(self, seeds: list[int]) -> list[tuple[int, float]]:
@@ -108,13 +112,16 @@ class Indexer:
             old = TEMPLATES.get(txn, key) or Template()
             new = learn([page for _, page in islice(_specimens(txn, key), SAMPLE)])
             affected = [id for id, page in _specimens(txn, key) if differs(old, new, page)] if new != old else []
-        with self._repository.store.write() as txn, editing(txn) as editor:
+        # The template comes last, so after a crash it is learnt again, and the same pages are logged.
+        for first in range(0, len(affected), RELOGGED):
+            with self._repository.store.write() as txn, editing(txn) as editor:
+                for id in affected[first : first + RELOGGED]:
+                    if record := RECORDS.get(txn, pack(id)):
+                        editor.log(record)
+        with self._repository.store.write() as txn:
             TEMPLATES.put(txn, key, new)
             now = SITES.get(txn, key) or site
             SITES.put(txn, key, replace(now, changes=now.changes - site.changes, learnt=site.pages))
-            for id in affected:
-                if record := RECORDS.get(txn, pack(id)):
-                    editor.log(record)
 
     def _link(self) -> None:
         began = time.monotonic()

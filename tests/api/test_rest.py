@@ -130,9 +130,12 @@ def test_overload_is_refused_while_the_admitted_searches_still_wait(start, monke
     with ThreadPoolExecutor(3) as pool:
         admitted = [pool.submit(urls, client, "proxy") for _ in range(3)]
         until(lambda: engine.busy == 3)
-        refused, health = client.get("/api/search?q=proxy"), client.get("/healthz")
+        paths = "/api/search?q=proxy", "/api/stats", "/healthz", "/metrics"
+        shed, refused, health, metrics = map(client.get, paths)
         release.set()
     assert (refused.status_code, refused.headers["retry-after"], health.status_code) == (503, "1", 200)
+    assert (shed.status_code, shed.json(), shed.headers.keys()) == (503, refused.json(), refused.headers.keys())
+    assert 'firkin_requests_total{route="/api/search",status="503"} 1.0' in metrics.text
     assert all(search.result() for search in admitted) and urls(client, "proxy")
 
 

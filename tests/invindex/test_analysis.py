@@ -50,6 +50,13 @@ def test_the_scanner_equals_regular_expressions(text):
     ]
 
 
+@given(st.lists(st.text("az`{AZ@[\x7fá\t ", max_size=9), max_size=6))
+def test_a_plain_word_is_cut_as_any_other(words):
+    """Only a space ends one on the quick path, so the same text with newlines takes the other."""
+    text = " ".join(words)
+    assert tokenize(text.encode()).tolist() == tokenize(text.replace(" ", "\n").encode()).tolist()
+
+
 @given(st.text(max_size=60))
 def test_any_text_gives_whole_characters_and_fits_its_room(text):
     tokens = spelled(text, *range(7))

@@ -5,11 +5,12 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
 
 import pytest
 
-from invindex import BusyError, DamageError, Index, Inlinks, InputError
+from invindex import BusyError, DamageError, Index, Inlinks, InputError, anchors, merge, writer as writing
 from invindex.manifest import MANIFEST_KEY, Manifest, part_key
 from tests.invindex.samples import corpus, found, inlinks, outcome, page, queries
 
@@ -85,6 +86,51 @@ def test_inlinks_are_replaced_whole_and_apply_to_later_documents(index):
         writer.set_inlinks(Inlinks(page(name).key, float("nan"), [("fresh", 1)]) for name in "b")
         writer.add(page("b"))
     assert (urls(index, "stale"), urls(index, "fresh")) == ([], ["b"])
+
+
+def stored_keys(index):
+    with index.store.read() as txn:
+        return sum(1 for _ in txn.cursor().iternext(values=False))
+
+
+@pytest.mark.parametrize("failing", ["store_edition", "write_anchors"])
+def test_a_link_pass_that_fails_halfway_changes_nothing_and_leaves_nothing(index, monkeypatch, failing):
+    def links(text):
+        return [Inlinks(page(name).key, 1, [(text, 1)]) for name in "ab"]
+
+    def then_fail(*arguments):
+        done = real(*arguments)
+        if next(calls) or failing == "store_edition":  # after the first barrel, or after the last piece
+            raise KeyError
+        return done
+
+    monkeypatch.setattr(anchors, "PIECE", 1)
+    with index.writer() as writer:
+        writer.add(page("b"))
+        writer.set_inlinks(links("early"))
+        before, real, calls = stored_keys(index), getattr(writing, failing), count()
+        with monkeypatch.context() as patch, pytest.raises(KeyError):
+            patch.setattr(writing, failing, then_fail)
+            writer.set_inlinks([*links("spoilt"), Inlinks(page("c").key, 1, [("spoilt", 1)])])
+        assert stored_keys(index) > before and index.check() == []
+        assert (sorted(urls(index, "early")), urls(index, "spoilt")) == (["a", "b"], [])
+        writer.set_inlinks(links("late"))
+        assert stored_keys(index) == before
+        writer.add(page("c"))
+    assert (sorted(urls(index, "late")), urls(index, "early"), urls(index, "spoilt")) == (["a", "b"], [], [])
+
+
+def test_a_merge_that_fails_halfway_changes_nothing_and_leaves_nothing(index, monkeypatch):
+    with index.writer() as writer:
+        writer.add(page("b", "quokka"))
+    before = stored_keys(index)
+    monkeypatch.setattr(merge, "_merge_text", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        index.compact()
+    assert stored_keys(index) > before and sorted(urls(index, "quokka")) == ["a", "b"]
+    with index.writer() as writer:
+        writer.checkpoint += 1
+    assert stored_keys(index) == before
 
 
 def test_there_is_one_writer(index):

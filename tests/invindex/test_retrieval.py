@@ -80,20 +80,21 @@ def test_scores_and_matches_equal_the_reference(make):
         assert top(f"{a} {b}", "any") == pytest.approx(wanted, abs=1e-4)
 
 
-def test_frequencies_count_live_documents_and_exact_words(tmp_path):
+@pytest.mark.parametrize("deleted", [3, 100])  # a few are sought in each list, and for many the list is read
+def test_frequencies_count_live_documents_and_exact_words(tmp_path, deleted):
     pick, family = random.Random(0), ["connect", "connected", "connection", "cone"]
     texts = [pick.choices(family, k=2) for _ in range(300)]
     with Index(tmp_path) as index, index.writer() as writer:
         for n, text in enumerate(texts):
             writer.add(page(str(n), " ".join(text)))
         writer.commit()
-        for n in range(100):
+        for n in range(deleted):
             writer.delete(page(str(n)).key)
         writer.commit()
         with index.searcher() as searcher:
-            used = Counter(word for text in texts[100:] for word in set(text))
+            used = Counter(word for text in texts[deleted:] for word in set(text))
             assert searcher.ask(Complete("con", (), 10, False)) == used
-            stems = sum(text != ["cone", "cone"] for text in texts[100:])
+            stems = sum(text != ["cone", "cone"] for text in texts[deleted:])
             assert searcher.ask(Count(ids("connects cone absent"))).frequencies == [stems, 0, used["cone"], 0, 0, 0]
 
 
