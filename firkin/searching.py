@@ -1,5 +1,6 @@
 """serve, shard, search and evaluate."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -67,6 +68,7 @@ def search(
     json: Json = False,
 ) -> None:
     """Search from the terminal."""
+    gc.disable()  # it would only walk the modules, again and again as they load and once more at the end
     from firkin.display import show_results
     from invindex.results import Group, Match
 
@@ -87,6 +89,7 @@ def search(
         print_json(found)
     else:
         show_results(found, offset)
+    gc.freeze()
 
 
 def evaluate(

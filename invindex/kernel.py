@@ -54,9 +54,11 @@ class Kernel(Generic[P, R]):
     def load(self) -> Callable[P, R]:
         if self.checked is None:
             hints = get_type_hints(self._function, include_extras=True)
-            dispatcher = jit.njit(cache=True, **OPTIONS)(self._function)
+            stored = (dispatcher := jit.njit(cache=True, **OPTIONS)(self._function))._cache
             # Numba would watch this function's file alone, and miss an edit to a helper or a constant elsewhere.
-            dispatcher._cache._cache_file._source_stamp = _stamp(self._function.__module__.rpartition(".")[2])
+            stored._cache_file._source_stamp = _stamp(self._function.__module__.rpartition(".")[2])
+            # And it would prepare to compile even when it only loads, which takes a third of `firkin search`.
+            stored.load_overload = getattr(stored, "_load_overload", stored.load_overload)
             entry = dispatcher.compile(tuple(_numba_type(hint) for name, hint in hints.items() if name != "return"))
             dispatcher.disable_compile()
             self.__call__, self.checked = entry, dispatcher

@@ -242,6 +242,7 @@ import sys, invindex
 assert not {"numpy", "pydantic"} & set(sys.modules)
 invindex.warm_up(lambda: sys.exit("compiled again"))
 assert invindex.analysis.term("running")[1] == invindex.analysis.term("run")[1] and "nltk" not in sys.modules
+assert "numba.typed.typedlist" not in sys.modules, "Numba prepared to compile"
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
 
