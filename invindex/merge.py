@@ -1,6 +1,6 @@
 """Logarithmic merging (Lester, Moffat and Zobel, 2005): barrels of like size join, and deleted documents drop out.
 
-Hitlists are copied as they are. No merge makes a barrel larger than LARGEST, which bounds the memory that it needs.
+Hitlists are copied as they are. A barrel has a largest size, which bounds the memory that a merge needs.
 """
 
 import math
@@ -37,7 +37,8 @@ from invindex.words import Words
 
 FAN_IN = 8
 SMALLEST = 1 << 16  # bytes; anything less is in the lowest tier
-LARGEST = 240 << 20
+LARGEST = 160 << 20  # a merge takes about 1.6 times as much memory
+LARGEST_COMPACTED = 240 << 20  # with no crawl beside it
 
 
 def due(entries: list[Entry]) -> list[Entry]:
@@ -48,18 +49,18 @@ def due(entries: list[Entry]) -> list[Entry]:
             tiers[int(math.log(max(entry.size / SMALLEST, 1), FAN_IN))].append(entry)
     for tier in tiers.values():
         if len(tier) >= FAN_IN:
-            return _fitting(tier)
+            return _fitting(tier, LARGEST)
     return [entry for entry in entries if 2 * entry.live < entry.documents][:1]
 
 
 def compactable(entries: list[Entry]) -> list[Entry]:
     """The barrels to merge next on the way to as few as can be, with nothing deleted."""
-    smallest = _fitting(sorted(entries, key=lambda entry: entry.size))
+    smallest = _fitting(sorted(entries, key=lambda entry: entry.size), LARGEST_COMPACTED)
     return smallest if len(smallest) > 1 else [entry for entry in entries if entry.live < entry.documents][:1]
 
 
-def _fitting(entries: list[Entry]) -> list[Entry]:
-    return entries[: np.searchsorted(np.cumsum([entry.size for entry in entries]), LARGEST, "right")]
+def _fitting(entries: list[Entry], largest: int) -> list[Entry]:
+    return entries[: np.searchsorted(np.cumsum([entry.size for entry in entries]), largest, "right")]
 
 
 def merge(barrels: list[Barrel], level: int) -> Iterator[dict[str, Array]]:

@@ -27,6 +27,7 @@ from pipelines.urls import site_of
 if TYPE_CHECKING:
     from invindex import Writer
 
+BUDGET = 24 << 20  # bytes of text that wait for a barrel: less than the library's, as a crawl needs memory too
 STEP = 250  # changes between two looks at what else there is to do
 LINK_GROWTH = 1.0  # during a run, the link pass waits until this share of the pages have new links
 LINK_DRIFT = 0.01  # at its end, until the run's changes and the new links come to this share, which pays for a pass
@@ -37,7 +38,7 @@ RELOGGED = 10_000  # pages in one transaction, which holds what it writes in mem
 @contextmanager
 def indexing(folder: DataFolder, afresh: bool = False) -> Iterator["Indexer"]:
     """The caller holds the folder's lock. With `afresh`, the old index serves until the block ends."""
-    with invindex.Index(folder.index) as index, index.rebuild() if afresh else index.writer() as writer:
+    with invindex.Index(folder.index) as index, index.rebuild() if afresh else index.writer(BUDGET) as writer:
         if writer.checkpoint > folder.repository.totals().head:
             raise DamageError(f"the index in {folder.index} is newer than the repository: run `firkin reindex`")
         yield Indexer(folder.repository, writer)

@@ -18,7 +18,7 @@ from msgspec import DecodeError, msgpack
 from invindex.errors import FirkinError
 from pipelines.extract import ExtractConfig, Unreadable
 from pipelines.page import Fetched, Page
-from pipelines.worker import LENGTH, Answer, frame
+from pipelines.worker import HUGE, LENGTH, Answer, frame
 
 _BUFFER = 4 << 20
 _ANSWER: msgpack.Decoder[Answer] = msgpack.Decoder(Answer)
@@ -36,7 +36,8 @@ class Parser:
 
     async def parse(self, fetched: Fetched) -> Page:
         """Raises `Unreadable`. The time limit runs from when a worker takes the page up."""
-        return await min(self._workers, key=lambda worker: len(worker.jobs)).submit(frame(fetched))
+        able = self._workers[:1] if len(fetched.body) > HUGE else self._workers
+        return await min(able, key=lambda worker: len(worker.jobs)).submit(frame(fetched))
 
     def close(self) -> None:
         """End the workers. Pages that are still waiting are cancelled."""

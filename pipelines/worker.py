@@ -21,6 +21,7 @@ from pipelines.page import Fetched, Page
 
 Answer = Page | tuple[str, str]  # a page, or the outcome and detail of an Unreadable
 LENGTH = struct.Struct("<I")
+HUGE = 2 << 20  # bytes. A page's tree takes twenty times its size, so such pages are parsed one at a time
 _PR_SET_PDEATHSIG = 1
 
 
@@ -56,6 +57,8 @@ def serve(connection: socket.socket) -> None:
             answer = frame(("unparseable", f"its extractor made a faulty page: {error}"))
         signal.setitimer(signal.ITIMER_REAL, 0)
         connection.sendall(answer)
+        if len(fetched.body) > HUGE and (give_back := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            give_back(0)  # or glibc would keep what the tree took
 
 
 def _limit_memory(allowance: int) -> None:

@@ -11,7 +11,7 @@ from pipelines.urls import doc_id, resolve_file
 
 MAX_TEXT = 300  # a link around a whole teaser is not a name for its target
 
-_MEMO_ENTRIES, _MEMO_LENGTH = 1 << 16, 400
+_MEMO_ENTRIES, _MEMO_LENGTH = 1 << 15, 400
 _PATHLESS = re.compile(r"[\0- ]*(?:\w+:)?[\0- ]*(?:[?#].*)?", re.DOTALL)  # these depend on the page, not its folder
 _NOFOLLOW = re.compile(r"\bnofollow\b", re.IGNORECASE)
 _URL_LIKE = re.compile(r"(?:https?://|\.{0,2}/)\S*|[^\s?#]+\.(?:[sx]?html?|php|aspx?|jsp|pdf)(?:[?#]\S*)?", re.I)

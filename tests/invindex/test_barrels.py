@@ -98,6 +98,7 @@ def test_merging_is_logarithmic(tmp_path, monkeypatch):
 @pytest.mark.parametrize("largest", [60_000, 10**9])
 def test_no_merge_outgrows_its_bound(tmp_path, monkeypatch, largest):
     monkeypatch.setattr(merge, "LARGEST", largest)
+    monkeypatch.setattr(merge, "LARGEST_COMPACTED", largest)
     with Index(tmp_path) as index:
         with index.writer(budget=20_000) as writer:
             for document in corpus(400):
