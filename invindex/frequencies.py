@@ -22,7 +22,7 @@ def locate(sources: Sources, terms: Ints, numbers: IntGrid, frequencies: Ints) -
         for t in range(len(terms)):
             numbers[s, t] = ((terms[t] >> 32) + (1 << 31)) * sources[s].vocabulary >> 32
             frequencies[2 * t] = frequencies[2 * t + 1] = 0
-    for _ in range(3):
+    for _ in range(2):
         for s in range(len(sources)):
             for t in range(len(terms) if sources[s].vocabulary else 0):
                 at, size = numbers[s, t], sources[s].vocabulary
