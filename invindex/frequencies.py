@@ -5,7 +5,8 @@ Deleted documents never count, so no score depends on when barrels were merged.
 
 import numpy as np
 
-from invindex.kernel import Factors, IntGrid, Ints, Kernel, Record, i64, inline
+from invindex.kernel import Factors, IntGrid, Ints, Kernel, Record, inline
+from invindex.machine import i64
 from invindex.postings import END, Cursors, Sources, hitlist, layout, list_length, posting, read_hit, seek, start
 
 SEEK_COST = 12  # postings that can be read in the time of one seek

@@ -9,7 +9,8 @@ from typing import Annotated
 import numpy as np
 
 from invindex.invert import SKETCH
-from invindex.kernel import Array, Ints, Kernel, Record, inline, mix, record
+from invindex.kernel import Array, Ints, Kernel, Record, inline, record
+from invindex.machine import mix
 from invindex.results import Group
 
 ALIKE = 0.87  # the share of shingles in common

@@ -4,7 +4,8 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from invindex.kernel import Array, Record, choose, helper, inline, record
+from invindex.kernel import Array, Record, helper, inline, record
+from invindex.machine import choose
 
 # `text` is the score in whole units, before PageRank and boosts. A row that is not yet used has a negative score.
 WINNER = record(score=np.float64, key=np.uint64, number=np.int64, text=np.int64)

@@ -11,21 +11,8 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from invindex import analysis
-from invindex.kernel import (
-    Array,
-    ByteGrid,
-    Bytes,
-    Ints,
-    Kernel,
-    Text,
-    address_of,
-    helper,
-    i64,
-    inline,
-    mix,
-    prefetch,
-    record,
-)
+from invindex.kernel import Array, ByteGrid, Bytes, Ints, Kernel, Text, helper, inline, record
+from invindex.machine import address_of, i64, mix, prefetch
 from invindex.postings import BODY, PADDING, POSTING, RUN, UNINDEXED, URL, Postings, pack, write_hit
 from invindex.scanner import LONGEST, PART, SINGLE, TOKEN, WORD, Tokens, room, scan
 from invindex.stemmer import stem

@@ -10,10 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeAlias, TypeVar, cast, get_type_hints
 
-import numba
+import numba.extending
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest
 
@@ -97,66 +95,3 @@ def _stamp(module: str) -> str:
     source = Path(__file__).with_name(module + ".py").read_text("utf-8")
     imported = re.findall(r"^from invindex(?:\.| import )(\w+)", source, re.MULTILINE)
     return xxh3_64_hexdigest("".join([source, *map(_stamp, imported)]).encode())
-
-
-def _loader(bits: int) -> Callable[[int], int]:
-    """Read an unsigned number at an address. Barrels are passed by address, so one call can search them all."""
-
-    def typed(context: Any, at: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            value = builder.load(builder.inttoptr(arguments[0], ir.IntType(bits).as_pointer()), align=1)
-            return builder.zext(value, ir.IntType(64))
-
-        return jit.int64(jit.int64), generate
-
-    return cast("Callable[[int], int]", intrinsic(typed))
-
-
-u8, u16, u32, i64 = map(_loader, (8, 16, 32, 64))
-
-
-def _operation(build: Callable[[Any, Any], Any]) -> Callable[[int], int]:
-    """A function of one number that Numba lacks, given as LLVM instructions."""
-
-    def typed(context: Any, number: Any) -> Any:
-        return jit.int64(jit.int64), lambda context, builder, signature, arguments: build(builder, arguments[0])
-
-    return cast("Callable[[int], int]", intrinsic(typed))
-
-
-_INT, _NO = ir.IntType(64), ir.IntType(1)(0)
-bit_length = _operation(lambda builder, number: builder.sub(_INT(64), builder.ctlz(number, _NO)))
-lowest_bit = _operation(lambda builder, number: builder.cttz(number, _NO))
-# Multiply by 2**64 over the golden ratio, wrapping round. Numba's own `*` lets the compiler assume that it never does.
-mix = _operation(lambda builder, number: builder.mul(number, _INT(-0x61C8864680B583EB)))
-
-
-def _prefetch(builder: Any, at: Any) -> Any:
-    pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
-    kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-    to_read, keep, data = word(0), word(3), word(1)
-    hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-    builder.call(hint, [builder.inttoptr(at, pointer), to_read, keep, data])
-    return at
-
-
-prefetch = _operation(_prefetch)  # starts to load an address into the cache, and is harmless on any address
-
-
-@intrinsic
-def _choose(context: Any, condition: Any, yes: Any, no: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        chosen = builder.select(*arguments)
-        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return chosen
-
-    return jit.int64(jit.boolean, jit.int64, jit.int64), generate
-
-
-# `yes if condition else no` without a branch, for a condition that the processor could not predict.
-choose = cast("Callable[[bool, int, int], int]", _choose)
-
-
-@inline
-def address_of(array: Array, row: int) -> int:
-    return int(np.int64(array.ctypes.data) + np.int64(row) * array.itemsize)

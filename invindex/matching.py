@@ -18,6 +18,7 @@ from invindex.messages import Counts
 from invindex.plan import ANYWHERE, PART_WEIGHT, Plan
 from invindex.postings import BODY, CURSOR
 from invindex.snapshot import Snapshot
+from invindex.window import SCRATCH, STATE
 
 STOP_WEIGHT = 0.15  # in the second stage
 MOST_PLACES = 1 << 19  # hits in one document that proximity looks at
@@ -28,12 +29,12 @@ class _Scratch(threading.local):
 
     def __init__(self) -> None:
         self.cursor, self.places = np.empty(1, CURSOR), np.empty((2, MOST_PLACES), np.int64)
-        self._window = np.zeros(1, retrieve.SCRATCH)
+        self._window = np.zeros(1, SCRATCH)
         self.retrieval, self.words = lru_cache(32)(self._retrieval), lru_cache(32)(self._words)
 
     def _retrieval(self, terms: int, conditions: int) -> tuple[Array, Array, Array, Array, Array]:
         cursors, checkers = np.empty((2, 2 * terms), CURSOR)
-        return np.empty(terms, retrieve.STATE), cursors, checkers, np.empty(conditions, READER), self._window
+        return np.empty(terms, STATE), cursors, checkers, np.empty(conditions, READER), self._window
 
     def _words(self, count: int, every: bool, sources: int, k: int) -> tuple[Any, ...]:
         """For a query of so many plain words: what is filled, what is read back, and the rest of the arguments."""

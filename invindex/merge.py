@@ -12,8 +12,9 @@ from pyroaring import BitMap
 
 from invindex.barrel import Barrel
 from invindex.build import tabulate
-from invindex.kernel import Array, Bytes, IntGrid, Ints, Kernel, u8
+from invindex.kernel import Array, Bytes, IntGrid, Ints, Kernel
 from invindex.lexicon import read_lines, write_lexicon
+from invindex.machine import u8
 from invindex.manifest import Entry, encode_labels
 from invindex.postings import (
     CURSOR,

@@ -13,22 +13,8 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from invindex.kernel import (
-    Array,
-    Bytes,
-    Ints,
-    Kernel,
-    Record,
-    bit_length,
-    helper,
-    i64,
-    inline,
-    prefetch,
-    record,
-    u8,
-    u16,
-    u32,
-)
+from invindex.kernel import Array, Bytes, Ints, Kernel, Record, helper, inline, record
+from invindex.machine import bit_length, i64, prefetch, u8, u16, u32
 
 # The kinds of text. With 1 to 6 for headings and TERM (7) they give a hit's field and font size class.
 BODY, TITLE, URL, DESCRIPTION, FRAGMENT, ANCHOR, UNINDEXED = 0, 8, 9, 10, 11, 12, 13
@@ -202,6 +188,11 @@ def layout_at(cursor: Record, block: int) -> Layout:
     last, _, count, prominence = header(block)
     data, floor = cursor.postings + u32(block + 4) + 2, u32(block - 16) + 1 if block > cursor.first else 0
     return data, floor, u8(data - 2), bit_length(last - floor), bit_length(count), bit_length(prominence)
+
+
+@inline
+def block_length(block: Layout) -> int:
+    return block[2]
 
 
 @inline

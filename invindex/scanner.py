@@ -11,7 +11,8 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from invindex.kernel import Array, Kernel, Text, address_of, helper, i64, inline, lowest_bit, record
+from invindex.kernel import Array, Kernel, Text, helper, inline, record
+from invindex.machine import address_of, i64, lowest_bit
 
 SPACE, OTHER, OPERATOR, IDEOGRAPH, MARK, LOWER, UPPER, DIGIT = range(8)  # classes of character
 

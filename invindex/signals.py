@@ -10,7 +10,8 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from invindex.analysis import INNER
-from invindex.kernel import Array, FloatGrid, Floats, IntGrid, Ints, Kernel, Record, helper, inline, record, u32
+from invindex.kernel import Array, FloatGrid, Floats, IntGrid, Ints, Kernel, Record, helper, inline, record
+from invindex.machine import u32
 from invindex.postings import ANCHOR as ANCHOR_TEXT, BODY, HEAD, Cursors, Sources, hitlist, read_hit, run, seek, start
 
 SIGNALS = ("title", "url", "heading", "member", "anchor", "section", "passage", "proximity", "phrase", "form", "case")

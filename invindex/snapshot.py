@@ -15,7 +15,8 @@ from pyroaring import BitMap
 from invindex.analysis import word_id
 from invindex.barrel import NO_DATE, ROW, SEARCHED, Barrel, Kind
 from invindex.config import SearchConfig
-from invindex.kernel import Array, IntGrid, Ints, Kernel, i64
+from invindex.kernel import Array, IntGrid, Ints, Kernel
+from invindex.machine import i64
 from invindex.manifest import Manifest
 from invindex.postings import SOURCE, Sources
 from invindex.query import Filter

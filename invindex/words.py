@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from invindex import analysis
-from invindex.kernel import Array, Bytes, IntGrid, Ints, Kernel, Text, address_of, i64, inline, lowest_bit
+from invindex.kernel import Array, Bytes, IntGrid, Ints, Kernel, Text, inline
+from invindex.machine import address_of, i64, lowest_bit
 from invindex.postings import PADDING
 
 NEWLINE = 10  # less than any byte of a word

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from invindex import Index, SearchConfig, analysis, retrieve
+from invindex import Index, SearchConfig, analysis, window
 from invindex.matching import Matching
 from invindex.messages import Complete, Count
 from invindex.plan import plan
@@ -23,7 +23,7 @@ def ids(text):
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
     """Several windows and barrels, with deletions, anchor text, PageRank and boosts."""
-    documents = corpus(2 * retrieve.WINDOW + 2000)
+    documents = corpus(2 * window.WINDOW + 2000)
     with Index(tmp_path_factory.mktemp("large"), SearchConfig(boosts={"b.test/*7": 3, "c.test": 0.5})) as index:
         with index.writer() as writer:
             writer.set_inlinks(inlinks(documents[::2]))
