@@ -23,6 +23,10 @@ class Parts(Struct, array_like=True):
     name: int = field(default_factory=lambda: int.from_bytes(os.urandom(8)))
     checks: dict[str, tuple[int, int]] = {}
 
+    @property
+    def size(self) -> int:
+        return sum(size for size, _ in self.checks.values())
+
     def write(self, txn: Transaction, arrays: dict[str, Array]) -> Self:
         """Add these. It empties `arrays` as it goes, so that they are not in memory twice."""
         while arrays:
@@ -43,7 +47,7 @@ class Entry(Struct, array_like=True):
     @property
     def size(self) -> int:
         """About the bytes that its live documents take."""
-        return sum(size for size, _ in self.text.checks.values()) * self.live // self.documents
+        return self.text.size * self.live // self.documents
 
 
 class Manifest(Struct):
@@ -62,16 +66,16 @@ class Manifest(Struct):
             raise damaged("its list of barrels has a wrong checksum")
         return msgpack.decode(stored[8:], type=cls)
 
-    def write(self, txn: Transaction) -> None:
-        """Also erases every barrel that it does not list: those replaced, and any that a crash left half written."""
+    def commit(self, txn: Transaction) -> None:
+        """Store it, and erase every barrel that it does not list: those replaced, and any that are half written."""
         data = msgpack.encode(self)
         txn.put(MANIFEST_KEY, xxh3_64_digest(data) + data)
         listed = {part_key(parts.name, "") for entry in self.barrels for parts in (entry.text, entry.anchors) if parts}
         cursor = txn.cursor()
         cursor.set_range(b"b")
-        while (key := bytes(cursor.key())).startswith(b"b"):
-            if key[:17] in listed:
-                cursor.set_range(key[:17] + b"\xff")
+        while (barrel := bytes(cursor.key()[: len(part_key(0, ""))])).startswith(b"b"):
+            if barrel in listed:
+                cursor.set_range(barrel + b"\xff")
             else:
                 cursor.delete()
 

@@ -4,7 +4,7 @@ import math
 import threading
 from functools import cached_property, lru_cache
 from itertools import chain, filterfalse, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,17 @@ STOP_WEIGHT = 0.15  # in the second stage
 MOST_PLACES = 1 << 19  # hits in one document that proximity looks at
 
 
+class _Plain(NamedTuple):
+    """The arrays for a query of plain words."""
+
+    terms: Array
+    numbers: Array
+    counts: Array
+    winners: memoryview  # columns of the heap, which are quicker to read so than as arrays
+    scores: memoryview
+    arguments: tuple[Any, ...]  # of `retrieve.best`, from `numbers` on
+
+
 class _Scratch(threading.local):
     """Arrays that are needed only while a kernel runs. Making them anew would cost as much as a small search."""
 
@@ -36,12 +47,11 @@ class _Scratch(threading.local):
         cursors, checkers = np.empty((2, 2 * terms), CURSOR)
         return np.empty(terms, STATE), cursors, checkers, np.empty(conditions, READER), self._window
 
-    def _words(self, count: int, every: bool, sources: int, k: int) -> tuple[Any, ...]:
-        """For a query of so many plain words: what is filled, what is read back, and the rest of the arguments."""
+    def _words(self, count: int, every: bool, sources: int, k: int) -> _Plain:
         conditions = np.array([(n * every, 0, n, n, ANYWHERE, BODY) for n in range(count)], CONDITION)
         found, heap = (np.empty((sources, count), np.int64), np.empty(2 * count, np.int64)), np.empty(k, WINNER)
         rest = *found, np.ones(count), conditions, False, heap, np.empty(0, np.int64), *self._retrieval(count, count)
-        return np.empty(count, np.int64), *found, heap["number"].data, heap["score"].data, rest
+        return _Plain(np.empty(count, np.int64), *found, heap["number"].data, heap["score"].data, rest)
 
 
 _scratch = _Scratch()
@@ -103,7 +113,7 @@ class Matching:
     def best(self, k: int, counted: int = 0, factors: Array | None = None) -> tuple[Array, Array]:
         """The top `k` as WINNER rows, best first; and the first `counted` matches."""
         snapshot, plan, counts = self.snapshot, self.plan, self._counts
-        scaling = snapshot.factors(plan.filters) if factors is None else (factors, 0.0, float(factors.max()))
+        scaling = snapshot.factors(plan.filters) if factors is None else (factors, True, float(factors.max()))
         heap, matches = np.empty(k or 1, WINNER), np.empty(counted, np.int64)
         conditions = np.array([*chain.from_iterable(plan.conditions)], np.int64)
         winners, matched = retrieve.best(

@@ -45,8 +45,8 @@ LARGEST_COMPACTED = 240 << 20  # with no crawl beside it
 def due(entries: list[Entry]) -> list[Entry]:
     """The barrels to merge next, if any."""
     tiers = defaultdict(list)
-    for entry in sorted(entries, key=lambda entry: entry.size):
-        if entry.size <= LARGEST // 2:
+    for entry in sorted(entries, key=_weight):
+        if _weight(entry) <= LARGEST // 2:
             tiers[int(math.log(max(entry.size / SMALLEST, 1), FAN_IN))].append(entry)
     for tier in tiers.values():
         if len(tier) >= FAN_IN:
@@ -56,12 +56,17 @@ def due(entries: list[Entry]) -> list[Entry]:
 
 def compactable(entries: list[Entry]) -> list[Entry]:
     """The barrels to merge next on the way to as few as can be, with nothing deleted."""
-    smallest = _fitting(sorted(entries, key=lambda entry: entry.size), LARGEST_COMPACTED)
+    smallest = _fitting(sorted(entries, key=_weight), LARGEST_COMPACTED)
     return smallest if len(smallest) > 1 else [entry for entry in entries if entry.live < entry.documents][:1]
 
 
+def _weight(entry: Entry) -> int:
+    """Its size, unless it has so much anchor text that inverting that again would take more memory than the merge."""
+    return max(entry.size, 6 * entry.anchors.size if entry.anchors else 0)
+
+
 def _fitting(entries: list[Entry], largest: int) -> list[Entry]:
-    return entries[: np.searchsorted(np.cumsum([entry.size for entry in entries]), largest, "right")]
+    return entries[: np.searchsorted(np.cumsum(list(map(_weight, entries))), largest, "right")]
 
 
 def merge(barrels: list[Barrel], level: int) -> Iterator[dict[str, Array]]:

@@ -28,7 +28,7 @@ def best(
     lengths: Factors,
     keys: Annotated[Array, np.uint64],
     factors: Factors,
-    least_factor: float,
+    filtered: bool,
     best_factor: float,
     documents: int,
     total_length: int,
@@ -73,7 +73,7 @@ def best(
                 continue
             window.rest = 0 if phrase else _choose_drivers(states, window.need, -1 if every else lead_cost)
             drive(window, states, cursors, lengths, lead_cost < 0)
-            list_candidates(window, factors, least_factor == 0)
+            list_candidates(window, factors, filtered)
             for i in range(len(states) - 1, -1, -1):
                 probe(window, states[states[i].order], cursors, 2 * states[i].order, lengths)
 

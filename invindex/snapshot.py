@@ -50,7 +50,7 @@ class Snapshot:
         ranks = _joined([b.anchors["ranks"] if b.anchors else np.zeros(len(b.rows)) for b in self.barrels], np.float64)
         self.importance = (ranks / (ranks + 1)).astype(np.float32)
         self.boosts = _joined([self._boosts(barrel) for barrel in self.barrels], np.float32)
-        self._factors: dict[tuple[Filter, ...], tuple[Array, float, float]] = {}
+        self._factors: dict[tuple[Filter, ...], tuple[Array, bool, float]] = {}
 
     def place(self, number: int) -> tuple[Barrel, int]:
         """A document's barrel, and its number there."""
@@ -76,8 +76,8 @@ class Snapshot:
         _copy_rows(self.sources, np.ascontiguousarray(numbers), found)
         return found.view(ROW)[:, 0]
 
-    def factors(self, filters: tuple[Filter, ...]) -> tuple[Array, float, float]:
-        """What multiplies each document's score, 0 if it is deleted or filtered out; the least; and the greatest."""
+    def factors(self, filters: tuple[Filter, ...]) -> tuple[Array, bool, float]:
+        """What multiplies each score, or 0 to rule a document out; whether any is ruled out; and the greatest."""
         found = self._factors.get(filters)
         if found is None:
             factors = self.live * self.boosts * (1 + self.weights["pagerank"] * self.importance)
@@ -87,7 +87,7 @@ class Snapshot:
                 self._factors.clear()
             found = self._factors[filters] = (
                 factors,
-                float(factors.min(initial=1)),
+                not factors.all(),
                 float(factors.max(initial=0)) or 1.0,
             )
         return found

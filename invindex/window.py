@@ -27,7 +27,7 @@ from invindex.postings import (
 
 WINDOW = 4096  # documents
 PHRASE_HITS = 16  # a phrase counts no more often, which spares reading the hitlists of most long pages
-SEARCHED = 2  # a block with more candidates than this is read through, not searched for each
+MOST_SOUGHT = 2  # a block with more candidates than this is read through, not searched for each
 
 STATE = np.dtype([(name, np.int64) for name in (
     "weight", "frequency", "required", "leads", "drives", "text_bound", "bound", "order"
@@ -135,7 +135,7 @@ def _look_up(window: Record, cursor: Record, weight: int, anchor: int, lengths: 
         block, last, first, count = layout_at(cursor, cursor.block), header(cursor.block)[0], stop, 0
         while stop < found and low + slots[stop] <= last:
             stop += 1
-        if stop - first > SEARCHED:
+        if stop - first > MOST_SOUGHT:
             for index in range(block_length(block)):
                 chosen[count] = index
                 count += window.wanted[min(np.uint64(posting(block, index)[0] - low), np.uint64(WINDOW))]

@@ -78,16 +78,14 @@ class Writer:
     def set_inlinks(self, inlinks: Iterable[Inlinks]) -> None:
         """Replace all anchor text and PageRank, and commit. They also apply to documents that are added later."""
         self.commit()
-        with self._store.write() as txn:
-            manifest = Manifest.read(txn)
-            manifest.write(txn)  # a new index has none yet, and the rest must never be there without one
-            erase_editions(txn, but=manifest.edition)
-        manifest.edition = manifest.edition + 1 if store_edition(self._store, manifest.edition + 1, inlinks) else 0
+        manifest = self._sweep()
+        stored = store_edition(self._store, manifest.edition + 1, inlinks)
+        manifest.edition = manifest.edition + 1 if stored else 0
         for entry in manifest.barrels:
             with self._store.write(buffers=True) as txn:
                 entry.anchors = _anchors(txn, manifest, self._open(txn, entry).rows["key"])
         with self._store.write() as txn:
-            manifest.write(txn)
+            manifest.commit(txn)
             erase_editions(txn, but=manifest.edition)
 
     def commit(self) -> None:
@@ -103,7 +101,7 @@ class Writer:
             if arrays:
                 _append(txn, manifest, arrays["rows"]["key"], Parts().write(txn, arrays))
             manifest.checkpoint = self.checkpoint
-            manifest.write(txn)
+            manifest.commit(txn)
         self._waiting, self._size, self._stored = {}, 0, manifest.checkpoint
         del documents
         self._merge(merge.due, LEVEL)
@@ -111,6 +109,7 @@ class Writer:
     def compact(self) -> None:
         """Commit, merge as far as possible and give free pages back to the disk."""
         self.commit()
+        self._sweep()
         self._merge(merge.compactable, COMPACT_LEVEL)
         self._store.compact()
 
@@ -123,6 +122,14 @@ class Writer:
     def _require_open(self) -> None:
         if self._lock.closed:
             raise InputError("this writer is closed")
+
+    def _sweep(self) -> Manifest:
+        """Erase what a failed merge or link pass left. It gives a new index the manifest that all else needs."""
+        with self._store.write() as txn:
+            manifest = Manifest.read(txn)
+            manifest.commit(txn)
+            erase_editions(txn, but=manifest.edition)
+        return manifest
 
     def _open(self, txn: Transaction, entry: Entry) -> Barrel:
         return Barrel(txn, entry, self._memos.setdefault(entry.text.name, {}), KEYS)
@@ -154,7 +161,7 @@ class Writer:
                 for entry in chosen:
                     self._drop(manifest, entry)
                 _append(txn, manifest, keys, parts)
-                manifest.write(txn)
+                manifest.commit(txn)
 
 
 def _append(txn: Transaction, manifest: Manifest, keys: Array, parts: Parts) -> None:

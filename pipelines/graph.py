@@ -3,7 +3,7 @@
 A link to a copy or a redirect counts for the page that stands for it. A copy's own links count for nothing.
 
 Links are stored by source and wanted by target. So they are read a batch at a time and dealt into piles on disk, one
-for each range of targets, and then each pile is added up. Time is linear in the links, which take no memory.
+for each range of targets, and then each pile is added up. Time is linear in the links, and they stay out of the heap.
 """
 
 from array import array
@@ -64,7 +64,7 @@ class LinkGraph:
     def inlinks(self) -> Iterator[Inlinks]:
         """In docID order."""
         ranks = self.ranks()
-        piles: list[list[slice]] = [[] for _ in islice(self._batches(), 0, None, PILE)]
+        piles: list[list[slice]] = [[] for _ in islice(self._batches(), 0, None, PILE)]  # counting them is a quick read
         bounds = np.linspace(0, len(self.ids), len(piles) + 1).astype(np.int64)
         with spilling(self._scratch) as spill:
             for links in self._links():

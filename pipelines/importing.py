@@ -59,8 +59,14 @@ def _batches(sources: Iterator[Source]) -> Iterator[list[Source]]:
         batch, size = [], 0
         for source in islice(sources, BATCH):
             batch.append(source)
-            if (size := size + (len(source.body) if isinstance(source, Fetched) else 0)) > BATCH_BYTES:
+            if (size := size + _size(source)) > BATCH_BYTES:
                 break
         if not batch:
             return
         yield batch
+
+
+def _size(source: Source) -> int:
+    if isinstance(source, Page):
+        return sum([len(block.text) for block in source.blocks])
+    return len(source.body) if isinstance(source, Fetched) else 0

@@ -48,7 +48,7 @@ class Indexer:
     def __init__(self, repository: Repository, writer: "Writer") -> None:
         self._repository, self._writer = repository, writer
         self._rested = 0.0  # when the next link pass may start
-        self._changes = 0  # taken from the log
+        self._changes = 0  # taken from the log since they last paid for one
         if not writer.checkpoint:
             with repository.store.write() as txn, editing(txn) as editor:
                 editor.totals.relinks, editor.totals.linked = editor.totals.pages, 0
@@ -94,6 +94,7 @@ class Indexer:
         paid = totals.pages < SMALL or totals.relinks + self._changes > LINK_DRIFT * totals.pages
         if totals.relinks > 0 and paid and (not patient or time.monotonic() > self._rested):
             self._link()
+            self._changes = 0
 
     def ranks(self, seeds: list[int]) -> list[tuple[int, float]]:
         """PageRank on the graph so far, for ordering a crawl."""

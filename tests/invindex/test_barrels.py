@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from invindex import TERM, Document, Index, Section, merge
+from invindex import TERM, Document, Index, Inlinks, Section, merge
 from invindex.build import build_barrel, prepare
 from tests.invindex import reference
 from tests.invindex.samples import corpus, found, inlinks, outcome, page, prose, queries
@@ -108,3 +108,16 @@ def test_no_merge_outgrows_its_bound(tmp_path, monkeypatch, largest):
             sizes = [barrel.entry.size for barrel in searcher._snapshot.barrels]
     assert max(sizes) <= largest
     assert (len(sizes) == 1) == (largest == 10**9)
+
+
+@pytest.mark.parametrize(("anchors", "barrels"), [(1, 1), (64, 2)])
+def test_much_anchor_text_counts_against_a_merge_s_bound(tmp_path, monkeypatch, anchors, barrels):
+    monkeypatch.setattr(merge, "LARGEST_COMPACTED", 15_000)
+    with Index(tmp_path) as index:
+        with index.writer(budget=1) as writer:
+            writer.set_inlinks(Inlinks(page(n).key, 1, [(f"see {k}", 1) for k in range(anchors)]) for n in "ab")
+            writer.add(page("a"))
+            writer.add(page("b"))
+        index.compact()
+        with index.searcher() as searcher:
+            assert len(searcher._snapshot.barrels) == barrels

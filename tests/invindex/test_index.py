@@ -120,6 +120,16 @@ def test_a_link_pass_that_fails_halfway_changes_nothing_and_leaves_nothing(index
     assert (sorted(urls(index, "late")), urls(index, "early"), urls(index, "spoilt")) == (["a", "b"], [], [])
 
 
+def test_compacting_erases_what_a_failed_link_pass_left(index, monkeypatch):
+    monkeypatch.setattr(anchors, "PIECE", 1)
+    before = stored_keys(index)
+    with index.writer() as writer, pytest.raises(ZeroDivisionError):
+        writer.set_inlinks(Inlinks(n, 1 / n) for n in (2, 1, 0))
+    assert stored_keys(index) == before + 2
+    index.compact()
+    assert stored_keys(index) == before
+
+
 def test_a_merge_that_fails_halfway_changes_nothing_and_leaves_nothing(index, monkeypatch):
     with index.writer() as writer:
         writer.add(page("b", "quokka"))

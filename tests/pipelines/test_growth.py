@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from invindex import WriteError, Writer
-from pipelines import graph, indexer
+from pipelines import graph, importing, indexer
+from pipelines.editor import editing
+from pipelines.extract import ExtractConfig
 from pipelines.folder import DataFolder
 from pipelines.graph import LinkGraph
 from pipelines.notes import Put
-from pipelines.page import Block, Link, Page
+from pipelines.page import Block, Fetched, Link, Page
 from pipelines.pagerank import pagerank
 from pipelines.record import Change
 from pipelines.repository import ANCHORS, TARGETS
@@ -91,3 +93,22 @@ def test_a_refresh_indexes_only_its_pages_and_links_only_if_that_pays(folder, mo
     added, linked = calls(monkeypatch, Writer, "add"), calls(monkeypatch, Writer, "set_inlinks")
     deliver(folder, [Put([page(n, [(9, "new")] if n == 0 else links[n], "revised") for n in range(changed)])])
     assert (len(added), len(linked)) == (changed, passes)
+
+
+def test_changes_pay_for_one_link_pass_only(folder, monkeypatch):
+    monkeypatch.setattr(indexer, "SMALL", 100)
+    web(folder, 400)
+    linked = calls(monkeypatch, Writer, "set_inlinks")
+    with indexer.indexing(folder) as watching:
+        for changed in (range(20), [20]):
+            with folder.repository.store.write() as txn, editing(txn) as editor:
+                for n in changed:
+                    editor.put(page(n, [(9, "new")], "revised"))
+            watching.settle()
+    assert len(linked) == 1
+
+
+@pytest.mark.parametrize("source", [Page(url=url(0), blocks=[Block("x" * 400)]), Fetched(url(0), b"x" * 400)])
+def test_added_files_are_taken_in_by_their_bytes(monkeypatch, source):
+    monkeypatch.setattr(importing, "BATCH_BYTES", 1000)
+    assert list(map(len, importing.parse_all([source] * 7, ExtractConfig()))) == [3, 3, 1]
