@@ -49,7 +49,10 @@ def listen(config: ServeConfig) -> socket.socket:
         host = config.host.strip("[]")
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         bound = socket.getaddrinfo(host, config.port, family, socket.SOCK_STREAM)[0][4]
-        return socket.create_server(bound, family=family, backlog=2048)
+        listener = socket.create_server(bound, family=family, backlog=2048)
+        # Connections inherit this. Without it a body waits 40 ms for the client to acknowledge its headers.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        return listener
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or "that is not a host name"
         if getattr(error, "errno", None) == errno.EADDRINUSE:

@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from api import ServeConfig, serve
+from api.server import listen
 from invindex import InputError
 from tests.project import until
 
@@ -29,6 +30,12 @@ def test_it_prints_its_address_serves_and_stops_leaving_nothing(data, client, st
             server.send_signal(stop)
         _, errors = server.communicate(timeout=30)  # the search process holds this pipe too
     assert server.returncode == (-stop if stop == signal.SIGKILL else 0) and "Traceback" not in errors
+
+
+def test_answers_are_sent_without_delay():
+    listener = listen(ServeConfig(port=0))
+    with listener, socket.create_connection(listener.getsockname()), listener.accept()[0] as accepted:
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_a_taken_port_is_one_line_and_nothing_is_created(tmp_path):
