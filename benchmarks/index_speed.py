@@ -11,7 +11,6 @@ import argparse
 import json
 import random
 import re
-import resource
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -110,12 +109,9 @@ def main() -> None:
     pages = list(read_pages(arguments.folders))
     warm_up()
     with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as theirs:
-        folders, before = (Path(ours), Path(theirs)), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        folders = Path(ours), Path(theirs)
         our_build = cpu(lambda: build_ours(folders[0], corpus(pages, arguments.times)))
-        grown = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) >> 10
-        print(
-            f"{arguments.times * len(pages)} pages. Our build added {grown} MB to peak memory, mapped files included."
-        )
+        print(f"{arguments.times * len(pages):,} pages")
         print("\n| | Firkin | Tantivy | Ratio |\n|---|---|---|---|")
         report("build, s", our_build, cpu(lambda: build_theirs(folders[1], corpus(pages, arguments.times))))
         compare_latency(*folders, make_queries(arguments.queries, pages))
