@@ -167,7 +167,7 @@ def _compound(data: Text, begin: int, at: int, end: int, position: int, tokens: 
 
 @inline
 def _plain_word(data: Text, at: int) -> int:
-    """The length of a word of up to 7 letters from a to z that a space follows, or 0. Half of all words are such."""
+    """The length of a word of up to 7 letters from a to z that a space follows, or 0. It tests 8 bytes at once."""
     eight, each = i64(address_of(data, at)), 0x01010101010101
     low = eight & 0x7F * each  # so that a sum sets a byte's top bit, and carries no further
     letters = (low + (0x80 - 0x61) * each) & ~(low + (0x7F - 0x7A) * each) & ~eight
