@@ -24,9 +24,10 @@ PIECE = 20_000  # documents' inlinks in one transaction, which holds what it wri
 def store_edition(store: Store, edition: int, inlinks: Iterable[Inlinks]) -> bool:
     """False if there are none."""
     rest, stored = iter(inlinks), False
-    while piece := [(pack(edition, links.id), INLINKS.encode(_trim(links))) for links in islice(rest, PIECE)]:
+    while piece := list(map(_trim, islice(rest, PIECE))):
         with store.write() as txn:
-            txn.cursor().putmulti([(INLINKS.prefix + key, value) for key, value in piece])
+            for links in piece:
+                INLINKS.put(txn, pack(edition, links.id), links)
         stored = True
     return stored
 

@@ -108,7 +108,8 @@ class Matching:
         self.snapshot, self.plan = snapshot, plan
         terms = [term.id for term in plan.terms]
         self._counts = counts or Counts(snapshot.documents, snapshot.length, count(snapshot, terms).tolist())
-        self._numbers = locate(snapshot, terms)[0]
+        self._numbers, self._frequencies = locate(snapshot, terms)
+        self._frequencies[:] = self._counts.frequencies  # raises if they do not fit, which a kernel would not notice
 
     def best(self, k: int, counted: int = 0, factors: Array | None = None) -> tuple[Array, Array]:
         """The top `k` as WINNER rows, best first; and the first `counted` matches."""
@@ -118,7 +119,7 @@ class Matching:
         conditions = np.array([*chain.from_iterable(plan.conditions)], np.int64)
         winners, matched = retrieve.best(
             snapshot.sources, snapshot.lengths, snapshot.keys, *scaling, counts.documents, counts.length,
-            self._numbers, np.array(counts.frequencies, np.int64), np.array([t.weight for t in plan.terms], np.float64),
+            self._numbers, self._frequencies, np.array([term.weight for term in plan.terms], np.float64),
             conditions.view(CONDITION), plan.phrase, heap, matches,
             *_scratch.retrieval(len(plan.terms), len(plan.conditions)),
         )  # fmt: skip
@@ -144,7 +145,7 @@ class Matching:
     @cached_property
     def weights(self) -> list[float]:
         """The worth of each term that the second stage looks at."""
-        documents, counts = self._counts.documents, self._counts.frequencies
+        documents, counts = self._counts.documents, self._frequencies.tolist()
         return [
             (term.weight or STOP_WEIGHT) * math.log((documents + 1) / (frequency + 0.5)) if frequency else 0.0
             for term, frequency in zip(

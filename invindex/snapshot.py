@@ -85,11 +85,7 @@ class Snapshot:
                 factors *= _joined([_passes(barrel, rule) for barrel in self.barrels], np.bool_) != rule.negated
             if len(self._factors) >= FILTERS_KEPT:
                 self._factors.clear()
-            found = self._factors[filters] = (
-                factors,
-                not factors.all(),
-                float(factors.max(initial=0)) or 1.0,
-            )
+            found = self._factors[filters] = factors, not factors.all(), float(factors.max(initial=0)) or 1.0
         return found
 
     def facets(self, numbers: Array) -> Facets:

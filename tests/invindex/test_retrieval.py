@@ -7,7 +7,7 @@ import pytest
 
 from invindex import Index, SearchConfig, analysis, window
 from invindex.matching import Matching
-from invindex.messages import Complete, Count
+from invindex.messages import Complete, Count, Counts, Gather
 from invindex.plan import plan
 from invindex.postings import TITLE
 from invindex.query import parse
@@ -96,6 +96,11 @@ def test_frequencies_count_live_documents_and_exact_words(tmp_path, deleted):
             assert searcher.ask(Complete("con", (), 10, False)) == used
             stems = sum(text != ["cone", "cone"] for text in texts[deleted:])
             assert searcher.ask(Count(ids("connects cone absent"))).frequencies == [stems, 0, used["cone"], 0, 0, 0]
+
+
+def test_counts_that_do_not_fit_the_plan_never_reach_a_kernel(make):
+    with pytest.raises(ValueError, match="broadcast"):
+        make(a="violet kettle").ask(Gather(plan(parse("violet kettle"), "any"), Counts(1, 2, [1, 0]), 10, "default"))
 
 
 def test_a_phrase_scores_by_its_own_frequency(make):
