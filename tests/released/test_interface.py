@@ -1,8 +1,10 @@
-"""What a program may import. A name that has been released stays."""
+"""What a release offered is still offered. More may be added."""
 
 from importlib import import_module
 
 import pytest
+
+from tests.released import interface
 
 PUBLIC = {
     "api": "ServeConfig create_app create_shard_app serve serve_shard",
@@ -16,7 +18,12 @@ PUBLIC = {
 
 
 @pytest.mark.parametrize("package", PUBLIC)
-def test_public_names(package):
+def test_each_export_is_deliberate(package):
     module = import_module(package)
     assert sorted(module.__all__) == sorted(PUBLIC[package].split())
     assert all(getattr(module, name) for name in module.__all__)
+
+
+def test_all_that_was_offered_still_is(release, unpack):
+    today = {*interface.offered(), *interface.printed(unpack("folder"))}
+    assert [line for line in (release / "interface.txt").read_text().splitlines() if line not in today] == []
