@@ -8,16 +8,17 @@ from pathlib import Path
 
 from fastapi import APIRouter, Depends, FastAPI
 
-from api import auth, problems
-from api.cluster import Cluster, connect
-from api.config import ServeConfig
-from api.engine import Threads
-from api.middleware import CrossOrigin, Envelope, Shedding
-from api.operations import Operations
-from api.processes import Processes
-from api.routes import admin, doorway, health, pages, rest, shard, status
-from api.service import Service
-from api.source import Source
+from api.config import ServeConfig, cluster_token
+from api.http import auth
+from api.http.middleware import CrossOrigin, Envelope, Shedding
+from api.http.operations import Operations
+from api.http.service import Service
+from api.routes import admin, health, pages, public, rest, shard, status
+from api.search.cluster import Cluster, connect
+from api.search.engine import Threads
+from api.search.processes import Processes
+from api.search.source import Source
+from api.web import problems
 from invindex import Index, InputError, SearchConfig
 
 MAX_BODY = 4 << 20
@@ -40,7 +41,7 @@ def create_shard_app(data: Path, number: int, of: int, token: str, *, config: Se
     if not 0 <= number < of:
         raise InputError(f"there is no shard {number} of {of}: --number counts from 0, and is less than --of")
     config = ServeConfig.model_validate(vars(config or ServeConfig()) | {"cluster_token": token, "root_path": ""})
-    auth.cluster_token(config)
+    cluster_token(config)
     return _assemble(_local_service(data, config, None), auth.cluster, shard.router(number, of))
 
 
@@ -51,7 +52,7 @@ def _local_service(data: Path, config: ServeConfig, search: SearchConfig | None)
 
 
 def _search_app(service: Service) -> FastAPI:
-    return _assemble(service, auth.searcher, rest.router, admin.router, pages.router, status.router, doorway.router)
+    return _assemble(service, auth.searcher, rest.router, admin.router, pages.router, status.router, public.router)
 
 
 def _assemble(service: Service, guard: auth.Guard, *routers: APIRouter) -> FastAPI:

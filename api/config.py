@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
 
+from invindex import InputError
+
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -59,3 +61,9 @@ def _origin(text: str) -> str:
     if parts.scheme not in DEFAULT_PORTS or not parts.hostname or parts.path.strip("/") or "*" in text:
         raise ValueError(f"{text} is not an origin such as https://docs.example.org, nor * alone")
     return f"{parts.scheme}://{parts.netloc.removesuffix(f':{DEFAULT_PORTS[parts.scheme]}')}"
+
+
+def cluster_token(config: ServeConfig) -> SecretStr:
+    if not config.cluster_token:
+        raise InputError("set FIRKIN_CLUSTER_TOKEN, to the same secret on every shard and search server")
+    return config.cluster_token

@@ -14,10 +14,9 @@ from fastapi import FastAPI
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from api.app import create_app, create_cluster_app, create_shard_app
-from api.auth import cluster_token
-from api.config import ServeConfig
+from api.config import ServeConfig, cluster_token
 from invindex import InputError
-from invindex.query import LONGEST_QUERY
+from invindex.query.parser import LONGEST_QUERY
 
 
 class Http(HttpToolsProtocol):
@@ -31,7 +30,9 @@ class Http(HttpToolsProtocol):
 def serve(data: Path, config: ServeConfig, *, shards: Sequence[str] = ()) -> None:
     """Serve a data folder, or the shards at these URLs, until SIGINT or SIGTERM."""
     with listen(config) as listener:
-        logging.getLogger("invindex.panel").setLevel(logging.ERROR)  # a lost shard is logged once, not for each search
+        logging.getLogger("invindex.search.shardset").setLevel(
+            logging.ERROR
+        )  # a lost shard is logged once, not for each search
         app = create_cluster_app(data, shards, config) if shards else create_app(data, config)
         run(app, listener, f"Search at {address(listener)}{config.root_path}/")
 

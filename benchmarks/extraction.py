@@ -13,11 +13,11 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
+from pipelines.boilerplate.template import SAMPLE, Specimen, Template, block_hashes, differs, learn
 from pipelines.extract import ExtractConfig, extract
-from pipelines.page import Fetched
-from pipelines.sources import read_source
-from pipelines.template import SAMPLE, Specimen, Template, block_hashes, differs, learn
-from pipelines.urls import doc_id
+from pipelines.items.page import Fetched
+from pipelines.items.urls import doc_id
+from pipelines.sources.files import read_source
 
 BASE = "http://site.test/"
 

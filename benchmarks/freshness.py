@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crawler.revisit import History, next_visit
+from crawler.freshness.revisit import next_visit
+from crawler.frontier.history import History
 
 HOUR, DAY = 3600.0, 86400.0
 YEAR = 365 * DAY

@@ -21,11 +21,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from crawler.frontier.entry import State, Target, Visit, key_of
-from crawler.frontier.lmdb import LmdbFrontier
+from crawler.frontier.history import History
+from crawler.frontier.lmdb.frontier import LmdbFrontier
+from crawler.frontier.lmdb.queues import ROWS
 from crawler.frontier.offers import Links
 from crawler.frontier.protocol import Frontier, Pace, Report
-from crawler.frontier.queues import ROWS
-from crawler.revisit import History
 
 WEIGHTS = {"cash": 1.0}
 BATCH = 100
@@ -141,8 +141,8 @@ async def on_lmdb(urls: int, hosts: int, pages: int) -> None:
 
 
 async def on_redis(url: str, urls: int, hosts: int, pages: int) -> None:
-    from crawler.frontier.redis import RedisFrontier  # late, to keep Scrapy out of LMDB's heap
-    from crawler.frontier.redis_client import connect
+    from crawler.frontier.redis.client import connect
+    from crawler.frontier.redis.frontier import RedisFrontier
 
     client, prefix, work = connect(url), f"benchmark-{token_hex(4)}", Workload(urls, hosts)
 

@@ -25,15 +25,15 @@ from memory import peak_heap
 from msgspec.structs import replace
 
 from invindex import Writer, warm_up
-from invindex.table import pack
-from pipelines import repository as tables
-from pipelines.editor import editing
-from pipelines.folder import DataFolder
-from pipelines.indexer import Indexer
-from pipelines.notes import Put
-from pipelines.page import Block
-from pipelines.record import Change, Record, squeeze
-from pipelines.writing import deliver
+from invindex.storage.table import pack
+from pipelines.indexer.indexer import Indexer
+from pipelines.items.page import Block
+from pipelines.repository import repository as tables
+from pipelines.repository.commands import Put
+from pipelines.repository.folder import DataFolder
+from pipelines.repository.record import Change, Record, squeeze
+from pipelines.repository.writer import editing
+from pipelines.sinks.writing import deliver
 
 
 def stored(txn: Any, record: Record) -> Change:

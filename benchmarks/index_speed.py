@@ -21,7 +21,7 @@ import tantivy
 from selectolax.lexbor import LexborHTMLParser
 
 from invindex import Document, Index, warm_up
-from invindex.analysis import STOP_WORDS
+from invindex.analysis.analyzer import STOP_WORDS
 
 SLICES = 10
 

@@ -16,12 +16,12 @@ from urllib.parse import unquote
 import numpy as np
 from replay import followable, replay
 
-from crawler.orderings import Order
+from crawler.orderings.order import Order
 from crawler.orderings.topic import stems
 from pipelines.extract import ExtractConfig, Unreadable, extract
-from pipelines.page import Fetched, Page
-from pipelines.pagerank import pagerank
-from pipelines.urls import doc_id
+from pipelines.items.page import Fetched, Page
+from pipelines.items.urls import doc_id
+from pipelines.linkgraph.pagerank import pagerank
 
 ROOT = "http://site.test/"
 SEED = doc_id(ROOT + "index.html")

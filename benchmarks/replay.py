@@ -7,9 +7,9 @@ import numpy as np
 
 from crawler.frontier.offers import MERGES
 from crawler.frontier.signals import SIGNALS, Signals, priority
-from crawler.orderings import Order
-from pipelines.page import Link, Page
-from pipelines.pagerank import pagerank
+from crawler.orderings.order import Order
+from pipelines.items.page import Link, Page
+from pipelines.linkgraph.pagerank import pagerank
 
 GROWTH = 1.25  # PageRank is recomputed each time the crawl has grown by this factor
 FIRST_RANKING = 20  # pages

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from protego import Protego
 
-from crawler.robots import Robots
+from crawler.politeness.robots import Robots
 
 
 def main() -> None:

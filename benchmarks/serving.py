@@ -22,7 +22,7 @@ from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 SERVE = (
-    "import sys, pathlib, api, pipelines.config as config;"
+    "import sys, pathlib, api, pipelines.support.config as config;"
     "api.serve(pathlib.Path(sys.argv[1]), config.load_table('serve', api.ServeConfig, dict(host='127.0.0.1', port=0)))"
 )
 WRK = """

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from crawler.addon import FirkinAddon
     from crawler.spiders.web import WebSpider
-    from pipelines.page import Link, Page
+    from pipelines.items.page import Link, Page
 
 __all__ = ["FirkinAddon", "Link", "Page", "WebSpider"]
 
@@ -17,4 +17,4 @@ _HOMES = {"FirkinAddon": "crawler.addon", "WebSpider": "crawler.spiders.web"}
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES.get(name, "pipelines.page")), name)
+    return getattr(import_module(_HOMES.get(name, "pipelines.items.page")), name)

@@ -14,16 +14,16 @@ from crawler.config import load_config
 from crawler.exits import exit_with_failure, refuse_to_start
 from crawler.spiders.web import WebSpider
 from invindex import FirkinError
-from pipelines.collection import Collection
-from pipelines.config import load_table
 from pipelines.extract import ExtractConfig, Unreadable
+from pipelines.extract.parser import Parser
 from pipelines.extract.text import paragraphs
-from pipelines.folder import DataFolder
-from pipelines.holds import Guard
-from pipelines.page import Fetched, Page
-from pipelines.parser import Parser
-from pipelines.record import Change
+from pipelines.items.page import Fetched, Page
+from pipelines.repository.folder import DataFolder
+from pipelines.repository.holds import Guard
+from pipelines.repository.record import Change
+from pipelines.sinks.local import Collection
 from pipelines.stages import STAGES, PageItem
+from pipelines.support.config import load_table
 
 logger = logging.getLogger(__name__)
 

@@ -7,17 +7,26 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    SecretStr,
+    model_validator,
+)
 
-from crawler.orderings.options import OrderOptions
-from crawler.traps import TrapLimits
-from pipelines.config import config_path, expand_home, load_table
-from pipelines.urls import hostname, origin, resolve, site_of
+from pipelines.items.urls import hostname, origin, resolve, site_of
+from pipelines.support.config import config_path, expand_home, load_table
 
 HOUR = 3600.0
 
 ScopeName = Literal["path", "host", "domain", "web"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Bound = Annotated[Annotated[int, Field(ge=1)] | None, BeforeValidator(lambda v: None if v in ("", "none") else v)]
 
 
@@ -49,6 +58,35 @@ class SiteConfig(BaseModel):
     cookies: dict[str, SecretStr] = {}
     username: str = ""
     password: SecretStr = SecretStr("")
+
+
+class OrderOptions(BaseModel):
+    """The `[crawl.ordering]` table: the settings of the orderings that have any."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    favoured_domains: tuple[str, ...] = ()  # "edu" or "example.org"; subdomains count too
+    favoured_words: tuple[str, ...] = ()  # anywhere in a URL's path or query
+    fish_depth: NonNegativeInt = 3  # irrelevant pages in a row whose links are still followed
+    fish_width: PositiveInt = 10  # links of an irrelevant page that are favoured
+    fish_bonus: float = Field(default=1.5, ge=1, allow_inf_nan=False)  # a relevant page has this many times the width
+    shark_decay: Share = 0.5  # of a page's score, what its links inherit
+    shark_inheritance: Share = 0.5  # of a link's score, what is inherited; the rest comes from its words
+    shark_anchor: Share = 0.8  # of its words' score, what comes from the anchor text; the rest from the text around
+
+
+class TrapLimits(BaseModel):
+    """The `[crawl.traps]` table."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    url_length: PositiveInt = 2048
+    path_depth: PositiveInt = 20  # segments in a path
+    repeats: PositiveInt = 3  # times that one path segment, or one query parameter, may occur
+    parameters: PositiveInt = 16  # in a query
+    years_ahead: NonNegativeInt = 1  # of any page that is named by a date
+    years_back: NonNegativeInt = 2  # of a page that calls itself a calendar
+    earliest_year: NonNegativeInt = 1990  # of any other page that is named by a date, such as an archive's
 
 
 class CrawlConfig(BaseModel):

@@ -6,7 +6,7 @@ from typing import NoReturn
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from pipelines.terminal import say
+from pipelines.support.terminal import say
 
 
 def refuse_to_start(crawler: Crawler, error: Exception) -> NoReturn:

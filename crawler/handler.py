@@ -19,8 +19,8 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Headers, Response
 from yarl import URL
 
-from crawler.network import Network
-from pipelines.urls import hostname
+from crawler.network.network import Network
+from pipelines.items.urls import hostname
 
 DNS_SECONDS = 300
 SMALL = 64 * 1024  # an unwanted body up to this size is cheaper to read than a new connection

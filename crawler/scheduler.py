@@ -15,9 +15,9 @@ from scrapy.crawler import Crawler
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
+from crawler.extensions.summary import Summary
 from crawler.frontier.protocol import Lease, Turn
-from crawler.summary import Summary
-from pipelines.urls import resolve
+from pipelines.items.urls import resolve
 
 if TYPE_CHECKING:
     from crawler.spiders.web import WebSpider

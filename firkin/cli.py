@@ -9,20 +9,35 @@ from typing import Annotated
 
 import typer
 
-from firkin import crawling, keeping, reporting, searching
+from firkin.commands import crawling, maintenance, reporting, searching
 from invindex import FirkinError
-from pipelines.terminal import say
+from pipelines.support.terminal import say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 for command in (
-    *(crawling.init, crawling.up, crawling.crawl, searching.serve, searching.search, keeping.add, keeping.remove),
-    *(reporting.status, reporting.why, keeping.accept, searching.evaluate),
-    *(keeping.reindex, keeping.check, keeping.compact, keeping.backup, keeping.export, searching.shard),
+    *(
+        crawling.init,
+        crawling.up,
+        crawling.crawl,
+        searching.serve,
+        searching.search,
+        maintenance.add,
+        maintenance.remove,
+    ),
+    *(reporting.status, reporting.why, maintenance.accept, searching.evaluate),
+    *(
+        maintenance.reindex,
+        maintenance.check,
+        maintenance.compact,
+        maintenance.backup,
+        maintenance.export,
+        searching.shard,
+    ),
 ):
     # A query may hold -excluded words and --flags.
     app.command(context_settings={"ignore_unknown_options": command in (searching.search, reporting.why)})(command)
-app.add_typer(reporting.reports, name="report")
+app.add_typer(reporting.group, name="report")
 
 
 @app.callback(invoke_without_command=True)

@@ -12,10 +12,10 @@ import typer
 
 from firkin.options import size
 from invindex import Results
-from pipelines.terminal import plain
+from pipelines.support.terminal import plain
 
 if TYPE_CHECKING:
-    from crawler.reports import BrokenLink, Status, Why
+    from crawler.admin.reports import BrokenLink, Status, Why
 
 
 def show_results(found: Results, offset: int) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 if TYPE_CHECKING:
-    from pipelines.folder import DataFolder
+    from pipelines.repository.folder import DataFolder
 
 Data = Annotated[Path | None, Option(metavar="DIR", help="The data folder.  [default: ./data]")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -17,7 +17,7 @@ Port = Annotated[int | None, Option(help="The port to listen on.  [default: 8000
 
 def data_folder(data: Path | None) -> "DataFolder":
     from crawler.config import load_config
-    from pipelines.folder import DataFolder
+    from pipelines.repository.folder import DataFolder
 
     return DataFolder(load_config({"data": data}).data)
 
@@ -37,7 +37,7 @@ def print_json(value: object) -> None:
 
 
 def tell(as_json: bool, sentence: str, **facts: object) -> None:
-    from pipelines.terminal import plain
+    from pipelines.support.terminal import plain
 
     if as_json:
         print_json(facts)

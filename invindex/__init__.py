@@ -9,22 +9,22 @@ from invindex.results import Explanation, Facets, Result, Results, SectionLink
 
 if TYPE_CHECKING:
     from invindex.config import SearchConfig
-    from invindex.federation import Federation
     from invindex.index import Index, warm_up
-    from invindex.messages import Shard
+    from invindex.indexing.writer import Writer
     from invindex.rankers import Candidate
-    from invindex.searcher import Searcher
-    from invindex.writer import Writer
+    from invindex.search.federation import Federation
+    from invindex.search.messages import Shard
+    from invindex.search.searcher import Searcher
 
 # These need NumPy, Numba or pydantic, so they are imported when first used.
 _MODULES = {
     "Candidate": "rankers",
-    "Federation": "federation",
+    "Federation": "search.federation",
     "Index": "index",
     "SearchConfig": "config",
-    "Searcher": "searcher",
-    "Shard": "messages",
-    "Writer": "writer",
+    "Searcher": "search.searcher",
+    "Shard": "search.messages",
+    "Writer": "indexing.writer",
     "warm_up": "index",
 }
 

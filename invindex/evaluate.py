@@ -9,11 +9,11 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from invindex.analysis.urls import Place
 from invindex.errors import InputError
-from invindex.urls import Place
 
 if TYPE_CHECKING:
-    from invindex.federation import Federation
+    from invindex.search.federation import Federation
 
 DEPTH = 10
 

@@ -11,15 +11,15 @@ from typing import Self
 import numpy as np
 from numba.core import event
 
-from invindex.barrel import Arrays
+from invindex.barrels.barrel import Arrays
+from invindex.barrels.manifest import FORMAT, MANIFEST_KEY, Manifest
 from invindex.config import SearchConfig
 from invindex.errors import DamageError
-from invindex.kernel import KERNELS, address
-from invindex.manifest import FORMAT, MANIFEST_KEY, Manifest
-from invindex.searcher import Searcher
-from invindex.snapshot import Snapshot
-from invindex.store import Store
-from invindex.writer import BUDGET, Writer, lock
+from invindex.indexing.writer import BUDGET, Writer, lock
+from invindex.kernels.kernel import KERNELS, address
+from invindex.retrieval.snapshot import Snapshot
+from invindex.search.searcher import Searcher
+from invindex.storage.store import Store
 
 
 class Index:

@@ -1,5 +1,5 @@
 """From fetched bytes to a stored, indexed page."""
 
-from pipelines.page import Block, Fetched, Link, Page
+from pipelines.items.page import Block, Fetched, Link, Page
 
 __all__ = ["Block", "Fetched", "Link", "Page"]

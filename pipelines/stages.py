@@ -7,8 +7,8 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
 from invindex import FirkinError
-from pipelines.record import Change, Verdict
-from pipelines.sink import Sink
+from pipelines.repository.record import Change, Verdict
+from pipelines.sinks.sink import Sink
 
 
 @dataclass

@@ -14,7 +14,7 @@ from unittest import mock
 
 import pytest
 
-from crawler import reports
+from crawler.admin import reports
 from firkin import cli
 from invindex import Index
 from tests.web import Site

@@ -58,7 +58,7 @@ def redis_server(program, tmp_path_factory):
 
 @pytest.fixture
 async def redis_client(redis_server):
-    from crawler.frontier.redis_client import connect  # late, since it imports Scrapy
+    from crawler.frontier.redis.client import connect
 
     client = connect(redis_server.url)
     yield client

@@ -1,1 +1,4 @@
-"""One router for each audience. Routes validate, ask the engine and render; they hold no state."""
+"""One router for each audience.
+
+Routes validate, ask the engine and render. They hold no state.
+"""

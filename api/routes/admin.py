@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from api import auth
-from api.problems import documented
-from api.service import service
-from crawler.reports import BrokenLink, Status, Why
+from api.http import auth
+from api.http.service import service
+from api.web.problems import documented
+from crawler.admin.reports import BrokenLink, Status, Why
 
 router = APIRouter(
     prefix="/api/admin", tags=["Admin"], dependencies=[Depends(auth.admin)], responses=documented(401, 404, 503)

@@ -7,8 +7,8 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from api.problems import documented
-from api.service import service
+from api.http.service import service
+from api.web.problems import documented
 from invindex import FirkinError
 
 router = APIRouter(tags=["Monitoring"])

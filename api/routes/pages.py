@@ -8,11 +8,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import JSONResponse
 
-from api import auth, questions
-from api.page_state import PageState
-from api.problems import EXPECTED, diagnose
-from api.render import render, section_id
-from api.service import service
+from api.http import auth
+from api.http.service import service
+from api.search import handlers
+from api.web.page_state import PageState
+from api.web.problems import EXPECTED, diagnose
+from api.web.render import render, section_id
 
 router = APIRouter(include_in_schema=False, dependencies=[Depends(auth.searcher)])
 
@@ -34,7 +35,7 @@ async def progress_fragment(request: Request) -> Response:
 
 @router.get("/pages/{doc_id}")
 async def stored_page(request: Request, doc_id: str) -> Response:
-    page = await service(request).engine.ask(partial(questions.stored_page, doc_id=doc_id))
+    page = await service(request).engine.ask(partial(handlers.stored_page, doc_id=doc_id))
     ids = [section_id(section.anchor or str(n)) for n, section in enumerate(page.sections)]
     headings = [(id, s.title) for id, s in zip(ids, page.sections, strict=True) if s.title and s.level <= 3]
     contents = [(id, title) for id, title in headings if title != page.title]
@@ -57,5 +58,5 @@ async def _results(request: Request, asked: PageState, template: str) -> Respons
     except EXPECTED as error:
         status, view["problem"] = diagnose(error)
     if view["found"]:
-        service(request).metrics.searches.labels(questions.outcome(view["found"])).inc()
+        service(request).metrics.searches.labels(handlers.outcome(view["found"])).inc()
     return render(request, template, view, status)

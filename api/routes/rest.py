@@ -9,13 +9,14 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 
-from api import auth, questions
-from api.problems import documented
-from api.service import service
+from api.http import auth
+from api.http.service import service
+from api.search import handlers
+from api.web.problems import documented
 from invindex import Results
-from invindex.federation import DEEPEST_OFFSET, MOST_RESULTS, MOST_SITES
-from invindex.query import LONGEST_QUERY
+from invindex.query.parser import LONGEST_QUERY
 from invindex.results import Group, Match
+from invindex.search.federation import DEEPEST_OFFSET, MOST_RESULTS, MOST_SITES
 
 router = APIRouter(
     prefix="/api", tags=["Search"], dependencies=[Depends(auth.searcher)], responses=documented(401, 503)
@@ -88,7 +89,7 @@ async def search(request: Request) -> Response:
         options = SearchOptions.model_validate({**request.query_params, "site": request.query_params.getlist("site")})
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
-    body, outcome = await service(request).engine.ask(partial(questions.search_as_json, **vars(options)))
+    body, outcome = await service(request).engine.ask(partial(handlers.search_as_json, **vars(options)))
     service(request).metrics.searches.labels(outcome).inc()
     return Response(body, media_type="application/json")
 
@@ -100,9 +101,9 @@ async def suggest(request: Request, options: Annotated[SuggestOptions, Query()])
 
 
 @router.get("/stats")
-async def stats(request: Request) -> questions.Stats:
+async def stats(request: Request) -> handlers.Stats:
     """How many pages can be searched, in all and on each site."""
-    return await service(request).engine.ask(questions.stats)
+    return await service(request).engine.ask(handlers.stats)
 
 
 @router.get("/pages/{docID}", responses=documented(403, 404, 422))
@@ -110,7 +111,7 @@ async def stored_text(
     request: Request, doc_id: Annotated[str, Path(alias="docID", description="A result's `id`.")]
 ) -> StoredPage:
     """The text that was indexed for one page. `text` is all of it, headings included, with a line for each block."""
-    page = await service(request).engine.ask(partial(questions.stored_page, doc_id=doc_id))
+    page = await service(request).engine.ask(partial(handlers.stored_page, doc_id=doc_id))
     parts = [page.text, *(part for section in page.sections for part in (section.title, section.text))]
     return StoredPage(
         id=doc_id.lower(),

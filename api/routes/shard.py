@@ -1,4 +1,4 @@
-"""One shard's side of a cluster's search; api/cluster.py is the other. Bodies are MessagePack.
+"""One shard's side of a cluster's search; api/search/cluster.py is the other. Bodies are MessagePack.
 
 Every answer says which shard it comes from, so a search server never counts one twice or misses one unawares.
 """
@@ -9,10 +9,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Request, Response
 
-from api import auth, questions
-from api.cluster import IDENTITY
-from api.service import service
-from invindex.messages import decode_request, encode
+from api.http import auth
+from api.http.service import service
+from api.search import handlers
+from api.search.cluster import IDENTITY
+from invindex.search.messages import decode_request, encode
 
 
 def router(number: int, of: int) -> APIRouter:
@@ -25,7 +26,7 @@ def router(number: int, of: int) -> APIRouter:
 
     @routes.post("/ask")
     async def ask(request: Request) -> Response:
-        question = partial(questions.shard_reply, request=decode_request(await request.body()))
+        question = partial(handlers.shard_reply, request=decode_request(await request.body()))
         return reply(await service(request).engine.ask(question))
 
     @routes.post("/document/{key}")

@@ -4,10 +4,10 @@ from collections import Counter
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from api import auth
-from api.chart import chart
-from api.render import render
-from api.service import service
+from api.http import auth
+from api.http.service import service
+from api.web.chart import chart
+from api.web.render import render
 from crawler import outcomes
 from invindex import InputError
 

@@ -24,12 +24,12 @@ from crawler.cluster.streams import (
     Message,
     stream,
 )
-from crawler.frontier.redis_client import connect
+from crawler.frontier.redis.client import connect
 from invindex import DamageError, FirkinError, FormatError, InputError
-from invindex.store import sync
-from pipelines.collection import Collection
-from pipelines.folder import DataFolder
-from pipelines.terminal import say
+from invindex.storage.store import sync
+from pipelines.repository.folder import DataFolder
+from pipelines.sinks.local import Collection
+from pipelines.support.terminal import say
 
 BATCH = 200
 _MESSAGE: msgpack.Decoder[Message] = msgpack.Decoder(Message)

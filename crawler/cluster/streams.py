@@ -13,10 +13,10 @@ from typing import Any, TypeAlias
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from crawler.frontier.redis_client import connect
-from pipelines.holds import Guard
-from pipelines.notes import Ban, Note, Put, Unban
-from pipelines.record import Change
+from crawler.frontier.redis.client import connect
+from pipelines.repository.commands import Ban, Note, Put, Unban
+from pipelines.repository.holds import Guard
+from pipelines.repository.record import Change
 
 logger = logging.getLogger(__name__)
 

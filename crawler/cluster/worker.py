@@ -21,16 +21,16 @@ from crawler.cluster.streams import (
     Streams,
 )
 from crawler.frontier.protocol import Frontier
-from crawler.frontier.redis import RedisFrontier
-from invindex.table import pack
-from pipelines.bans import Bans
-from pipelines.commits import Batcher
-from pipelines.holds import Guard, Losses
-from pipelines.notes import Note
-from pipelines.page import Page
-from pipelines.record import Change, Record
-from pipelines.sink import Sink
-from pipelines.urls import resolve
+from crawler.frontier.redis.frontier import RedisFrontier
+from invindex.storage.table import pack
+from pipelines.items.page import Page
+from pipelines.items.urls import resolve
+from pipelines.repository.bans import Bans
+from pipelines.repository.commands import Note
+from pipelines.repository.commits import Batcher
+from pipelines.repository.holds import Guard, Losses
+from pipelines.repository.record import Change, Record
+from pipelines.sinks.sink import Sink
 
 logger = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from enum import IntEnum
 from msgspec import Struct, field
 from xxhash import xxh3_64_intdigest
 
+from crawler.frontier.history import History
 from crawler.frontier.signals import Signals
-from crawler.revisit import History
-from invindex.table import pack, unpack
-from pipelines.urls import doc_id, hostname, origin
+from invindex.storage.table import pack, unpack
+from pipelines.items.urls import doc_id, hostname, origin
 
 
 class Kind(IntEnum):

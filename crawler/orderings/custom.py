@@ -7,7 +7,7 @@ from math import isfinite
 from crawler.frontier.signals import Signals, Updates
 from crawler.orderings.ordering import Ordering, best_mention
 from invindex import InputError
-from pipelines.page import Link, Page
+from pipelines.items.page import Link, Page
 
 ScoreLink = Callable[[Link, Page], float]
 

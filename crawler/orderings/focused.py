@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import cache
 from urllib.parse import unquote
 
+from crawler.config import OrderOptions
 from crawler.frontier.signals import Signals, Updates
-from crawler.orderings.options import OrderOptions
 from crawler.orderings.ordering import Ordering, best_mention
 from crawler.orderings.topic import Topic
-from pipelines.page import Link, Page
+from pipelines.items.page import Link, Page
 
 
 class Similarity(Ordering):

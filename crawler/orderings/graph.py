@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from crawler.frontier.signals import Signals, Updates
 from crawler.orderings.ordering import Ordering
-from pipelines.page import Link, Page
-from pipelines.pagerank import DAMPING
+from pipelines.items.page import Link, Page
+from pipelines.linkgraph.pagerank import DAMPING
 
 
 class Basics(Ordering):

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from urllib.parse import unquote, urlsplit
 
+from crawler.config import OrderOptions
 from crawler.frontier.signals import Signals, Updates
-from crawler.orderings.options import OrderOptions
 from crawler.orderings.ordering import Ordering
-from pipelines.page import Link, Page
+from pipelines.items.page import Link, Page
 
 
 class Location(Ordering):

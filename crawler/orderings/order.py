@@ -6,16 +6,16 @@ from math import isfinite, nan
 
 from xxhash import xxh3_64_hexdigest
 
+from crawler.config import OrderOptions
 from crawler.frontier.signals import Signals, Updates
 from crawler.orderings.custom import Custom, ScoreLink
 from crawler.orderings.focused import Fish, Shark, Similarity
 from crawler.orderings.graph import Basics, ForwardLinks, PageRank
 from crawler.orderings.location import Location
-from crawler.orderings.options import OrderOptions
 from crawler.orderings.ordering import Ordering
 from crawler.orderings.topic import Topic
 from invindex import InputError
-from pipelines.page import Link, Page
+from pipelines.items.page import Link, Page
 
 # The signal that each name ranks by, and in which direction.
 NAMES = {

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from crawler.frontier.signals import Signals, Updates
-from pipelines.page import Link, Page
+from pipelines.items.page import Link, Page
 
 
 class Ordering:

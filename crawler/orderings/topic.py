@@ -10,9 +10,9 @@ from functools import lru_cache
 from math import hypot, log
 
 from invindex import InputError
-from invindex.analysis import STOP_WORDS, fold
-from invindex.stemmer import stem
-from pipelines.page import Page
+from invindex.analysis.analyzer import STOP_WORDS, fold
+from invindex.analysis.stemmer import stem
+from pipelines.items.page import Page
 
 # Scripts that are written without spaces are read a character at a time.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"

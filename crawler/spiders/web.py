@@ -15,20 +15,20 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from crawler import defaults
-from crawler.answers import Answer
-from crawler.backend import Backend, LocalBackend
 from crawler.config import CrawlConfig
 from crawler.exits import refuse_to_start
 from crawler.frontier.entry import Kind
 from crawler.frontier.protocol import Lease
 from crawler.handler import Failed
-from crawler.plan import Plan
-from crawler.robots import MAX_BYTES
-from crawler.run import Run
+from crawler.politeness.robots import MAX_BYTES
+from crawler.run.backend import Backend, LocalBackend
+from crawler.run.run import Run
+from crawler.run.setup import Plan
+from crawler.visit.result import Answer
 from invindex import FirkinError
 from pipelines.extract import accepts
-from pipelines.folder import DataFolder
-from pipelines.page import Link, Page
+from pipelines.items.page import Link, Page
+from pipelines.repository.folder import DataFolder
 from pipelines.stages import PageItem
 
 T = TypeVar("T")
@@ -123,7 +123,7 @@ class WebSpider(Spider):
         if not (settings["REDIS_URL"] or settings["REDIS_HOST"]):
             return LocalBackend(DataFolder(config.data))
         from crawler.cluster.worker import ClusterBackend
-        from crawler.frontier.redis_client import connect
+        from crawler.frontier.redis.client import connect
 
         return ClusterBackend(connect(settings))
 

@@ -1,7 +1,11 @@
-"""From fetched bytes to a `Page`. A body's signature decides its format, then its media type, then its name."""
+"""From fetched bytes to a `Page`. A body's signature decides its format, then its media type, then its name.
+
+Whatever a document does to a parser, it costs that document only.
+"""
 
 import re
 
+from pipelines.boilerplate.template import block_hashes
 from pipelines.extract.base import Extractor, Unreadable, decode
 from pipelines.extract.config import ExtractConfig, load_extractor
 from pipelines.extract.html import Html
@@ -9,8 +13,7 @@ from pipelines.extract.listing import Listing
 from pipelines.extract.metadata import apply_headers
 from pipelines.extract.pdf import Pdf
 from pipelines.extract.text import Markdown, PlainText, paragraphs
-from pipelines.page import Fetched, Page
-from pipelines.template import block_hashes
+from pipelines.items.page import Fetched, Page
 
 __all__ = ["ExtractConfig", "Extractor", "Unreadable", "decode", "paragraphs"]
 

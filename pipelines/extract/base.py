@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from w3lib.encoding import html_to_unicode
 
 from invindex.errors import FirkinError
-from pipelines.page import Fetched, Page
+from pipelines.items.page import Fetched, Page
 
 if TYPE_CHECKING:
     from pipelines.extract.config import ExtractConfig

@@ -9,9 +9,9 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
-from pipelines.config import config_path
 from pipelines.extract.base import Extractor
-from pipelines.urls import hostname, resolve, url_key
+from pipelines.items.urls import hostname, resolve, url_key
+from pipelines.support.config import config_path
 
 
 @cache

@@ -10,8 +10,8 @@ from pipelines.extract.landmarks import furniture
 from pipelines.extract.links import Links
 from pipelines.extract.metadata import ROBOT, apply_refresh, apply_robots, language, timestamp
 from pipelines.extract.reader import Reader
-from pipelines.page import Fetched, Page
-from pipelines.urls import origin, resolve
+from pipelines.items.page import Fetched, Page
+from pipelines.items.urls import origin, resolve
 
 # In order of preference: when it last changed, then when it appeared.
 _DATES = (

@@ -6,8 +6,8 @@ from functools import lru_cache
 from selectolax.lexbor import LexborNode
 
 from pipelines.extract.base import tidy
-from pipelines.page import Link
-from pipelines.urls import doc_id, resolve_file
+from pipelines.items.page import Link
+from pipelines.items.urls import doc_id, resolve_file
 
 MAX_TEXT = 300  # a link around a whole teaser is not a name for its target
 

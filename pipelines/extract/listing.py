@@ -13,7 +13,7 @@ from pipelines.extract.codings import GZIP, undo, unpack
 from pipelines.extract.config import ExtractConfig
 from pipelines.extract.links import Links
 from pipelines.extract.metadata import timestamp
-from pipelines.page import Fetched, Page
+from pipelines.items.page import Fetched, Page
 
 _HEAD = 8192
 _ROOT = re.compile(

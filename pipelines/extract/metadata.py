@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from pipelines.page import Link, Page
-from pipelines.urls import doc_id, resolve
+from pipelines.items.page import Link, Page
+from pipelines.items.urls import doc_id, resolve
 
 ROBOT = "firkinbot"
 PROMPT_SECONDS = 5  # a page that waits longer before it refreshes is there to be read

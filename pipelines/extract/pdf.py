@@ -7,7 +7,7 @@ from pipelines.extract.base import Extractor, Unreadable, tidy
 from pipelines.extract.config import ExtractConfig
 from pipelines.extract.metadata import timestamp
 from pipelines.extract.text import first_line, paragraphs
-from pipelines.page import Block, Fetched, Page
+from pipelines.items.page import Block, Fetched, Page
 
 _NO_TITLE = re.compile(r"\W*(?:untitled|unknown)?\W*|.*\.(?:docx?|dvi|indd|odt|pdf|pptx?|tex)", re.IGNORECASE)
 _BROKEN_WORD = re.compile("[\x02\ufffe](?:\r\n)?")  # how PDFium marks a hyphen at the end of a line

@@ -15,7 +15,7 @@ from invindex.document import TERM
 from pipelines.extract.anchors import PERMALINK, PERMALINK_BESIDE_TITLE, anchor_of
 from pipelines.extract.base import tidy
 from pipelines.extract.links import Links
-from pipelines.page import Block
+from pipelines.items.page import Block
 
 MAX_HEADING = 1000  # longer than this, it is a tag left open
 MAX_LABEL = 40  # the most text beside its links that a menu entry or a "Next:" bar has

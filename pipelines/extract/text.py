@@ -9,7 +9,7 @@ from pipelines.extract.base import Extractor, Unreadable, tidy
 from pipelines.extract.config import ExtractConfig, Selectors
 from pipelines.extract.html import read_html
 from pipelines.extract.metadata import language, timestamp
-from pipelines.page import Block, Fetched, Page
+from pipelines.items.page import Block, Fetched, Page
 
 MAX_TITLE = 120  # a longer first line is prose
 

@@ -10,7 +10,7 @@ from scrapy import Request
 
 from crawler.config import CrawlConfig
 from crawler.handler import Failed, HttpHandler
-from crawler.network import Network
+from crawler.network.network import Network
 from invindex import InputError
 from tests.web import Site, html
 

@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 
 from invindex import Document, Index, warm_up
-from invindex.kernel import KERNELS
+from invindex.kernels.kernel import KERNELS
 
 
 @pytest.fixture(autouse=True)

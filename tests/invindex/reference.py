@@ -4,10 +4,11 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
-from invindex import analysis, bm25
-from invindex.build import PROMINENCE, prepare
-from invindex.postings import ANCHOR, BLOCK_SIZE, BODY, UNINDEXED
-from invindex.scanner import PART, tokenize
+from invindex.analysis import analyzer
+from invindex.analysis.scanner import PART, tokenize
+from invindex.barrels.postings import ANCHOR, BLOCK_SIZE, BODY, UNINDEXED
+from invindex.indexing.build import PROMINENCE, prepare
+from invindex.retrieval import bm25
 
 
 class Hit(NamedTuple):
@@ -28,8 +29,8 @@ class Inverted:
             tokens = tokenize(b"" if kind == UNINDEXED else text, start).tolist()
             for begin, end, position, role in tokens:
                 spelling = text[begin:end].decode()
-                _, term, form = analysis.term(spelling)
-                case = analysis.INNER if role == PART else analysis.case(spelling)
+                _, term, form = analyzer.term(spelling)
+                case = analyzer.INNER if role == PART else analyzer.case(spelling)
                 self.hits[term].append(Hit(position, kind, form, case, number, weight))
             width = max((token[2] + 1 for token in tokens), default=start) - start
             self.runs.append((start, width, kind))

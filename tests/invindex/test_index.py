@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from invindex import BusyError, DamageError, Index, Inlinks, InputError, anchors, merge, writer as writing
-from invindex.manifest import MANIFEST_KEY, Manifest, part_key
+from invindex import BusyError, DamageError, Index, Inlinks, InputError
+from invindex.barrels.manifest import MANIFEST_KEY, Manifest, part_key
+from invindex.indexing import anchors, merge, writer as writing
 from tests.invindex.samples import corpus, found, inlinks, outcome, page, queries
 
 ROOT = Path(__file__).parents[2]
@@ -251,7 +252,7 @@ def test_a_later_start_is_light_and_compiles_nothing():
 import sys, invindex
 assert not {"numpy", "pydantic"} & set(sys.modules)
 invindex.warm_up(lambda: sys.exit("compiled again"))
-assert invindex.analysis.term("running")[1] == invindex.analysis.term("run")[1] and "nltk" not in sys.modules
+assert invindex.analysis.analyzer.term("running")[1] == invindex.analysis.analyzer.term("run")[1] and "nltk" not in sys.modules
 assert "numba.typed.typedlist" not in sys.modules, "Numba prepared to compile"
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)

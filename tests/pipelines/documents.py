@@ -4,7 +4,7 @@ import os
 import time
 
 from pipelines.extract import ExtractConfig, Extractor, decode, extract
-from pipelines.page import Block, Fetched, Page
+from pipelines.items.page import Block, Fetched, Page
 
 URL = "http://h.test/d/page"
 

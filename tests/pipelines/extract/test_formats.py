@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from invindex import InputError
-from pipelines.config import load_table
+from pipelines.boilerplate.template import Template
 from pipelines.extract import ExtractConfig, Unreadable, accepts
-from pipelines.template import Template
+from pipelines.support.config import load_table
 from tests.pipelines.documents import ORDERS, lines, pdf, read
 
 A, B, DAY = "http://h.test/a?x=1&copy=2", "http://h.test/b", 1706659200

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import given, strategies as st
 
-from pipelines.template import Template
-from pipelines.urls import doc_id
+from pipelines.boilerplate.template import Template
+from pipelines.items.urls import doc_id
 from tests.pipelines.documents import lines, read
 
 

@@ -1,0 +1,91 @@
+"""Who may ask what.
+
+A program sends a token in the Authorization header. A browser trades it, once, for a signed cookie that expires.
+The cookie counts only for reading, so no other site can make a browser change anything.
+"""
+
+import hmac
+import time
+from typing import Literal
+
+from fastapi import HTTPException
+from fastapi.security import HTTPBearer
+from pydantic import SecretStr
+from starlette.requests import HTTPConnection
+
+from api.config import ServeConfig
+from api.http.service import service
+
+Role = Literal["search", "admin", "cluster"]
+
+SESSION_SECONDS = 7 * 24 * 3600
+
+
+class SignInError(HTTPException):
+    def __init__(self, role: Role) -> None:
+        detail = f"this needs the {role} token: send the header Authorization: Bearer TOKEN"
+        super().__init__(401, detail, {"WWW-Authenticate": "Bearer"})
+        self.role = role
+
+
+class Guard(HTTPBearer):
+    """A dependency that admits one role, and names its token in the OpenAPI schema."""
+
+    def __init__(self, role: Role, description: str) -> None:
+        super().__init__(scheme_name=f"{role}_token", description=description)
+        self.role = role
+
+    async def __call__(self, request: HTTPConnection) -> None:
+        config = service(request).config
+        if self.role == "search" and not config.search_token:
+            return
+        if not (tokens := accepted(config, self.role)):
+            raise HTTPException(404, f"this is off until FIRKIN_{self.role.upper()}_TOKEN is set on the server")
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and matching(tokens, given):
+            return
+        if request.scope["method"] == "GET":
+            sessions = [request.cookies.get(cookie_name(role), "") for role in ("search", "admin")]
+            if any(_vouches(token, session) for token in tokens for session in sessions):
+                return
+        raise SignInError(self.role)
+
+
+searcher = Guard("search", "Needed only if the server sets `search_token`. The admin token works too.")
+admin = Guard("admin", "The server's `admin_token`. Without one these routes are off.")
+cluster = Guard("cluster", "The cluster's token.")
+
+
+def accepted(config: ServeConfig, role: Role) -> list[SecretStr]:
+    tokens = {
+        "search": [config.search_token, config.admin_token],
+        "admin": [config.admin_token],
+        "cluster": [config.cluster_token],
+    }
+    return [token for token in tokens[role] if token]
+
+
+def matching(tokens: list[SecretStr], given: str) -> SecretStr | None:
+    return next((token for token in tokens if _same(token.get_secret_value(), given.strip())), None)
+
+
+def cookie_name(role: str) -> str:
+    return f"firkin_{role}"
+
+
+def new_session(token: SecretStr) -> str:
+    return _signed(token, str(int(time.time()) + SESSION_SECONDS))
+
+
+def _vouches(token: SecretStr, session: str) -> bool:
+    expires = session.partition(".")[0]
+    return _same(_signed(token, expires), session) and int(expires) > time.time()
+
+
+def _signed(token: SecretStr, expires: str) -> str:
+    signature = hmac.digest(token.get_secret_value().encode(), f"session until {expires}".encode(), "sha256")
+    return f"{expires}.{signature.hex()}"
+
+
+def _same(expected: str, given: str) -> bool:
+    return hmac.compare_digest(expected.encode(), given.encode())

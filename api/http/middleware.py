@@ -1,0 +1,119 @@
+"""What happens around every request. These are plain ASGI, which costs microseconds."""
+
+import time
+from contextlib import suppress
+from operator import methodcaller
+
+from fastapi import HTTPException, Request
+from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from api.http.service import Service, service
+from api.search.engine import BUSY, RETRY
+from invindex import FirkinError
+from invindex.analysis.urls import Place
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+SEARCHES = ("/api/search", "/api/suggest")
+HEADERS = {
+    b"content-security-policy": POLICY.encode(),
+    b"x-content-type-options": b"nosniff",
+    b"referrer-policy": b"same-origin",  # a result's site does not learn the query
+    b"cache-control": b"private, no-cache",
+}
+
+
+def route_path(request: Request) -> str:
+    """The path without the sub-path, which a proxy may or may not have stripped."""
+    path: str = request.scope["path"]
+    root = request.scope.get("root_path", "")
+    return path.removeprefix(root) if path.startswith(f"{root}/") else path
+
+
+class Envelope:
+    """Sets the sub-path, answers HEAD as GET, adds the safety headers, and counts and times the request."""
+
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self.app, self.root_path, self.metrics = app, service.config.root_path, service.metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        scope = {**scope, "root_path": self.root_path or scope.get("root_path", "")}
+        if scope["method"] == "HEAD":
+            scope["method"] = "GET"  # the server keeps its own scope, and drops the body
+        started, status = time.perf_counter(), 500
+
+        async def sending(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                own = {name for name, _ in message["headers"]}
+                message["headers"] = [*message["headers"], *(pair for pair in HEADERS.items() if pair[0] not in own)]
+            await send(message)
+
+        try:
+            await self.app(scope, receive, sending)
+        finally:
+            route = getattr(scope.get("route"), "path", "other")
+            self.metrics.requests.labels(route, status).inc()
+            self.metrics.seconds.labels(route).observe(time.perf_counter() - started)
+
+
+class Shedding:
+    """Refuses a search that the engine would refuse, before FastAPI routes it, which is most of a refusal's cost."""
+
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self.app, self._engine = app, service.engine
+        refusal = JSONResponse({"detail": BUSY}, 503, RETRY)
+        self._routes = {path: Route(path, refusal) for path in SEARCHES}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and self._engine.full and (route := self._routes.get(route_path(Request(scope)))):
+            scope["route"] = route  # for the metrics
+            await route.handle(scope, receive, send)
+        else:
+            await self.app(scope, receive, send)
+
+
+class CrossOrigin:
+    """Lets other sites' pages read the search API: those in `cors_origins`, or else each indexed site about itself.
+
+    That default makes the widget work with no set-up, and shows a site nothing but its own domain's pages.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+        self.sharing = CORSMiddleware(
+            app, allow_origin_regex=".*", allow_headers=["Authorization"], allow_private_network=True
+        )
+        self._sites: set[str] = set()
+        self._checked = -1e9
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        shared = scope["type"] == "http" and await self._allows(Request(scope))
+        await (self.sharing if shared else self.app)(scope, receive, send)
+
+    async def _allows(self, request: Request) -> bool:
+        if not (origin := request.headers.get("origin")):
+            return False
+        path, listed = route_path(request), service(request).config.cors_origins
+        if listed is not None:
+            public = path.startswith("/api/") and not path.startswith("/api/admin")
+            return public and (origin in listed or "*" in listed)
+        host = Place.of(origin).host
+        asked = {Place.of(site).host for site in request.query_params.getlist("site")}  # as the index will read them
+        itself = bool(host) and asked == {host} and path in SEARCHES
+        return itself and await self._indexed(service(request), host)
+
+    async def _indexed(self, service: Service, host: str) -> bool:
+        if time.monotonic() > self._checked + (60 if host in self._sites else 1):
+            with suppress(FirkinError, HTTPException):  # the route will report it
+                self._sites = set(await service.engine.ask(methodcaller("sites")))
+                self._checked = time.monotonic()
+        return host in self._sites

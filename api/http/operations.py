@@ -1,0 +1,72 @@
+"""The crawler's reports and commands, for the admin routes and the status page. None runs on the event loop.
+
+In front of shards the frontier is in Redis and the pages are elsewhere, so the index fills in what a data folder
+would have told.
+"""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from operator import methodcaller
+from pathlib import Path
+from typing import TypeVar
+
+from fastapi import HTTPException
+
+from api.search.engine import Engine
+from crawler.admin import commands, reports
+from invindex import FirkinError
+
+T = TypeVar("T")
+
+
+class Operations:
+    def __init__(self, data: Path, engine: Engine, *, clustered: bool = False) -> None:
+        self._data, self._engine, self.clustered = data, engine, clustered
+        self._progress: reports.Progress | None = None
+        self._progress_expires = 0.0
+
+    async def progress(self) -> reports.Progress | None:
+        """At most a second old. None if it is not known, which is no reason to fail a search."""
+        if not self.clustered and time.monotonic() > self._progress_expires:
+            self._progress_expires = time.monotonic() + 1
+            try:
+                self._progress = await self._run(reports.progress)
+            except (FirkinError, OSError):
+                self._progress = None
+        return self._progress
+
+    async def status(self) -> reports.Status:
+        status = await self._run(reports.status)
+        if self.clustered:
+            pages: dict[str, int] = await self._engine.ask(methodcaller("sites"))
+            known = {site.site: site for site in status.sites}
+            status.sites = [known.pop(name, reports.SiteStatus(name)) for name in pages] + [*known.values()]
+            for site in status.sites:
+                site.pages = pages.get(site.site, 0)
+            status.pages = sum(pages.values())
+        return status
+
+    async def why(self, url: str, query: str) -> reports.Why:
+        why = await self._run(reports.why, url, "" if self.clustered else query)
+        if self.clustered:
+            key = int(why.id, 16)
+            why.indexed = await self._engine.ask(methodcaller("document", key)) is not None
+            if query:
+                why.ranking = await self._engine.ask(methodcaller("explain", query, key))
+        return why
+
+    async def broken(self) -> list[reports.BrokenLink]:
+        return await self._run(reports.broken)
+
+    async def submit(self, urls: list[str]) -> list[str]:
+        return await self._run(commands.submit, urls)
+
+    async def remove(self, prefix: str) -> int:
+        return await self._run(commands.remove, prefix)
+
+    async def _run(self, operation: Callable[..., T], *arguments: object) -> T:
+        if self.clustered and not os.environ.get("REDIS_URL"):
+            raise HTTPException(404, "in front of shards, this is off until REDIS_URL is set on the search server")
+        return await asyncio.to_thread(operation, self._data, *arguments)

@@ -1,0 +1,166 @@
+"""A search server's side of a cluster: shards over HTTP, searched as one index.
+
+A shard's answer counts only if it is one of exactly as many shards as are listed, and no other has its number.
+Missing shards make a result partial, as in Dean and Barroso's "The Tail at Scale" (2013); with none, it is an error.
+"""
+
+import logging
+import ssl
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
+from typing import Any, Self
+
+import httpx
+from msgspec import msgpack
+
+from api.config import ServeConfig, cluster_token
+from invindex import Document, Federation, FirkinError, InputError, Results, SearchConfig
+from invindex.search.messages import Request, decode_reply, encode
+
+IDENTITY = "Firkin-Shard"  # a header: NUMBER/OF
+REST = 2.0  # seconds in which a shard that timed out is not asked, so that it does not slow every search
+
+log = logging.getLogger(__name__)
+
+
+class ShardError(FirkinError):
+    """A shard gave no usable answer."""
+
+
+class WrongShardError(ShardError):
+    """It answered, but not as one of this cluster's shards."""
+
+
+class RemoteShard:
+    def __init__(self, url: str, client: httpx.Client, peers: Sequence["RemoteShard"]) -> None:
+        self.url, self._client, self._peers = url, client, peers
+        self.number: int | None = None  # until it has answered
+        self.failure: str | None = None
+        self._rests_until = 0.0
+
+    def ask(self, request: Request) -> Any:
+        return decode_reply(request, self.post("ask", encode(request)))
+
+    def post(self, route: str, body: bytes = b"") -> bytes:
+        if time.monotonic() < self._rests_until:
+            raise ShardError(self.failure)
+        try:
+            reply = self._exchange(route, body)
+        except ShardError as error:
+            if not self.failure and route != "hello":
+                log.warning("%s; results are partial", error)
+            self.failure = str(error)
+            raise
+        if self.failure:
+            log.warning("the shard at %s answers again", self.url)
+        self.failure = None
+        return reply
+
+    def _exchange(self, route: str, body: bytes) -> bytes:
+        who = f"the shard at {self.url}"
+        try:
+            reply = self._client.post(f"{self.url}/shard/{route}", content=body)
+        except httpx.TimeoutException:
+            self._rests_until = time.monotonic() + REST
+            raise ShardError(f"{who} did not answer within shard_timeout") from None
+        except httpx.HTTPError as error:
+            raise ShardError(f"{who} cannot be reached: {error}") from None
+        if reply.status_code == 401:
+            raise WrongShardError(f"{who} has another FIRKIN_CLUSTER_TOKEN")
+        if reply.is_server_error or reply.status_code == 422:
+            raise ShardError(f"{who} answered {reply.status_code}: {reply.text[:300]!r}")
+        try:
+            number, of = map(int, reply.headers[IDENTITY].split("/"))
+        except (KeyError, ValueError):
+            raise WrongShardError(f"{self.url} is not a shard: start one there with firkin shard") from None
+        if of != len(self._peers):
+            raise WrongShardError(f"{who} is one of {of}, but --shards lists {len(self._peers)}")
+        self.number = number
+        for peer in self._peers:
+            if peer is not self and peer.number == number and not peer.failure:
+                raise WrongShardError(f"{peer.url} and {self.url} are both shard {number}")
+        return reply.content
+
+
+def connect(urls: Sequence[str], config: ServeConfig) -> list[RemoteShard]:
+    """Refuses a list that is not one complete set, in any order. A shard that is down is checked when it returns."""
+    client = httpx.Client(
+        headers={"Authorization": f"Bearer {cluster_token(config).get_secret_value()}"},
+        timeout=config.shard_timeout,
+        limits=httpx.Limits(max_connections=None, keepalive_expiry=3),  # before the shard hangs up, at 5 s
+        verify=ssl.create_default_context(),
+        trust_env=False,  # a web proxy has no business with the token
+    )
+    shards: list[RemoteShard] = []
+    for url in map(_shard_url, urls):
+        if any(shard.url == url for shard in shards):
+            raise InputError(f"--shards lists {url} twice")
+        shards.append(RemoteShard(url, client, shards))
+    with ThreadPoolExecutor(len(shards)) as pool:
+        errors = [greeting.exception() for greeting in [pool.submit(shard.post, "hello") for shard in shards]]
+    for error in errors:
+        if isinstance(error, WrongShardError):
+            raise InputError(str(error))
+    for error in filter(None, errors):
+        log.warning("%s; results are partial", error)
+    return shards
+
+
+def _shard_url(text: str) -> str:
+    with suppress(httpx.InvalidURL):
+        url = httpx.URL(text.strip() if "://" in text else f"http://{text.strip()}")
+        if url.scheme in ("http", "https") and url.host and not url.userinfo and (url.port or 0) < 1 << 16:
+            return str(url).rstrip("/")
+    raise InputError(f"--shards: {text!r} is not a URL such as http://127.0.0.1:8001")
+
+
+class Cluster(Federation):
+    """What an index and its searcher offer, over remote shards."""
+
+    def __init__(self, shards: Sequence[RemoteShard], config: SearchConfig) -> None:
+        super().__init__(shards, config)
+        self.shards = shards
+
+    def searcher(self) -> nullcontext[Self]:
+        return nullcontext(self)
+
+    @property
+    def documents(self) -> int:
+        documents = super().documents
+        self._require_one([place for place, shard in enumerate(self.shards) if shard.failure])
+        return documents
+
+    @property
+    def missing(self) -> list[int]:
+        """The shards that failed when they were last asked."""
+        return sorted(number for number, shard in zip(self._numbers(), self.shards, strict=True) if shard.failure)
+
+    def search(self, q: str, **options: Any) -> Results:
+        found = super().search(q, **options)
+        self._require_one(found.missing_shards)
+        found.missing_shards = sorted(self._numbers()[place] for place in found.missing_shards)
+        return found
+
+    def document(self, key: int) -> Document | None:
+        failure = None
+        for shard in self.shards:
+            try:
+                page: Document | None = msgpack.decode(shard.post(f"document/{key}"), type=Document | None)
+                if page:
+                    return page
+            except ShardError as error:
+                failure = error
+        if failure:
+            raise ShardError("this page may be on a shard that does not answer") from failure
+        return None
+
+    def _require_one(self, failed: list[int]) -> None:
+        if len(failed) == len(self.shards):
+            raise ShardError("no shard answers; the server's log says why")
+
+    def _numbers(self) -> list[int]:
+        """Each shard's number. Those that have never answered take the spare ones, in the list's order."""
+        spare = iter(sorted(set(range(len(self.shards))) - {shard.number for shard in self.shards}))
+        return [next(spare) if shard.number is None else shard.number for shard in self.shards]

@@ -1,0 +1,116 @@
+"""Searching in processes of their own.
+
+Much of a search holds the GIL, so this is what lets searches use every core, and keeps a flood of requests from
+starving them. They share the index through the page cache. One that dies fails only the questions that it held.
+"""
+
+import asyncio
+import logging
+import os
+import pickle
+import sys
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from api.search.engine import Engine
+from api.search.source import Question, Source, T
+from api.search.worker import LENGTH, frame
+from invindex import FirkinError
+
+log = logging.getLogger(__name__)
+
+
+class Processes(Engine):
+    def __init__(self, source: Source, count: int, capacity: int) -> None:
+        super().__init__(capacity)
+        self._source = frame(source)
+        self.workers = [_Worker() for _ in range(count)]
+        self._tasks: list[asyncio.Task[None]] = []
+
+    def start(self) -> None:
+        self._tasks = self._tasks or [asyncio.create_task(self._keep(worker)) for worker in self.workers]
+
+    async def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _answer(self, question: Question[T]) -> T:
+        self.start()  # an app that is mounted in another hears of no start-up
+        worker = min(self.workers, key=lambda worker: (not worker.warm.is_set(), len(worker.jobs)))
+        answer: T = await worker.submit(frame(question))
+        return answer
+
+    async def _keep(self, worker: "_Worker") -> None:
+        if worker is not self.workers[0]:
+            await self.workers[0].warm.wait()  # only one compiles
+        while True:
+            try:
+                reason = f"ended with status {await worker.live(self._source, self.warm.set)}"
+            except OSError as error:
+                reason = f"could not start: {error}"
+            log.warning("a search process %s; starting another", reason)
+            while worker.jobs:
+                worker.settle(FirkinError(f"a search process {reason}; `firkin check` looks for damage"), None)
+            await asyncio.sleep(1)
+
+
+class _Worker:
+    """One process at a time, and the answers that it owes. Questions go out at once, so it never idles between two."""
+
+    def __init__(self) -> None:
+        self.jobs: deque[tuple[bytes, asyncio.Future[Any]]] = deque()
+        self.warm = asyncio.Event()
+        self.process: asyncio.subprocess.Process | None = None
+
+    def submit(self, question: bytes) -> asyncio.Future[Any]:
+        self.jobs.append((question, answer := asyncio.get_running_loop().create_future()))
+        if self.warm.is_set():
+            self._send(question)
+        return answer
+
+    def settle(self, error: Exception | None, result: object) -> None:
+        if (answer := self.jobs.popleft()[1]).cancelled():
+            return
+        if error:
+            answer.set_exception(error)
+        else:
+            answer.set_result(result)
+
+    async def live(self, source: bytes, when_warm: Callable[[], None]) -> int:
+        """Start a process and pass on its answers until it ends. Gives its exit status."""
+        self.process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-c", "from api.search.worker import main; main()"),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is for the server, which lets searches finish
+        )
+        try:
+            self._send(source)
+            if error := (await self._receive())[0]:
+                raise OSError(error)
+            self._send(b"".join(question for question, _ in self.jobs))
+            self.warm.set()
+            when_warm()
+            while True:
+                self.settle(*await self._receive())
+        except asyncio.IncompleteReadError:
+            self.warm.clear()
+            return await self.process.wait()
+        finally:
+            with suppress(ProcessLookupError):
+                self.process.kill()
+            await self.process.wait()
+
+    def _send(self, message: bytes) -> None:
+        assert self.process and self.process.stdin
+        if not self.process.stdin.is_closing():
+            self.process.stdin.write(message)
+
+    async def _receive(self) -> Any:
+        assert self.process and self.process.stdout
+        read = self.process.stdout.readexactly
+        return pickle.loads(await read(*LENGTH.unpack(await read(LENGTH.size))))

@@ -1,0 +1,87 @@
+"""Templates, and the filters that they use.
+
+Everything is escaped but a snippet's `mark` tags, and a crawled URL becomes a link only if it is a web address.
+"""
+
+import re
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import unquote
+
+from fastapi import Request, Response
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from api.http.service import service
+from api.web.assets import asset_path
+
+UNSEEN = re.compile(r"[\x00-\x1f\x7f\u200e\u200f\u202a-\u202e\u2066-\u2069]")  # these could disguise an address
+
+
+def readable(url: str) -> str:
+    return UNSEEN.sub("\ufffd", unquote(re.sub("^https?://", "", url)))
+
+
+def breadcrumbs(url: str) -> tuple[str, list[str]]:
+    site, *path = [step for step in readable(url).split("/") if step] or [""]
+    return site, path
+
+
+def marked(snippet: str) -> Markup:
+    """The index has escaped it already. A fault there still could not put a tag on the page."""
+    return Markup(re.sub("<(?!/?mark>)", "&lt;", snippet).replace(" …", "\N{NO-BREAK SPACE}…"))
+
+
+def section_id(anchor: str) -> str:
+    """The prefix keeps a crawled anchor from taking one of the page's own ids."""
+    return f"at-{unquote(anchor)}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def relative(seconds: float) -> str:
+    """A moment as people say it: "3 hours ago", "in 2 days"."""
+    gap = seconds - time.time()
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if number := int(abs(gap) / length + 0.1):
+            return f"in {count(number, unit)}" if gap > 0 else f"{count(number, unit)} ago"
+    return "now" if gap > 0 else "just now"
+
+
+templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    auto_reload=False,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.globals["asset"] = asset_path
+templates.tests["web_address"] = lambda url: url.lower().startswith(("http://", "https://"))
+templates.filters |= {
+    "readable": readable,
+    "breadcrumbs": breadcrumbs,
+    "marked": marked,
+    "count": count,
+    "relative": relative,
+    "timestamp": lambda seconds: time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds)),
+    "number": "{:,}".format,
+    "milliseconds": lambda ms: f"{ms:.{1 if ms < 10 else 0}f} ms",
+    "sentence": lambda text: f"{text[:1].upper()}{text[1:].rstrip('.')}.",
+    "stored_anchor": lambda url: f"#{section_id(url.partition('#')[2])}",
+}
+
+
+def render(
+    request: Request,
+    template: str,
+    context: Mapping[str, object],
+    status: int = 200,
+    media_type: str = "text/html",
+) -> Response:
+    common = {"root": request.scope.get("root_path", ""), "name": service(request).config.title, "q": ""}
+    text = templates.get_template(template).render({**common, **context})
+    return Response(text.encode(errors="replace"), status, media_type=media_type)

@@ -1,0 +1,146 @@
+"""Why a page is, or is not, in the results."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import invindex
+from crawler.admin.commands import ask_frontier
+from crawler.config import load_config
+from crawler.frontier.entry import Entry, State, key_of, robots_target
+from crawler.outcomes import FAILED, MEANINGS
+from crawler.politeness.robots import Robots
+from crawler.scope.scope import Scope
+from crawler.scope.seed_store import recall_seeds
+from invindex.results import Explanation
+from invindex.storage.table import pack
+from pipelines.boilerplate.template import Template
+from pipelines.items.urls import doc_id, resolve, site_of
+from pipelines.repository.folder import DataFolder
+from pipelines.repository.record import Record
+from pipelines.repository.repository import STAGED, TEMPLATES, site_key
+from pipelines.support.config import load_table
+
+LISTED = 50  # linking pages, and sections
+EXCERPT = 1000
+
+
+@dataclass
+class Extracted:
+    """The page as it is indexed, without its site's template."""
+
+    title: str
+    description: str
+    filetype: str
+    lang: str
+    words: int
+    links: int
+    images: int
+    sections: list[str]
+    fields: dict[str, str]
+    text: str  # its start
+
+
+@dataclass
+class Why:
+    """Times are seconds since 1970."""
+
+    url: str
+    id: str
+    outcome: str = "never_linked"  # or queued, held, or the name of its last outcome
+    reason: str = ""  # the same, in words
+    indexed: bool = False
+    stale: bool = False
+    duplicate_of: str | None = None
+    robots_line: str | None = None  # the line of robots.txt that decides
+    last_fetch: float | None = None
+    next_visit: float | None = None
+    backlinks: int = 0
+    linked_from: list[str] = field(default_factory=list)
+    extracted: Extracted | None = None
+    ranking: Explanation | None = None
+
+
+def why(data: Path, url: str, query: str = "") -> Why:
+    folder = DataFolder(data)
+    url = _meant(folder, url.strip())
+    entry, robots = ask_frontier(folder, lambda frontier: frontier.get([key_of(url), robots_target(url).key]))
+    record = folder.repository.record(id := doc_id(url))
+    sources = sorted(source for _, source in folder.repository.links_to({id}))
+    answer = Why(url, f"{id:016x}", backlinks=len(sources), linked_from=sources[:LISTED])
+    rules = Robots(robots.visit.robots if robots else b"")
+    if rule := rules.rule(url):
+        answer.robots_line = f"line {rule[0]}: {rule[1]}"
+    if entry:
+        _add_visit(answer, entry)
+    elif not record:
+        scope = Scope(ask_frontier(folder, recall_seeds), load_config())
+        _add_absence(answer, scope.refusal(url) or (None if rules.allows(url) else "robots"))
+    if record:
+        _add_record(answer, folder, record)
+    if folder.bans().cover(url):
+        answer.outcome, answer.reason = "removed", "removed by the operator; `firkin remove --undo` lets it back"
+    if query:
+        with invindex.Index(folder.index, load_table("search", invindex.SearchConfig)) as index, index.searcher() as s:
+            answer.ranking = s.explain(query, record.leader if record and record.leader else id)
+    return answer
+
+
+def _meant(folder: DataFolder, text: str) -> str:
+    """A URL that is typed without its scheme is the one that the folder knows."""
+    if folder.repository.record(doc_id(text)):
+        return text
+    spellings = [text] if "://" in text else [f"https://{text}", f"http://{text}"]
+    if not (urls := list(filter(None, map(resolve, spellings)))):
+        if text.startswith("file:"):
+            return text
+        raise invindex.InputError(f"{text!r} is not an http or https URL")
+    known = ask_frontier(folder, lambda frontier: frontier.get([robots_target(url).key for url in urls]))
+    return next((url for url, robots in zip(urls, known, strict=True) if robots), urls[0])
+
+
+def _add_visit(answer: Why, entry: Entry) -> None:
+    visit = entry.visit
+    answer.outcome = visit.outcome or "queued"
+    answer.reason = MEANINGS.get(visit.outcome, "queued, and not fetched yet") + (visit.detail and f" ({visit.detail})")
+    answer.stale = entry.kept and visit.outcome in FAILED
+    answer.last_fetch = visit.fetched or None
+    answer.next_visit = entry.due if entry.state in (State.SCHEDULED, State.PARKED) else None
+
+
+def _add_absence(answer: Why, refusal: str | None) -> None:
+    if refusal:
+        answer.outcome, answer.reason = refusal, MEANINGS[refusal]
+    elif answer.backlinks:
+        answer.outcome, answer.reason = "not_followed", "linked, but from pages whose links the crawl has not followed"
+    else:
+        answer.reason = "never linked: no page or sitemap that was read has a link to it that may be followed"
+
+
+def _add_record(answer: Why, folder: DataFolder, record: Record) -> None:
+    answer.indexed = record.indexed
+    if not answer.reason:
+        answer.outcome = "indexed" if record.fingerprint else str(record.verdict)
+        answer.reason, answer.last_fetch = "added from a file or by another spider", record.fetched
+    if record.fingerprint and not record.indexed and (leader := folder.repository.record(record.leader)):
+        how = "has the same bytes" if leader.fingerprint == record.fingerprint else "its canonical link names"
+        answer.outcome, answer.duplicate_of = "duplicate", leader.url
+        answer.reason = f"shown as {leader.url}, which {how}"
+    elif record.indexed and answer.outcome == "duplicate":
+        answer.outcome, answer.reason = "indexed", MEANINGS["indexed"]
+    with folder.repository.read() as txn:
+        staged = STAGED.get(txn, site_key(site_of(record.url)) + pack(record.id))
+        template = TEMPLATES.get(txn, site_key(site_of(record.url))) or Template()
+    if staged:
+        answer.outcome = "held" if staged.held else answer.outcome
+        until = "`firkin accept` is run, since many pages changed so" if staged.held else "the run ends"
+        answer.reason += f"; the old copy is served until {until}"
+    if page := folder.repository.page(record.id):
+        document = template.document(page)
+        text = "\n".join(filter(None, [document.text, *(f"{s.title}\n{s.text}".strip() for s in document.sections)]))
+        answer.extracted = Extracted(
+            *(document.title, document.description, document.filetype, document.lang),
+            *(len(text.split()), len(page.links), len(page.images)),
+            sections=[section.title for section in document.sections if section.title][:LISTED],
+            fields=record.fields,
+            text=text[:EXCERPT],
+        )

@@ -1,0 +1,77 @@
+"""How the crawler may reach the network: which addresses, with which certificates, through which proxy."""
+
+import ssl
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.metadata import version
+from ipaddress import IPv6Address, ip_address, ip_network
+from urllib.parse import urlsplit
+from urllib.request import getproxies_environment, proxy_bypass
+
+from crawler.config import CrawlConfig
+from crawler.frontier.entry import host_id
+from crawler.network.secrets import credentials, expand
+from crawler.scope.scope import Scope
+from crawler.scope.seeds import Seed
+from invindex import InputError
+from pipelines.items.urls import origin, site_of
+
+_NAT64 = ip_network("64:ff9b::/96")
+
+
+class Network:
+    def __init__(self, config: CrawlConfig, seeds: Sequence[str]) -> None:
+        self._config = config
+        contact = config.contact.strip()
+        self.user_agent = f"firkinbot/{version('firkin')}" + (f" (+{contact})" if contact else "")
+        self._proxy = expand(config.proxy.get_secret_value(), "proxy")
+        if self._proxy and not _is_proxy(self._proxy):
+            raise InputError("proxy must look like http://HOST:PORT")
+        self._proxies = getproxies_environment()
+        self.trust(Scope([Seed(url, config.scope, 0) for url in seeds], config))
+        if config.ca_file:
+            self.tls  # noqa: B018 (a bad file is reported before the crawl starts)
+
+    def trust(self, scope: Scope) -> None:
+        """Hosts that the user named, as seeds or under [crawl.sites], may have any address."""
+        sites = (name if "://" in name else f"http://{name}" for name in self._config.sites)
+        self._named = {*scope.hosts, *map(host_id, sites)}
+        self._credentials = credentials(self._config, scope.seeds)
+
+    @cached_property
+    def tls(self) -> ssl.SSLContext:
+        context = ssl.create_default_context()
+        try:
+            if self._config.ca_file:
+                context.load_verify_locations(self._config.ca_file)
+        except OSError as error:
+            reason = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+            raise InputError(f"ca_file: cannot read {self._config.ca_file}: {reason}") from None
+        return context
+
+    def named(self, url: str) -> bool:
+        return host_id(url) in self._named
+
+    def allows(self, address: str) -> bool:
+        """Whether a host that nobody named may be reached at this address."""
+        ip = ip_address(address.partition("%")[0])
+        if isinstance(ip, IPv6Address):  # judge the IPv4 address that it wraps
+            ip = ip.ipv4_mapped or ip.sixtofour or (ip_address(ip.packed[-4:]) if ip in _NAT64 else ip)
+        return (ip.is_global and not ip.is_multicast) or any(ip in network for network in self._config.networks)
+
+    def headers(self, url: str) -> dict[str, str]:
+        return self._credentials.get(origin(url), {}) if self._credentials else {}
+
+    def proxy(self, url: str) -> str | None:
+        proxy = self._proxy or self._proxies.get(url.partition(":")[0])
+        if not proxy or proxy_bypass(site_of(url)):
+            return None
+        return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _is_proxy(text: str) -> bool:
+    try:
+        parts = urlsplit(text if "://" in text else f"http://{text}")
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

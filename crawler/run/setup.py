@@ -1,0 +1,22 @@
+"""A crawl's settings, read and checked. Whatever can be refused is refused here, before any data is touched."""
+
+from collections.abc import Mapping
+
+from crawler.config import is_given, load_config
+from crawler.network.network import Network
+from crawler.orderings.custom import ScoreLink
+from crawler.orderings.order import Order
+from crawler.scope.seeds import read_seeds
+from pipelines.extract import ExtractConfig
+from pipelines.support.config import load_table
+
+
+class Plan:
+    def __init__(self, arguments: Mapping[str, object], score_link: ScoreLink | None = None) -> None:
+        self.config = config = load_config(arguments)
+        self.extract = load_table("extract", ExtractConfig)
+        self.seeds = read_seeds(config.seeds)
+        self.seeds_are_configured = not is_given("seeds", arguments)
+        spec = config.order or ("custom" if score_link else "shark" if config.topic else "opic")
+        self.order = Order(spec, topic=config.topic, options=config.ordering, score_link=score_link)
+        self.network = Network(config, self.seeds)

@@ -1,0 +1,79 @@
+"""Which URLs belong to a crawl, judged on the URL alone."""
+
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from crawler.config import CrawlConfig
+from crawler.frontier.entry import host_id
+from crawler.scope.seeds import Seed, bare_site, path_of
+from crawler.scope.traps import trap
+from pipelines.items.urls import doc_id, hostname, resolve
+
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
+
+
+class Scope:
+    def __init__(self, seeds: Sequence[Seed], config: CrawlConfig) -> None:
+        self.seeds, self._config = list(seeds), config
+        self.starts = {doc_id(url): seed for seed in seeds for url in (seed.url, *seed.moves)}
+        self.hosts = {host_id(seed.url): seed for seed in seeds}  # those that the user named
+        self.web = any(seed.scope == "web" for seed in seeds)
+        self._domains = {_domain(hostname(seed.url)) for seed in seeds if seed.scope == "domain"}
+        self._folders: dict[str, tuple[str, ...]] = {}
+        for seed in seeds:
+            for site, folder in seed.roots():
+                self._folders[site] = (*self._folders.get(site, ()), folder if seed.scope == "path" else "/")
+
+    def refusal(self, url: str, listing: bool = False) -> str | None:
+        """The outcome that rules a URL out, if any. A sitemap or a feed may lie anywhere on a site."""
+        path = path_of(url)
+        if not self._wide(url):
+            folders = self._folders.get(bare_site(url), ())
+            if not (folders and listing) and not (path.partition("?")[0] + "/").startswith(folders):
+                return "out_of_scope"
+        site = self._config.site(url)
+        unlisted = site.include and not listing and not _matches(site.include, url, path)
+        refusal = "excluded" if unlisted or _matches(site.exclude, url, path) else trap(url, self._config.traps)
+        return refusal if refusal and doc_id(url) not in self.starts else None
+
+    def has_site(self, url: str) -> bool:
+        return bare_site(url) in self._folders or self._wide(url)
+
+    def _wide(self, url: str) -> bool:
+        return self.web or (bool(self._domains) and _domain(hostname(url)) in self._domains)
+
+
+def _matches(patterns: Sequence[str], url: str, path: str) -> bool:
+    return any(_pattern(each).match(url if "://" in each else path) for each in patterns)
+
+
+@cache
+def _pattern(text: str) -> re.Pattern[str]:
+    """As in robots.txt: it matches from the start of the path, * is anything, and a last $ is the end."""
+    body = text.removesuffix("$")
+    if "://" not in body:
+        rooted = body.startswith("/")
+        body = path_of(resolve(f"http://host/{body.removeprefix('/')}") or "http://host/") if "?" not in body else body
+        body = body if rooted else "*" + body.removeprefix("/")
+    first, *rest = map(re.escape, body.split("*"))
+    middle = "".join(f"(?>.*?{part})" for part in rest[:-1])  # atomic, so that no URL makes it backtrack for long
+    return re.compile(first + middle + "".join(f".*{part}" for part in rest[-1:]) + "$" * text.endswith("$"))
+
+
+@lru_cache(10_000)
+def _domain(host: str) -> str:
+    """The registered domain, by the Public Suffix List. An intranet's is its last two labels."""
+    parts = _suffixes()(host)
+    if parts.ipv4 or parts.ipv6:
+        return host
+    return parts.top_domain_under_public_suffix or ".".join(host.split(".")[-2:])
+
+
+@cache
+def _suffixes() -> "TLDExtract":
+    from tldextract import TLDExtract
+
+    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)  # its own copy, offline

@@ -1,0 +1,49 @@
+"""From the links of a page to offers for the frontier."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from crawler.frontier.entry import Entry, Kind, Target, host_id, key_of
+from crawler.frontier.offers import Links
+from crawler.orderings.order import Order
+from crawler.scope.scope import Scope
+from invindex.storage.table import pack
+from pipelines.items.page import Link, Page
+
+CACHED = 200_000  # links; most of a page's are on every page of its site
+
+
+class LinkFollower:
+    def __init__(self, scope: Scope, order: Order, count: Callable[[str], None]) -> None:
+        self.scope, self._order, self._count = scope, order, count
+        self._targets: dict[int, Target | None] = {}
+
+    def of_page(self, entry: Entry, page: Page, copy: bool = False) -> Links:
+        """A `copy` hands on no worth: pages behind a mirror's relative links come last, but are not lost."""
+        if len(self._targets) > CACHED:
+            self._targets.clear()
+        targets, chosen = self._targets, dict[int, Link]()
+        for link in () if page.nofollow else page.links:
+            if link.id not in targets:
+                targets[link.id] = self._target(link)
+            if targets[link.id] and not link.nofollow:
+                chosen.setdefault(link.id, link)
+        chosen.pop(entry.id, None)
+        links: Sequence[Link] = list(chosen.values())
+        if copy or not links:
+            updates = {"depth": entry.signals.get("depth", 0.0) + 1}
+            return Links([target for link in links if (target := targets[link.id])], updates)
+        links = self._order.follows(entry.signals, page, links)
+        worth = dict(self._order.updates(entry.signals, page, links))
+        if page.listing:
+            worth["modified"] = [link.modified or 0.0 for link in links]
+        return Links([target for link in links if (target := targets[link.id])], worth, again=bool(entry.visit.fetched))
+
+    def starts(self, urls: Iterable[str], kind: Kind = Kind.PAGE) -> list[Links]:
+        """Seeds, sitemaps and submitted URLs: each starts with the same cash, however often it is named."""
+        return [Links([Target(key_of(url), url, kind)], self._order.seed(url), again=True) for url in urls]
+
+    def _target(self, link: Link) -> Target | None:
+        if refusal := self.scope.refusal(link.url, link.listing):
+            self._count(refusal)
+            return None
+        return Target(pack(host_id(link.url), link.id), link.url, Kind.LISTING if link.listing else Kind.PAGE)

@@ -1,0 +1,90 @@
+"""The end of a lease: its outcome, what that does to the stored page, and when the URL is due again."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from crawler.config import HOUR, CrawlConfig
+from crawler.freshness.revisit import next_visit
+from crawler.frontier.entry import Entry, Kind, State
+from crawler.frontier.offers import Links
+from crawler.frontier.protocol import Frontier, Lease, Report
+from crawler.outcomes import FAILED, GONE, PUT_OFF, READ, RULED_OUT
+from crawler.politeness.robots_cache import LIFETIME
+from pipelines.repository.commands import Put
+from pipelines.repository.commits import Batcher
+from pipelines.repository.record import Change
+from pipelines.sinks.sink import Sink
+
+BATCH = 64
+DAY = 24 * HOUR
+TYPICAL_BACKLINKS = 3
+
+
+class Ledger:
+    def __init__(self, frontier: Frontier, sink: Sink, config: CrawlConfig, on_end: Callable[[Report], None]) -> None:
+        self._frontier, self._sink, self._config, self._on_end = frontier, sink, config, on_end
+        self._batcher = Batcher(self._finish, BATCH)
+
+    async def end(self, lease: Lease, entry: Entry, links: Sequence[Links] = ()) -> None:
+        """Returns when the frontier has it. Whatever page came of it must be durable already."""
+        await self._batcher.submit(Report(lease, entry, links))
+
+    async def close(self, lease: Lease, outcome: str, detail: str = "", links: Sequence[Links] = ()) -> None:
+        """End a lease that gave no page."""
+        entry = lease.entry
+        evicted = entry.kept and outcome in ("quota", "over_cap")
+        if outcome in GONE or outcome in RULED_OUT or evicted:
+            if evicted:
+                await self._sink.obey(Put([Change.of_removal(entry.url)]))
+            elif entry.visit.fetched or outcome in GONE:
+                await self.store(Change.of_removal(entry.url))
+            entry = forgotten(entry)
+        await self.end(lease, self.after(entry, outcome, detail), links)
+
+    async def store(self, change: Change) -> None:
+        """For a change that is no item, such as a redirect."""
+        if await self._sink.store(change):
+            await self._sink.invert()
+            self._sink.publish()
+
+    def after(self, entry: Entry, outcome: str, detail: str = "") -> Entry:
+        """The entry with this outcome, and its next visit planned."""
+        now = time.time()
+        visit = replace(entry.visit, outcome=outcome, detail=detail, time=now, tries=0, via="")
+        entry = replace(entry, visit=visit, host=entry.home)
+        if outcome in RULED_OUT or outcome in PUT_OFF:
+            return replace(entry, state=State.DONE)
+        if outcome in ("parked", "private_address", "error"):
+            return replace(entry, state=State.PARKED, due=now + self._config.park_minutes * 60)
+        return replace(entry, state=State.SCHEDULED, due=self._due(entry, outcome, now))
+
+    async def drain(self) -> None:
+        await self._batcher.drain()
+
+    def _due(self, entry: Entry, outcome: str, now: float) -> float:
+        shortest, longest = self._config.revisit_min_hours * HOUR, self._config.revisit_max_hours * HOUR
+        if entry.kind == Kind.ROBOTS:
+            return now + LIFETIME
+        if entry.kind == Kind.LISTING:
+            longest = min(longest, max(shortest, DAY))  # it is how new pages are found
+        if outcome in FAILED or outcome in GONE:
+            # The longer it has been failing, the longer the wait. A link that never worked is in no hurry.
+            never = DAY if outcome in FAILED else longest
+            return now + max(shortest, min(now - entry.visit.fetched if entry.visit.fetched else never, longest))
+        if outcome not in READ and outcome != "listing":
+            return now + longest if outcome == "no_sitemap" else now + max(shortest, min(7 * DAY, longest))
+        backlinks = entry.signals.get("backlinks", 0.0) if entry.signals.get("depth") else 10 * TYPICAL_BACKLINKS
+        importance, history = (1 + backlinks) / (1 + TYPICAL_BACKLINKS), entry.visit.history
+        modified = entry.signals.get("modified") or None
+        return next_visit(history, importance, now=now, shortest=shortest, longest=longest, modified=modified)
+
+    async def _finish(self, reports: list[Report]) -> list[None]:
+        await self._frontier.finish(reports)
+        return list(map(self._on_end, reports))
+
+
+def forgotten(entry: Entry) -> Entry:
+    """An entry whose page is no longer kept, so that "not modified" would bring nothing back."""
+    return replace(entry, kept=False, visit=replace(entry.visit, etag="", last_modified=""))

@@ -1,0 +1,50 @@
+"""What came back for a request."""
+
+from dataclasses import dataclass
+
+from pipelines.items.urls import resolve
+
+REDIRECTS = (300, 301, 302, 303, 307, 308)
+
+
+@dataclass
+class Answer:
+    """A response, or with `failure` the outcome that names the lack of one."""
+
+    took: float
+    status: int
+    headers: dict[str, str]
+    body: bytes = b""
+    failure: str = ""
+    detail: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300 and self.status != 204
+
+    @property
+    def passing(self) -> bool:
+        """Whether it is a fault that may pass."""
+        return self.failure == "unreachable" or self.status in (408, 429) or self.status >= 500
+
+    @property
+    def retry_after(self) -> str:
+        return self.headers.get("retry-after", "") if self.passing else ""
+
+    @property
+    def outcome(self) -> str:
+        """For an answer that is neither a page nor a redirect."""
+        if self.failure or self.passing:
+            return self.failure or "server_error"
+        if self.status in (204, 404, 410):
+            return "gone"
+        return "denied" if self.status in (401, 403, 407) else "client_error"
+
+    @property
+    def cause(self) -> str:
+        return self.detail or f"HTTP {self.status}"
+
+    def location(self, base: str) -> str | None:
+        """Where it redirects to, if it does."""
+        location = self.headers.get("location", "").partition("\n")[0]
+        return resolve(location, base) if location and self.status in REDIRECTS else None

@@ -1,0 +1,148 @@
+"""The commands that change or look after a data folder."""
+
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from firkin.options import Data, Json, data_folder, is_worker, print_json, size, tell
+from invindex import InputError
+from pipelines.support.terminal import plain, say
+
+
+def add(
+    paths: Annotated[
+        list[Path], Argument(help='Folders, documents, WARC files, or JSON Lines of {"url", "title", "text"}.')
+    ],
+    data: Data = None,
+    base_url: Annotated[str | None, Option(metavar="URL", help="Where a folder's files are published.")] = None,
+    json: Json = False,
+) -> None:
+    """Index files."""
+    from crawler.admin.commands import send
+    from pipelines.extract import ExtractConfig
+    from pipelines.items.page import Page, Skipped
+    from pipelines.sources.files import read_source
+    from pipelines.sources.importing import as_notes
+    from pipelines.support.config import load_table
+
+    def report(result: Page | Skipped) -> None:
+        counts["added" if isinstance(result, Page) else "errors" if result.error else "skipped"] += 1
+        if isinstance(result, Skipped):
+            say(f"{result.where}: {result.reason}" + ("" if result.error else "; skipped"))
+
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"there is no file or folder {path}")
+    options, counts = load_table("extract", ExtractConfig), {"added": 0, "skipped": 0, "errors": 0}
+    sources = chain.from_iterable(read_source(path, base_url=base_url, options=options) for path in paths)
+    send(data_folder(data), as_notes(sources, options, report))
+    tell(json, "Added {added:,} pages; skipped {skipped:,}; {errors:,} errors".format(**counts), **counts)
+    raise typer.Exit(int(counts["errors"] > 0))
+
+
+def remove(
+    prefix: Annotated[str, Argument(metavar="URL", help="It and all below it go. End it with * for any continuation.")],
+    data: Data = None,
+    undo: Annotated[bool, Option("--undo", help="Let crawls fetch it again.")] = False,
+    json: Json = False,
+) -> None:
+    """Remove pages at once, and keep them out."""
+    from crawler.admin import commands
+    from pipelines.repository.bans import ban_pattern
+    from pipelines.repository.commands import Ban, Unban
+
+    folder, pattern = data_folder(data), ban_pattern(prefix)
+    if is_worker(folder):
+        commands.send(folder, [Unban(pattern) if undo else Ban(pattern)])
+        tell(json, "Sent to every shard", pattern=pattern)
+    elif not undo:
+        count = commands.remove(folder.existing().path, prefix)
+        tell(json, f"Removed {count:,} pages; {pattern} stays out", removed=count, pattern=pattern)
+    elif pattern in folder.existing().bans().patterns:
+        commands.send(folder, [Unban(pattern)])
+        tell(json, f"Crawls may fetch {pattern} again", pattern=pattern)
+    else:
+        raise InputError(f"{pattern} was not removed; `firkin status` lists what was")
+
+
+def accept(
+    site: Annotated[str, Argument(help="A host, with its port if it has one.  [default: all]")] = "",
+    data: Data = None,
+    json: Json = False,
+) -> None:
+    """Apply the changes that a crawl held back."""
+    from crawler.admin.commands import send
+    from pipelines.items.urls import site_of
+    from pipelines.repository.commands import Accept
+
+    folder, name = data_folder(data), site and site_of(site if "://" in site else f"http://{site}")
+    if is_worker(folder):
+        send(folder, [Accept(name)])
+        tell(json, "Sent to every shard")
+        return
+    held = folder.existing().repository.held()
+    if site and name not in held:
+        raise InputError(f"nothing is held for {site}" + (f", only for {', '.join(held)}" if held else ""))
+    count = held[name] if site else held.total()
+    if count:
+        send(folder, [Accept(name)])
+    tell(json, f"Accepted {count:,} changes" if count else "Nothing is held", accepted=count)
+
+
+def reindex(data: Data = None, json: Json = False) -> None:
+    """Rebuild the index from the stored pages. The old one serves meanwhile."""
+    from pipelines.extract import ExtractConfig
+    from pipelines.sinks import rebuilding
+    from pipelines.support.config import load_table
+
+    pages = rebuilding.reindex(data_folder(data).existing(), load_table("extract", ExtractConfig))
+    tell(json, f"Indexed {pages:,} pages", pages=pages)
+
+
+def check(data: Data = None, json: Json = False) -> None:
+    """Verify the stores, and name any damage."""
+    from crawler.admin import maintenance
+
+    faults = maintenance.check(data_folder(data).existing())
+    if json:
+        print_json({"ok": not faults, "faults": faults})
+    else:
+        print(*map(plain, faults or ["No damage found"]), sep="\n")
+    raise typer.Exit(int(bool(faults)))
+
+
+def compact(data: Data = None, json: Json = False) -> None:
+    """Give disk space back."""
+    from crawler.admin import maintenance
+
+    folder = data_folder(data).existing()
+    before = sum(folder.disk_use().values())
+    maintenance.compact(folder)
+    after = sum(folder.disk_use().values())
+    tell(json, f"Compacted from {size(before)} to {size(after)}", before=before, after=after)
+
+
+def backup(
+    destination: Annotated[Path, Argument(help="A new or empty folder.")], data: Data = None, json: Json = False
+) -> None:
+    """Copy the data folder, even during a crawl. The copy serves and resumes."""
+    from crawler.admin import maintenance
+
+    maintenance.backup(data_folder(data).existing(), destination)
+    tell(json, f"Backed up to {destination}", path=str(destination))
+
+
+def export(
+    file: Annotated[Path, Argument(help="The WARC file to write; .gz compresses it.")],
+    data: Data = None,
+    json: Json = False,
+) -> None:
+    """Write the stored pages as WARC."""
+    from pipelines.sinks.rebuilding import stored_responses
+    from pipelines.sources.warc import write_warc
+
+    pages = write_warc(file, stored_responses(data_folder(data).existing().repository))
+    tell(json, f"Wrote {pages:,} pages to {file}", pages=pages, path=str(file))

@@ -1,0 +1,196 @@
+"""A barrel: an immutable segment of the index, stored as named arrays, each with a checksum.
+
+Its documents are numbered from 0. Their anchor text and PageRank change on their own schedule, so those lie in a
+second barrel with the same numbering, which is replaced without touching the first.
+"""
+
+from collections.abc import Callable, Container, Hashable, Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from msgspec import Struct, msgpack
+from pyroaring import BitMap
+from xxhash import xxh3_64_intdigest
+from zstandard import ZstdError
+
+from invindex.barrels.lexicon import Lexicon
+from invindex.barrels.manifest import Entry, Parts, damaged, part_key
+from invindex.barrels.postings import BLOCK, HEAD, RUN
+from invindex.barrels.text import Decompressors, TextReader
+from invindex.document import Document, Section
+from invindex.kernels.kernel import Array, address, record
+from invindex.storage.store import Transaction
+
+T = TypeVar("T")
+Kind = tuple[str, str, str]  # site, file type and language, which results are counted by
+NO_DATE = -(1 << 63)
+ANCHOR_TEXTS = 64  # kept for a document, the most used first
+SKETCH = 32  # bytes in a document's MinHash
+MILESTONE = record(position=np.uint32, byte=np.uint32)  # a word from which scanning can resume
+
+# `title` is a hash. `text` and `card` are sizes in bytes.
+ROW = record(
+    key=np.uint64, date=np.int64, version=np.int64, sketch=(np.uint8, SKETCH),
+    title=np.uint32, length=np.uint32, text=np.uint32, card=np.uint32,
+)  # fmt: skip
+TYPES: dict[str, Any] = {
+    "terms": np.int64, "firsts": np.uint32, "blocks": BLOCK, "postings": np.uint8, "hits": np.uint8,
+    "runs": RUN, "first_runs": np.uint32, "milestones": MILESTONE, "first_milestones": np.uint32,
+    "text": np.uint8, "frames": np.int64, "dictionary": np.uint8, "words": np.uint8, "word_terms": np.uint32,
+    "rows": ROW, "cards": np.uint8, "labels": np.uint8, "sorted_keys": np.uint64, "by_key": np.uint32,
+    "kinds": np.uint32, "kind_names": np.uint8, "ranks": np.float32,
+}  # fmt: skip
+# What is verified before use. Kernels check no bounds, but hits and text are large, and safe to read even if damaged.
+SEARCHED = TYPES.keys() - {"hits", "text"}
+KEYS = {"rows", "sorted_keys", "by_key"}
+
+
+class Card(Struct, array_like=True, gc=False):
+    """What a result shows of a document, and the rest of it that is not text."""
+
+    url: str
+    title: str
+    aliases: list[str]
+    fields: dict[str, str]
+    filetype: str
+    lang: str
+    snippet: bool
+    archive: bool
+    id: int | None
+
+
+_card_decoder = msgpack.Decoder(Card)
+
+
+class Arrays(dict[str, Array]):
+    """Views of a barrel's parts. They are valid only while a transaction on their snapshot is open."""
+
+    def __init__(self, txn: Transaction, parts: Parts) -> None:
+        self.parts = parts
+        for name, (size, _) in parts.checks.items():
+            data = txn.get(part_key(parts.name, name))
+            if data is None or len(data) != size:
+                raise damaged(f"barrel {parts.name:x} has lost its {name}")
+            self[name] = np.frombuffer(data, TYPES[name])
+
+    def verify(self, names: Container[str] = TYPES) -> None:
+        for name, (_, checksum) in self.parts.checks.items():
+            if name in names and xxh3_64_intdigest(self[name].view(np.uint8).data) != checksum:
+                raise damaged(f"barrel {self.parts.name:x} has a wrong checksum in its {name}")
+
+    def source(self, base: int) -> tuple[int, ...]:
+        """A SOURCE row."""
+        names = ("terms", "firsts", "blocks", "postings", "hits", "runs", "first_runs", "rows")
+        addresses = [address(self[name]) if name in self else 0 for name in names]  # anchor text has no rows
+        return *addresses, len(self["terms"]), base, len(self["first_runs"]) - 1
+
+
+class Barrel:
+    """One barrel as one snapshot sees it. `memo` holds what was worked out from it, and outlives the snapshot."""
+
+    def __init__(self, txn: Transaction, entry: Entry, memo: dict[Hashable, Any], used: Container[str]) -> None:
+        self.entry, self.memo = entry, memo
+        self.arrays = Arrays(txn, entry.text)
+        self.anchors = Arrays(txn, entry.anchors) if entry.anchors else None
+        for arrays in filter(None, (self.arrays, self.anchors)):
+            if arrays.parts.name not in self.memo:
+                arrays.verify(used)
+                self.memo[arrays.parts.name] = True
+        self.rows = self.arrays["rows"]
+
+    def remember(self, name: Hashable, work: Callable[[], T]) -> T:
+        """`work` must give something that holds no view of the barrel."""
+        value: T | None = self.memo.get(name)
+        if value is None:
+            if len(self.memo) > 200:  # filters come from users
+                self.memo.clear()
+            value = self.memo[name] = work()
+        return value
+
+    @cached_property
+    def _text(self) -> TextReader:
+        decompressors = self.remember("decompressors", lambda: Decompressors(self.arrays["dictionary"]))
+        return TextReader(self.arrays["text"], self.arrays["frames"], decompressors)
+
+    @cached_property
+    def live(self) -> Array:
+        return ~self.mask(BitMap.deserialize(self.entry.deleted))
+
+    def mask(self, documents: BitMap) -> Array:
+        mask = np.zeros(len(self.rows), np.bool_)
+        mask[np.frombuffer(documents.to_array(), np.uint32)] = True
+        return mask
+
+    @property
+    def labels(self) -> dict[str, dict[str, BitMap]]:
+        """For each filter's name and each of its values, the documents that have it."""
+
+        def read() -> dict[str, dict[str, BitMap]]:
+            stored = msgpack.decode(self.arrays["labels"].data)
+            return {name: {v: BitMap.deserialize(b) for v, b in values.items()} for name, values in stored.items()}
+
+        return self.remember("labels", read)
+
+    @property
+    def kinds(self) -> list[Kind]:
+        """The distinct kinds of document here. The array `kinds` has each document's place in this list."""
+        return self.remember("kinds", lambda: msgpack.decode(self.arrays["kind_names"].data, type=list[Kind]))
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return self.remember("lexicon", lambda: Lexicon(self.arrays["words"]))
+
+    @cached_property
+    def text_starts(self) -> memoryview:
+        """Where each document's text starts, and where the last one ends."""
+        return self._starts("text")
+
+    @cached_property
+    def _cards(self) -> tuple[memoryview, memoryview]:
+        return self.arrays["cards"].data, self._starts("card")
+
+    def _starts(self, column: str) -> memoryview:
+        return self.remember(column, lambda: np.concatenate([[0], np.cumsum(self.rows[column], dtype=np.int64)])).data
+
+    def numbers(self, keys: Array) -> Array:
+        """The live documents that have these keys."""
+        known = self.arrays["sorted_keys"]
+        places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
+        found = self.arrays["by_key"][places[known[places] == keys]]
+        kept: Array = found[self.live[found]]
+        return kept
+
+    def card(self, number: int) -> Card:
+        cards, starts = self._cards
+        return _card_decoder.decode(cards[starts[number] : starts[number + 1]])
+
+    def cards(self) -> Iterator[Card]:
+        return map(self.card, range(len(self.rows)))
+
+    def table(self, name: str, number: int) -> Array:
+        """One document's `runs` or `milestones`."""
+        firsts = self.arrays["first_" + name]
+        return self.arrays[name][firsts.item(number) : firsts.item(number + 1)]
+
+    def read(self, number: int, end: int = 1 << 32) -> bytes:
+        """A document's text, up to this many bytes."""
+        first, stop = self.text_starts[number : number + 2]
+        return self.stream(first, min(first + end, stop))
+
+    def stream(self, start: int, end: int) -> bytes:
+        """These bytes of all the documents' text, end to end."""
+        try:
+            return self._text.read(start, end)
+        except ZstdError as error:
+            raise damaged(f"barrel {self.entry.text.name:x} has unreadable text") from error
+
+    def document(self, number: int) -> Document:
+        card, text, runs = self.card(number), self.read(number), self.table("runs", number)
+        starts, kinds, date = runs["byte"].tolist(), runs["kind"].tolist(), int(self.rows[number]["date"])
+        texts = [text[start:end].decode() for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
+        sections = [Section(texts[n + 1], texts[n + 2], texts[n], kinds[n + 1]) for n in range(HEAD, len(texts), 3)]
+        rest = {name: getattr(card, name) for name in card.__struct_fields__}
+        rest["aliases"] = card.aliases or ()
+        date_or_none = None if date == NO_DATE else date
+        return Document(description=texts[2], text=texts[3], sections=sections or (), date=date_or_none, **rest)

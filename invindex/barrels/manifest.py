@@ -1,0 +1,93 @@
+"""The list of barrels that make up the index. A barrel counts from the transaction that lists it."""
+
+import os
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+from msgspec import Struct, field, msgpack
+from pyroaring import BitMap
+from xxhash import xxh3_64_digest, xxh3_64_intdigest
+
+from invindex.errors import DamageError
+from invindex.kernels.kernel import Array
+from invindex.storage.store import Format, Transaction
+
+FORMAT = Format("index", 1, "run `firkin reindex` to rebuild it")
+MANIFEST_KEY = b"manifest"
+
+
+class Parts(Struct, array_like=True):
+    """Where a barrel is stored, and the size and checksum of each of its arrays."""
+
+    name: int = field(default_factory=lambda: int.from_bytes(os.urandom(8)))
+    checks: dict[str, tuple[int, int]] = {}
+
+    @property
+    def size(self) -> int:
+        return sum(size for size, _ in self.checks.values())
+
+    def write(self, txn: Transaction, arrays: dict[str, Array]) -> Self:
+        """Add these. It empties `arrays` as it goes, so that they are not in memory twice."""
+        while arrays:
+            name, array = arrays.popitem()
+            data = np.ascontiguousarray(array).view(np.uint8).data
+            txn.put(part_key(self.name, name), data)
+            self.checks[name] = len(data), xxh3_64_intdigest(data)
+        return self
+
+
+class Entry(Struct, array_like=True):
+    text: Parts
+    anchors: Parts | None
+    documents: int
+    live: int
+    deleted: bytes = BitMap().serialize()
+
+    @property
+    def size(self) -> int:
+        """About the bytes that its live documents take."""
+        return self.text.size * self.live // self.documents
+
+
+class Manifest(Struct):
+    barrels: list[Entry] = field(default_factory=list)
+    checkpoint: int = 0
+    edition: int = 0  # of the stored inlinks, or 0 if there are none
+
+    @classmethod
+    def read(cls, txn: Transaction) -> "Manifest":
+        stored = txn.get(MANIFEST_KEY)
+        if stored is None:
+            if txn.stat()["entries"] > 1:
+                raise damaged("its list of barrels is lost")
+            return cls()
+        if xxh3_64_digest(stored[8:]) != stored[:8]:
+            raise damaged("its list of barrels has a wrong checksum")
+        return msgpack.decode(stored[8:], type=cls)
+
+    def commit(self, txn: Transaction) -> None:
+        """Store it, and erase every barrel that it does not list: those replaced, and any that are half written."""
+        data = msgpack.encode(self)
+        txn.put(MANIFEST_KEY, xxh3_64_digest(data) + data)
+        listed = {part_key(parts.name, "") for entry in self.barrels for parts in (entry.text, entry.anchors) if parts}
+        cursor = txn.cursor()
+        cursor.set_range(b"b")
+        while (barrel := bytes(cursor.key()[: len(part_key(0, ""))])).startswith(b"b"):
+            if barrel in listed:
+                cursor.set_range(barrel + b"\xff")
+            else:
+                cursor.delete()
+
+
+def part_key(barrel: int, part: str) -> bytes:
+    return b"b%016x%s" % (barrel, part.encode())
+
+
+def encode_labels(labels: Mapping[str, Mapping[str, BitMap]]) -> Array:
+    stored = {name: {v: documents.serialize() for v, documents in values.items()} for name, values in labels.items()}
+    return np.frombuffer(msgpack.encode(stored), np.uint8)
+
+
+def damaged(cause: str) -> DamageError:
+    return DamageError(f"the index is damaged ({cause}): {FORMAT.remedy}")

@@ -1,0 +1,100 @@
+"""Many words as lines of UTF-8. As Python strings, folding and sorting them would take a fifth of a build."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from invindex.analysis import analyzer
+from invindex.barrels.postings import PADDING
+from invindex.kernels.intrinsics import address_of, i64, lowest_bit
+from invindex.kernels.kernel import Array, Bytes, IntGrid, Ints, Kernel, Text, inline
+
+NEWLINE = 10  # less than any byte of a word
+
+
+class Words(NamedTuple):
+    """Some of the lines of `data`. Each `size` counts the newline."""
+
+    data: bytes
+    starts: Array
+    sizes: Array
+
+    @classmethod
+    def of(cls, data: bytes) -> "Words":
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == NEWLINE) + 1
+        sizes = np.diff(ends, prepend=0)
+        return cls(data, ends - sizes, sizes)
+
+    def only(self, which: Array | slice) -> "Words":
+        return Words(self.data, self.starts[which], self.sizes[which])
+
+    def lines(self) -> bytes:
+        lines = np.empty(self.sizes.sum(), np.uint8)
+        _copy(np.frombuffer(self.data, np.uint8), self.starts, self.sizes, lines)
+        return lines.tobytes()
+
+    def strings(self) -> list[str]:
+        return self.lines().decode().split("\n")[:-1]
+
+    def sorted(self) -> tuple["Words", Array]:
+        """The distinct words in order, and the place of each of these among them."""
+        order, places = np.tile(np.arange(len(self.starts)), (2, 1)), np.empty(len(self.starts), np.int64)
+        count = _sort(np.frombuffer(self.data + bytes(PADDING), np.uint8), self.starts, self.sizes, order, places)
+        return self.only(order[0, :count]), places
+
+
+def fold_all(spellings: bytes) -> tuple[Words, Array]:
+    """`analyzer.fold` and `analyzer.case` of each line. Those in ASCII need no Python."""
+    given, data = Words.of(spellings), np.frombuffer(spellings, np.uint8)
+
+    def having(first: int, last: int) -> Array:
+        return np.logical_or.reduceat((data >= first) & (data <= last), given.starts)
+
+    upper, lower, foreign = having(*b"AZ"), having(*b"az"), having(0x80, 0xFF)
+    cases = np.where(upper, np.where(lower, analyzer.CAPITALISED, analyzer.UPPER_CASE), analyzer.LOWER_CASE)
+    others = given.only(foreign).strings()
+    cases[foreign] = list(map(analyzer.case, others))
+    folded = Words.of(spellings.lower() + "\n".join([*map(analyzer.fold, others), ""]).encode())
+    return folded.only(np.where(foreign, len(foreign) + np.cumsum(foreign) - 1, np.arange(len(foreign)))), cases
+
+
+@Kernel
+def _copy(data: Text, starts: Ints, sizes: Ints, lines: Bytes) -> None:
+    at = 0
+    for n in range(len(starts)):
+        for i in range(sizes[n]):
+            lines[at + i] = data[starts[n] + i]
+        at += sizes[n]
+
+
+@inline
+def _compare(data: Text, starts: Ints, sizes: Ints, a: int, b: int) -> int:
+    """Negative, zero or positive, as word `a` comes before, with or after word `b`. It reads eight bytes at a time."""
+    for at in range(0, sizes[a], 8):
+        ours, theirs = i64(address_of(data, starts[a] + at)), i64(address_of(data, starts[b] + at))
+        if ours != theirs:
+            byte = lowest_bit(ours ^ theirs) >> 3
+            return (ours >> 8 * byte & 255) - (theirs >> 8 * byte & 255) if at + byte < sizes[a] else 0
+    return 0
+
+
+@Kernel
+def _sort(data: Text, starts: Ints, sizes: Ints, order: IntGrid, places: Ints) -> int:
+    """Merge sort, between the two rows of `order`. Leaves the distinct words in the first, and gives their number."""
+    source, target, size, width = order[0], order[1], len(starts), 1
+    while width < size:
+        for low in range(0, size, 2 * width):
+            middle, high = min(low + width, size), min(low + 2 * width, size)
+            left, right = low, middle
+            for n in range(low, high):
+                if right == high or (left < middle and _compare(data, starts, sizes, source[left], source[right]) <= 0):
+                    target[n], left = source[left], left + 1
+                else:
+                    target[n], right = source[right], right + 1
+        source, target, width = target, source, 2 * width
+    count = 0
+    for word in source:
+        if not count or _compare(data, starts, sizes, order[0, count - 1], word):
+            order[0, count], count = word, count + 1
+        places[word] = count - 1
+    return count

@@ -1,0 +1,168 @@
+"""Logarithmic merging (Lester, Moffat and Zobel, 2005): barrels of like size join, and deleted documents drop out.
+
+Hitlists are copied as they are. A barrel has a largest size, which bounds the memory that a merge needs.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from pyroaring import BitMap
+
+from invindex.barrels.barrel import Barrel
+from invindex.barrels.lexicon import read_lines, write_lexicon
+from invindex.barrels.manifest import Entry, encode_labels
+from invindex.barrels.postings import (
+    CURSOR,
+    END,
+    PADDING,
+    POSTING,
+    SOURCE,
+    Cursors,
+    Postings,
+    Sources,
+    hitlist,
+    hitlist_size,
+    layout,
+    pack,
+    posting,
+    seek,
+    start,
+)
+from invindex.barrels.text import samples, write_text
+from invindex.barrels.words import Words
+from invindex.indexing.build import tabulate
+from invindex.kernels.intrinsics import u8
+from invindex.kernels.kernel import Array, Bytes, IntGrid, Ints, Kernel
+
+FAN_IN = 8
+SMALLEST = 1 << 16  # bytes; anything less is in the lowest tier
+LARGEST = 160 << 20  # a merge takes about 1.6 times as much memory
+LARGEST_COMPACTED = 240 << 20  # with no crawl beside it
+
+
+def due(entries: list[Entry]) -> list[Entry]:
+    """The barrels to merge next, if any."""
+    tiers = defaultdict(list)
+    for entry in sorted(entries, key=_weight):
+        if _weight(entry) <= LARGEST // 2:
+            tiers[int(math.log(max(entry.size / SMALLEST, 1), FAN_IN))].append(entry)
+    for tier in tiers.values():
+        if len(tier) >= FAN_IN:
+            return _fitting(tier, LARGEST)
+    return [entry for entry in entries if 2 * entry.live < entry.documents][:1]
+
+
+def compactable(entries: list[Entry]) -> list[Entry]:
+    """The barrels to merge next on the way to as few as can be, with nothing deleted."""
+    smallest = _fitting(sorted(entries, key=_weight), LARGEST_COMPACTED)
+    return smallest if len(smallest) > 1 else [entry for entry in entries if entry.live < entry.documents][:1]
+
+
+def _weight(entry: Entry) -> int:
+    """Its size, unless it has so much anchor text that inverting that again would take more memory than the merge."""
+    return max(entry.size, 6 * entry.anchors.size if entry.anchors else 0)
+
+
+def _fitting(entries: list[Entry], largest: int) -> list[Entry]:
+    return entries[: np.searchsorted(np.cumsum(list(map(_weight, entries))), largest, "right")]
+
+
+def merge(barrels: list[Barrel], level: int) -> Iterator[dict[str, Array]]:
+    """The new barrel's arrays, a few at a time so that it is never all in memory. Text is compressed at `level`."""
+    for barrel in barrels:
+        barrel.arrays.verify()  # or the kernels could crash, or the new checksums vouch for damage
+    live = np.concatenate([barrel.live for barrel in barrels])
+    numbers = np.where(live, np.cumsum(live) - 1, -1)
+    bases = np.cumsum([0] + [len(barrel.rows) for barrel in barrels]).tolist()
+    rows = np.concatenate([barrel.rows[barrel.live] for barrel in barrels])
+    lists, terms = _merge_lists(barrels, bases, numbers, rows["length"])
+    yield lists
+    yield _merge_words(barrels, terms)
+    yield _merge_text(barrels, level)
+    for name in ("runs", "milestones"):
+        counts = [np.diff(barrel.arrays["first_" + name]) for barrel in barrels]
+        firsts = np.cumsum(np.concatenate([[0], np.concatenate(counts)[live]])).astype(np.uint32)
+        yield {name: _kept(barrels, name, counts), "first_" + name: firsts}
+    kinds = [barrel.kinds[kind] for barrel in barrels for kind in barrel.arrays["kinds"][barrel.live].tolist()]
+    cards = _kept(barrels, "cards", [barrel.rows["card"] for barrel in barrels])
+    yield tabulate(rows, kinds) | {"cards": cards, "labels": _merge_labels(barrels, bases, numbers)}
+
+
+def _merge_labels(barrels: list[Barrel], bases: list[int], numbers: Array) -> Array:
+    labels: dict[str, dict[str, BitMap]] = defaultdict(lambda: defaultdict(BitMap))
+    for barrel, base in zip(barrels, bases, strict=False):
+        for name, values in barrel.labels.items():
+            for value, documents in values.items():
+                moved = numbers[base:][np.frombuffer(documents.to_array(), np.uint32)]
+                if kept := moved[moved >= 0].tolist():
+                    labels[name][value].update(kept)
+    return encode_labels(labels)
+
+
+def _kept(barrels: list[Barrel], name: str, counts: list[Array]) -> Array:
+    """The rows of an array that belong to live documents, given how many each document has."""
+    return np.concatenate([b.arrays[name][np.repeat(b.live, n)] for b, n in zip(barrels, counts, strict=True)])
+
+
+def _merge_text(barrels: list[Barrel], level: int) -> dict[str, Array]:
+    sizes = [barrel.text_starts[-1] for barrel in barrels]
+    sampled = [text for b, size in zip(barrels, sizes, strict=True) for text in samples(b.stream, size, sum(sizes))]
+    texts = (barrel.read(number) for barrel in barrels for number in np.flatnonzero(barrel.live).tolist())
+    return write_text(texts, sampled, sum(sizes), level)
+
+
+def _merge_words(barrels: list[Barrel], terms: list[Array]) -> dict[str, Array]:
+    numbers = np.concatenate([new[barrel.arrays["word_terms"]] for barrel, new in zip(barrels, terms, strict=True)])
+    every = Words.of(b"".join([read_lines(barrel.arrays["words"]) for barrel in barrels]))
+    words, places = every.only(numbers >= 0).sorted()
+    word_terms = np.empty(len(words.starts), np.int64)
+    word_terms[places] = numbers[numbers >= 0]
+    return write_lexicon(words, word_terms)
+
+
+def _merge_lists(
+    barrels: list[Barrel], bases: list[int], numbers: Array, lengths: Array
+) -> tuple[dict[str, Array], list[Array]]:
+    """The packed lists; and for each barrel, the new number of each of its terms, or -1."""
+    sources = np.array([b.arrays.source(base) for b, base in zip(barrels, bases, strict=False)], SOURCE)
+    vocabularies = [barrel.arrays["terms"] for barrel in barrels]
+    ids = np.concatenate(vocabularies)
+    order = np.argsort(ids, kind="stable")
+    terms, places = np.unique(ids[order], return_inverse=True)
+    owners = np.repeat(np.arange(len(barrels)), sources["vocabulary"])
+    lists = np.column_stack([places, owners[order], np.concatenate([np.arange(len(v)) for v in vocabularies])[order]])
+    counts, cursors = np.zeros(len(terms), np.int64), np.empty(1, CURSOR)
+    postings = np.empty(sum(int(b.arrays["postings"][b.arrays["blocks"]["start"]].sum()) for b in barrels), POSTING)
+    hits = np.zeros(sum(len(barrel.arrays["hits"]) for barrel in barrels), np.uint8)
+    size = _concatenate(sources, lists, numbers, cursors, counts, postings, hits)
+    used, moved = counts > 0, np.empty(len(ids), np.int32)
+    moved[order] = np.where(used, np.cumsum(used) - 1, -1)[places]
+    packed = pack(terms[used], counts[used], postings[: counts.sum()], hits[: size + 2 * PADDING], lengths)
+    return packed, np.split(moved, np.cumsum(sources["vocabulary"])[:-1])
+
+
+@Kernel
+def _concatenate(
+    sources: Sources, lists: IntGrid, numbers: Ints, cursors: Cursors, counts: Ints, postings: Postings, hits: Bytes
+) -> int:
+    """Copy the live postings of each list (new term, source, old term), renumbered. Gives the size of their hits."""
+    cursor, n, size = cursors[0], 0, 0
+    for row in range(len(lists)):
+        source = sources[lists[row, 1]]
+        start(cursor, source, lists[row, 2])
+        while seek(cursor, cursor.last + 1) < END:
+            at = hitlist(cursor)[0]
+            for index in range(cursor.length):
+                (document, count, prominence), length = posting(layout(cursor), index), hitlist_size(cursor, index)
+                if numbers[source.base + document] >= 0:
+                    entry = postings[n]
+                    entry.document, entry.size = numbers[source.base + document], length
+                    entry.count, entry.prominence = count, prominence
+                    for i in range(length):
+                        hits[size + i] = u8(at + i)
+                    counts[lists[row, 0]] += 1
+                    n, size = n + 1, size + length
+                at += length
+    return size

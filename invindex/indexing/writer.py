@@ -1,0 +1,172 @@
+"""The one writer of an index. Documents wait in memory up to a budget, then land as a barrel in one transaction."""
+
+import fcntl
+from collections.abc import Callable, Hashable, Iterable
+from pathlib import Path
+from typing import IO, Any, Self
+
+import numpy as np
+from pyroaring import BitMap
+
+from invindex.barrels.barrel import KEYS, Barrel
+from invindex.barrels.manifest import Entry, Manifest, Parts
+from invindex.barrels.text import COMPACT_LEVEL, LEVEL
+from invindex.document import Document, Inlinks
+from invindex.errors import BusyError, InputError, WriteError
+from invindex.indexing import merge
+from invindex.indexing.anchors import erase_editions, store_edition, write_anchors
+from invindex.indexing.build import Prepared, build_barrel, prepare
+from invindex.kernels.kernel import Array
+from invindex.storage.store import Store, Transaction
+
+BUDGET = 56 << 20  # bytes of waiting text; inverting it takes about six times as much
+
+
+def lock(folder: Path) -> IO[str]:
+    """The write lock, held until the file is closed or its process ends."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        file = (folder / "write.lock").open("a")
+    except OSError as error:
+        raise WriteError(f"could not write the index in {folder}: {error.strerror}") from error
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        raise BusyError(f"the index in {folder} already has a writer") from None
+    return file
+
+
+class Writer:
+    """Use it from one thread at a time. As a context manager it commits on exit, unless the block failed."""
+
+    def __init__(self, store: Store, budget: int = BUDGET) -> None:
+        self._store, self._budget = store, budget
+        self._waiting: dict[int, Prepared | None] = {}  # None deletes
+        self._size = 0
+        self._memos: dict[int, dict[Hashable, Any]] = {}
+        self._lock = lock(store.folder)
+        try:
+            with store.read() as txn:
+                self._stored = Manifest.read(txn).checkpoint
+        except BaseException:
+            self._lock.close()
+            raise
+        self.checkpoint = self._stored  # the caller's own mark of progress, stored with each commit
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure:
+            self._lock.close()
+        self.close()
+
+    def add(self, document: Document) -> None:
+        """It replaces any document with the same key."""
+        self._require_open()
+        prepared = self._waiting[document.key] = prepare(document)
+        self._size += prepared.size
+        if self._size >= self._budget:
+            self.commit()
+
+    def delete(self, key: int) -> None:
+        self._require_open()
+        if 0 <= key < 1 << 64:
+            self._waiting[key] = None
+
+    def set_inlinks(self, inlinks: Iterable[Inlinks]) -> None:
+        """Replace all anchor text and PageRank, and commit. They also apply to documents that are added later."""
+        self.commit()
+        manifest = self._sweep()
+        stored = store_edition(self._store, manifest.edition + 1, inlinks)
+        manifest.edition = manifest.edition + 1 if stored else 0
+        for entry in manifest.barrels:
+            with self._store.write(buffers=True) as txn:
+                entry.anchors = _anchors(txn, manifest, self._open(txn, entry).rows["key"])
+        with self._store.write() as txn:
+            manifest.commit(txn)
+            erase_editions(txn, but=manifest.edition)
+
+    def commit(self) -> None:
+        """Make every change so far durable and visible. If this fails they are still waiting."""
+        self._require_open()
+        if not self._waiting and self.checkpoint == self._stored:
+            return
+        documents = [document for document in self._waiting.values() if document]
+        arrays = build_barrel(documents) if documents else None
+        with self._store.write(buffers=True) as txn:
+            manifest = Manifest.read(txn)
+            self._delete(txn, manifest, np.fromiter(self._waiting, np.uint64))
+            if arrays:
+                _append(txn, manifest, arrays["rows"]["key"], Parts().write(txn, arrays))
+            manifest.checkpoint = self.checkpoint
+            manifest.commit(txn)
+        self._waiting, self._size, self._stored = {}, 0, manifest.checkpoint
+        del documents
+        self._merge(merge.due, LEVEL)
+
+    def compact(self) -> None:
+        """Commit, merge as far as possible and give free pages back to the disk."""
+        self.commit()
+        self._sweep()
+        self._merge(merge.compactable, COMPACT_LEVEL)
+        self._store.compact()
+
+    def close(self) -> None:
+        """Commit, and let another writer in."""
+        if not self._lock.closed:
+            with self._lock:
+                self.commit()
+
+    def _require_open(self) -> None:
+        if self._lock.closed:
+            raise InputError("this writer is closed")
+
+    def _sweep(self) -> Manifest:
+        """Erase what a failed merge or link pass left. It gives a new index the manifest that all else needs."""
+        with self._store.write() as txn:
+            manifest = Manifest.read(txn)
+            manifest.commit(txn)
+            erase_editions(txn, but=manifest.edition)
+        return manifest
+
+    def _open(self, txn: Transaction, entry: Entry) -> Barrel:
+        return Barrel(txn, entry, self._memos.setdefault(entry.text.name, {}), KEYS)
+
+    def _delete(self, txn: Transaction, manifest: Manifest, keys: Array) -> None:
+        for entry in list(manifest.barrels):
+            if numbers := self._open(txn, entry).numbers(keys).tolist():
+                entry.deleted = (BitMap.deserialize(entry.deleted) | BitMap(numbers)).serialize()
+                entry.live -= len(numbers)
+            if not entry.live:
+                self._drop(manifest, entry)
+
+    def _drop(self, manifest: Manifest, entry: Entry) -> None:
+        manifest.barrels.remove(entry)
+        self._memos.pop(entry.text.name, None)
+
+    def _merge(self, policy: Callable[[list[Entry]], list[Entry]], level: int) -> None:
+        while True:
+            with self._store.read(buffers=True) as old:
+                manifest, parts = Manifest.read(old), Parts()
+                if not (chosen := policy(manifest.barrels)):
+                    return
+                barrels = [self._open(old, entry) for entry in chosen]
+                keys = np.concatenate([barrel.rows["key"][barrel.live] for barrel in barrels])
+                for arrays in merge.merge(barrels, level):
+                    with self._store.write() as txn:  # a transaction holds all that it writes in memory
+                        parts.write(txn, arrays)
+            with self._store.write(buffers=True) as txn:
+                for entry in chosen:
+                    self._drop(manifest, entry)
+                _append(txn, manifest, keys, parts)
+                manifest.commit(txn)
+
+
+def _append(txn: Transaction, manifest: Manifest, keys: Array, parts: Parts) -> None:
+    manifest.barrels.append(Entry(parts, _anchors(txn, manifest, keys), len(keys), len(keys)))
+
+
+def _anchors(txn: Transaction, manifest: Manifest, keys: Array) -> Parts | None:
+    return write_anchors(txn, manifest.edition, keys.tolist()) if manifest.edition else None

@@ -1,0 +1,161 @@
+"""The query language. No text is a syntax error: whatever is not an operator is words to look for."""
+
+import re
+from collections.abc import Collection
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from invindex.analysis import analyzer
+from invindex.analysis.analyzer import clean
+from invindex.analysis.scanner import PAIR, PART, SIGNED, SINGLE, SYMBOL, WHOLE, WORD, tokenize
+from invindex.analysis.urls import Place, url_words
+from invindex.barrels.postings import BODY, TITLE, URL
+from invindex.errors import QueryError
+
+LONGEST_QUERY = 4096
+FIELDS = {"title": TITLE, "url": URL}
+FILTERS = ("site", "filetype", "lang", "after", "before")
+
+_FILETYPES = {"htm": "html", "xhtml": "html", "markdown": "md", "text": "txt"}
+_QUOTES = '"“”„«»'
+_ITEM = re.compile(rf"([+-]?)(?:([^\W\d][\w-]*):(?=[^\s:]))?(?:[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]|(\S+))")
+_NEGATABLE = re.compile(r"[^\W\d]\w\w|[^\W\d]\w*[-.:+#/]+\w|[^\W\d]\+\+|[^\W\x00-\u02ff]")  # else a flag or a number
+_PATH = re.compile(r"[.:]")  # a page has every beginning of a dotted name, so a query needs only the longest
+_DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
+
+
+class Token(NamedTuple):
+    spelling: str
+    word: str
+    id: int
+    form: int
+    case: int
+    position: int
+    role: int
+
+
+class Pattern(Struct, gc=False):
+    """One way to satisfy a clause: all of `words`, in order if it is a phrase. `extras` only add to the score."""
+
+    words: tuple[Token, ...]
+    extras: tuple[Token, ...] = ()
+    phrase: bool = False
+    field: int = BODY  # BODY means anywhere
+    prefix: bool = False  # its last word is only begun
+    weight: float = 1.0
+
+
+class Clause(Struct):
+    """Something typed, with its alternatives."""
+
+    text: str
+    patterns: list[Pattern]
+    sign: Literal["", "+", "-"] = ""
+
+
+class Filter(Struct, frozen=True, array_like=True):
+    """A document must have one of the values, or none of them. A spider's own fields are named with a dot first."""
+
+    name: str
+    values: tuple[str, ...]
+    negated: bool = False
+
+
+class Query(NamedTuple):
+    clauses: list[Clause]
+    filters: tuple[Filter, ...] = ()
+    excluded: tuple[str, ...] = ()
+    browses: bool = False  # it has a filter of its own, so with no words it lists whatever passes
+
+
+def parse(text: str, syntax: bool = True, fields: Collection[str] = ()) -> Query:
+    """`fields` names the spider's own fields. Any other word before a colon is text."""
+    if len(text) > LONGEST_QUERY:
+        raise QueryError(f"a query may have at most {LONGEST_QUERY} characters, and this has {len(text)}")
+    if not syntax:
+        return Query([Clause(chunk, [found]) for chunk in text.split() if (found := pattern(chunk)).words])
+    clauses: list[Clause] = []
+    filters: dict[tuple[str, bool], tuple[str, ...]] = {}
+    excluded, joining, filtered = [], False, False
+    items = list(_ITEM.finditer(text))
+    for item in items:
+        sign, name, quoted, bare = item.groups()
+        name, value = (name or "").lower(), bare or quoted
+        if name in FILTERS or name in fields:
+            key = name if name in FILTERS else "." + name, sign == "-"
+            if accepted := _filter_value(name, value):
+                filters[key], joining = (*filters.get(key, ()), accepted), False
+                excluded += [item[0][1:]] * (sign == "-")
+                filtered = True
+                continue
+        follows_filter, filtered = filtered, False
+        if item[0] == "OR" and follows_filter:  # a filter's values are alternatives already
+            continue
+        if item[0] == "OR" and clauses and clauses[-1].sign != "-" and item is not items[-1] and not joining:
+            joining = True
+            continue
+        clause = _clause(item[0], sign, name, quoted, bare)
+        if not clause.patterns[0].words:
+            continue
+        if clause.sign == "-":
+            excluded.append(clause.text)
+        if joining and clause.sign != "-":
+            clauses[-1].text += " OR " + clause.text
+            clauses[-1].patterns += clause.patterns
+        else:
+            clauses.append(clause)
+        joining = False
+    rules = tuple(Filter(name, values, negated) for (name, negated), values in filters.items())
+    return Query(clauses, rules, tuple(excluded), not all(rule.negated for rule in rules))
+
+
+def _clause(typed: str, sign: str, name: str, quoted: str | None, bare: str | None) -> Clause:
+    text, field = typed[len(sign) :], FIELDS.get(name, BODY)
+    operator = sign == "+" and (text[0].isalnum() or text[0] in "_-") and pattern(typed).words[:1] != ()
+    if quoted is None and not field and not (_NEGATABLE.match(text) if sign == "-" else operator):
+        text, sign = typed, ""
+    value = (bare or quoted or "") if field or (quoted is not None and not name) else text
+    if field == URL:  # as the index reads one: no host, no .html
+        value = url_words(Place.of(value).path if "://" in value else value) or value
+    exact = bool(sign or field) or (quoted is not None and not name)
+    found = pattern(value, exact)
+    prefix = quoted is None and bool(re.search(r"\w\w\*$", value)) and value.count("*") == 1
+    found = Pattern(found.words, () if prefix else found.extras, exact, field, prefix)
+    return Clause(text, [found], "-" if sign == "-" else "+" if sign or field else "")
+
+
+def _filter_value(name: str, value: str) -> str | None:
+    if name not in ("after", "before"):
+        value = clean(value) if name == "site" else analyzer.fold(clean(value)).strip()
+        return _FILETYPES.get(value.lstrip("."), value) if name == "filetype" else value
+    if not (date := _DATE.fullmatch(value)):
+        return None
+    try:
+        year, month, day = map(int, date.groups("1"))
+        return str(int(datetime(year, month, day, tzinfo=UTC).timestamp()))
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=1 << 12)
+def pattern(text: str, exact: bool = False) -> Pattern:
+    """The terms of some text. If `exact`, `C++` and `--force` are not satisfied by `C` and `force`."""
+    if text.isalpha() and text.isascii() and text.islower() and len(text) < 50:
+        return Pattern((Token(text, *analyzer.term(text), analyzer.LOWER_CASE, 0, WORD),))
+    data, tokens = text.encode(errors="replace"), []
+    for start, end, position, role in tokenize(data).tolist():
+        spelling = data[start:end].decode()
+        tokens.append(Token(spelling, *analyzer.term(spelling), analyzer.case(spelling), position, role))
+    paired = {token.position + n for token in tokens if token.role == PAIR for n in (0, 1)}
+    tokens = [token for token in tokens if token.role != SINGLE or token.position not in paired]
+    words = [
+        token for token in tokens if token.role in (WORD, SINGLE, PAIR, SYMBOL) or (exact and token.role == SIGNED)
+    ]
+    taken = set(words)
+    extras = [token for token in tokens if token not in taken and not (token.role == PART and len(token.word) < 2)]
+    longest = {token.position: token for token in extras if token.role == WHOLE and _PATH.search(token.word)}
+    extras = [t for t in extras if t.role != WHOLE or not _PATH.search(t.word) or t is longest[t.position]]
+    return Pattern(tuple(words), tuple(extras))

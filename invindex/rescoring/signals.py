@@ -1,0 +1,265 @@
+"""The second stage's evidence, read from the hitlists of the best few documents.
+
+Each signal is a sum over query terms, weighted by their idf, so that all are in the units of the first-stage score.
+Proximity follows Metzler and Croft's sequential dependence model (2005); sections and passages follow Callan (1994).
+"""
+
+import math
+from typing import Annotated, TypeAlias
+
+import numpy as np
+
+from invindex.analysis.analyzer import INNER
+from invindex.barrels.postings import (
+    ANCHOR as ANCHOR_TEXT,
+    BODY,
+    HEAD,
+    Cursors,
+    Sources,
+    hitlist,
+    read_hit,
+    run,
+    seek,
+    start,
+)
+from invindex.kernels.intrinsics import u32
+from invindex.kernels.kernel import Array, FloatGrid, Floats, IntGrid, Ints, Kernel, Record, helper, inline, record
+
+SIGNALS = ("title", "url", "heading", "member", "anchor", "section", "passage", "proximity", "phrase", "form", "case")
+TITLE, URL, HEADING, MEMBER, ANCHOR, SECTION, PASSAGE, PROXIMITY, PHRASE, FORM, CASE = range(len(SIGNALS))
+
+MOST_TERMS = 60  # one bit each
+NEAR = 8  # positions
+STRIDE = 16  # a passage is two strides long
+LEAD = 5  # words quoted before the first hit
+QUOTED = 2 * STRIDE + LEAD
+SECTION_LENGTH = 120  # a section of this many words is neither long nor short
+HEADING_HITS = 3.0  # a hit in a heading is worth this many in its section
+HEADING_PULL = 2.0  # in choosing the section to show: a definition beats a mention
+
+TERM = record(
+    weight=np.float64, form=np.int64, case=np.int64, word=np.int64, marked=np.int64, first=np.int64, stop=np.int64
+)
+PAIR = record(left=np.int64, right=np.int64, distance=np.int64, weight=np.float64, exact_weight=np.float64)
+# For each run: the weight of the terms in it, how many of its words they are, and the weight of the query's words
+# that it adds to the title's. For a section's text, the section's scores.
+TALLY = np.dtype([(name, np.float64) for name in ("weight", "words", "new", "score", "nearness")])
+# `run` is the text of the best section and `position` starts its best passage. `hits` has a bit for each word from
+# there that is to be marked, and `terms` has one for each term that the document has.
+FOCUS = record(run=np.int64, position=np.int64, hits=np.int64, terms=np.int64)
+Terms: TypeAlias = Annotated[Array, TERM]
+Tallies: TypeAlias = Annotated[Array, TALLY]
+
+
+@inline
+def _text_run(number: int) -> int:
+    """The run that holds the text of the section that this run is part of."""
+    return HEAD - 1 if number < HEAD else number + 2 - (number - HEAD) % 3
+
+
+@inline
+def _add_passage(passages: Floats, position: int, done: int, weight: float) -> int:
+    """Add weight to the two passages that hold a position, unless they are `done`. Gives the last."""
+    last = position // STRIDE
+    for passage in range(max(last - 1, done + 1), min(last + 1, len(passages))):
+        passages[passage] += weight
+    return last
+
+
+@helper
+def _read(
+    cursor: Record,
+    term: Record,
+    source: Record,
+    first: int,
+    tallies: Tallies,
+    passages: Floats,
+    places: IntGrid,
+    row: Floats,
+) -> None:
+    """Tally one term's hits run by run, and note where they are."""
+    (at, end), position, style = hitlist(cursor), 0, 0
+    number, section, passage, boundary, typed, cased, hits = -1, -1, -1, 0, 0, 0, 0
+    best = frequency = per_hit = 0.0
+    width = kind = 0
+    titled = False
+    weight, form, case = term.weight, term.form, term.case
+    while at < end:
+        at, position, style = read_hit(at, position, style)
+        if position >= boundary and number + 1 < len(tallies):
+            while position >= boundary and number + 1 < len(tallies):
+                number += 1
+                begin, width, kind = run(source, first + number)
+                boundary = begin + width + 1
+            if _text_run(number) != section:
+                _add_section(tallies, section, weight, frequency)
+                section, frequency = _text_run(number), 0.0
+            heading = HEADING_HITS if number >= HEAD else 1.0
+            best, per_hit = 0.0, 2 / (1 + width / SECTION_LENGTH) if kind == BODY else heading
+        inner, exact = style & 3 == INNER, style >> 2 & 31 == form
+        worth = 0.3 if inner else (1.0 if exact else 0.8) * (1.0 if style & 3 == case or not case else 0.9)
+        typed, cased, hits = typed + (exact and not inner), cased + (style & 3 == case), hits + 1
+        frequency += worth * per_hit
+        if kind != BODY:
+            tallies[number].weight += weight * max(worth - best, 0.0)
+            tallies[number].words += term.word * worth
+            if term.word and not inner and not titled and best < 0.5:
+                tallies[number].new += weight
+            best, titled = max(best, worth), titled or (number == 1 and not inner)
+        if number >= HEAD - 1 and position // STRIDE > passage:
+            passage = _add_passage(passages, position, passage, weight)
+        if term.stop < places.shape[1]:
+            places[0, term.stop], places[1, term.stop] = position, number
+            term.stop += 1
+    _add_section(tallies, section, weight, frequency)
+    if kind != ANCHOR_TEXT:
+        row[FORM] += weight * typed / (typed + 0.2 * (hits - typed) + 0.2)
+        row[CASE] += weight * (case > 0) * cased / (cased + 0.2 * (hits - cased) + 0.2)
+
+
+@inline
+def _add_section(tallies: Tallies, section: int, weight: float, frequency: float) -> None:
+    if 0 <= section < len(tallies):  # anchor text has no sections
+        tallies[section].score += weight * frequency / (frequency + 1.2)
+
+
+@helper
+def _pair(pair: Record, terms: Terms, places: IntGrid, tallies: Tallies, passages: Floats, row: Floats) -> None:
+    """Score how closely one query term is followed by the next."""
+    left, right = terms[pair.left], terms[pair.right]
+    j, near, exact, section, passage, best = right.first, 0.0, 0, -1, -1, 0.0
+    for i in range(left.first, left.stop if right.stop > right.first else left.first):
+        ideal = places[0, i] + pair.distance
+        while j + 1 < right.stop and abs(places[0, j + 1] - ideal) <= abs(places[0, j] - ideal):
+            j += 1
+        apart = abs(places[0, j] - ideal)
+        if apart > NEAR or places[1, i] != places[1, j]:
+            continue
+        nearness = 2 / (2 + apart)
+        near, exact = near + nearness, exact + (apart == 0)
+        if _text_run(places[1, i]) != section:
+            section, best = _text_run(places[1, i]), 0.0
+        if nearness > best:
+            tallies[section].nearness += pair.weight * (nearness - best)
+            best = nearness
+        if apart == 0 and places[1, i] >= HEAD - 1:
+            passage = _add_passage(passages, places[0, i], passage, pair.weight / 2)
+    row[PROXIMITY] += pair.weight * near / (near + 1.5)
+    row[PHRASE] += pair.exact_weight * exact / (exact + 0.5)
+
+
+@inline
+def _fit(tally: Record, width: int, total: float) -> float:
+    """How nearly a short run is the query and nothing else."""
+    return float(tally.weight * tally.weight / total * math.sqrt(min(tally.words / max(width, 1), 1.0)))
+
+
+@Kernel
+def measure(
+    sources: Sources,
+    numbers: IntGrid,
+    terms: Terms,
+    pairs: Annotated[Array, PAIR],
+    documents: Ints,
+    cursors: Cursors,
+    all_tallies: Tallies,
+    all_passages: Floats,
+    places: IntGrid,
+    rows: FloatGrid,
+    foci: Annotated[Array, FOCUS],
+) -> None:
+    """Fill a row of SIGNALS and a focus for each of `documents`, which must rise."""
+    s, total, words = -2, 1e-9, 1e-9
+    for term in terms:
+        total, words = total + term.weight, words + term.weight * term.word
+    for d in range(len(documents)):
+        while s < 0 or documents[d] >= sources[s].base + sources[s].documents:
+            s += 2
+            for c in range(len(cursors)):
+                start(cursors[c], sources[s + (c & 1)], numbers[s + (c & 1), c >> 1])
+        document, row, focus = documents[d] - sources[s].base, rows[d], foci[d]
+        for side in range(1 if sources[s + 1].vocabulary else 0, -1, -1):
+            source = sources[s + side]
+            first, stop = u32(source.first_runs + 4 * document), u32(source.first_runs + 4 * document + 4)
+            if first == stop:
+                continue
+            begin, width, _ = run(source, stop - 1)
+            tallies, passages = all_tallies[: stop - first], all_passages[: (begin + width) // STRIDE + 1]
+            for tally in tallies:
+                tally.weight = tally.words = tally.new = tally.score = tally.nearness = 0
+            for p in range(len(passages)):
+                passages[p] = 0
+            used = 0
+            for t in range(len(terms)):
+                terms[t].first = terms[t].stop = used
+                if seek(cursors[2 * t + side], document) == document:
+                    focus.terms |= 1 << t
+                    _read(cursors[2 * t + side], terms[t], source, first, tallies, passages, places, row)
+                used = terms[t].stop
+            if side:
+                for n in range(len(tallies)):
+                    row[ANCHOR] = max(row[ANCHOR], _fit(tallies[n], run(source, first + n)[1], total))
+                continue
+            for pair in pairs:
+                _pair(pair, terms, places, tallies, passages, row)
+            _judge(source, first, total, words, tallies, passages, row, focus)
+            _quote(source, first, terms, places, focus)
+
+
+@helper
+def _judge(
+    source: Record,
+    first: int,
+    total: float,
+    words: float,
+    tallies: Tallies,
+    passages: Floats,
+    row: Floats,
+    focus: Record,
+) -> None:
+    """Find the best section, and the best passage in it."""
+    row[URL] = _fit(tallies[0], run(source, first)[1], total)
+    row[TITLE] = _fit(tallies[1], run(source, first + 1)[1], total)
+    # A query that the title answers leads to the top of the page, unless a heading is the very query.
+    best, named = -1.0, tallies[1].weight > 0.75 * total
+    for n in range(HEAD - 1, len(tallies), 3):
+        tally, heading, member = tallies[n], 0.0, 0.0
+        if not tally.score and best >= 0:
+            continue
+        if n >= HEAD and tallies[n - 2].weight + tallies[n - 1].weight:
+            for name in range(n - 2, n):  # its fragment and its title
+                width = run(source, first + name)[1]
+                heading = max(heading, _fit(tallies[name], width, total))
+                if tallies[name].new and tallies[1].new:
+                    share = (tallies[name].new + tallies[1].new) / words
+                    member = max(member, total * share**6 * math.sqrt(min(tallies[name].words / max(width, 1), 1.0)))
+        score = tally.score + tally.nearness / 2
+        row[SECTION] = max(row[SECTION], score)
+        row[HEADING] = max(row[HEADING], heading**3 / total**2)  # a long page has a heading for half of anything
+        row[MEMBER], heading = max(row[MEMBER], member), max(heading, member)
+        if named and n <= HEAD + 2 and score > 0:
+            heading = max(heading, 0.9 * total)
+        if score + HEADING_PULL * heading > best and (score > 0 or n == len(tallies) - 1 or run(source, first + n)[1]):
+            best, focus.run = score + HEADING_PULL * heading, n
+    begin, width, _ = run(source, first + focus.run)
+    best = 0.0
+    for p in range(len(passages)):
+        row[PASSAGE] = max(row[PASSAGE], passages[p])
+        if passages[p] > best and begin // STRIDE <= p <= (begin + width) // STRIDE:
+            best, focus.position = passages[p], p * STRIDE
+
+
+@helper
+def _quote(source: Record, first: int, terms: Terms, places: IntGrid, focus: Record) -> None:
+    """Start the passage just before its first hit, and note which of its words are hits."""
+    begin = run(source, first + focus.run)[0]
+    earliest = end = focus.position + 2 * STRIDE
+    for term in terms:
+        for i in range(term.first, term.stop if term.marked else term.first):
+            if places[1, i] == focus.run and focus.position <= places[0, i] < earliest:
+                earliest = places[0, i]
+    focus.position = begin if earliest == end or end <= begin + QUOTED else max(earliest - LEAD, begin)
+    for term in terms:
+        for i in range(term.first, term.stop if term.marked else term.first):
+            if places[1, i] == focus.run and focus.position <= places[0, i] < focus.position + QUOTED:
+                focus.hits |= 1 << (places[0, i] - focus.position)

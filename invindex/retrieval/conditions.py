@@ -1,0 +1,95 @@
+"""Whether a document meets a plan's conditions. Hitlists are read only for phrases and fields, and only at the end."""
+
+from typing import Annotated, TypeAlias
+
+import numpy as np
+
+from invindex.barrels.postings import BODY, Cursors, hitlist, read_hit, seek
+from invindex.kernels.kernel import Array, helper, inline
+
+# A row for each term of each pattern of each clause. A term has two cursors: 2n in the text, 2n + 1 in anchor text.
+CONDITION = np.dtype([(name, np.int64) for name in ("clause", "negated", "pattern", "term", "offset", "field")])
+READER = np.dtype([(name, np.int64) for name in ("at", "end", "position", "style")])  # a place in a hitlist
+Conditions: TypeAlias = Annotated[Array, CONDITION]
+Readers: TypeAlias = Annotated[Array, READER]
+
+
+@helper
+def meets(document: int, conditions: Conditions, cursors: Cursors, readers: Readers, enough: int) -> int:
+    """0 if not; else how often its first clause holds, up to `enough`. Ask about documents in rising order."""
+    first, held, times = 0, 0, 0
+    while first < len(conditions):
+        row, stop = conditions[first], pattern_end(conditions, first)
+        held = held or _holds(document, conditions, first, stop, cursors, readers, 1 if first else enough)
+        if stop == len(conditions) or conditions[stop].clause != row.clause:
+            if bool(held) == bool(row.negated):
+                return 0
+            held, times = 0, times or held
+        first = stop
+    return times or 1
+
+
+@inline
+def shape(conditions: Conditions) -> tuple[bool, bool]:
+    """Whether they only ask for all of their terms, and whether they only ask for any one."""
+    every = either = True
+    for n in range(len(conditions)):
+        row, before = conditions[n], conditions[max(n - 1, 0)]
+        simple = row.offset < 0 and not row.negated
+        every &= simple and (row.clause != before.clause or row.pattern == before.pattern)
+        either &= simple and row.clause == before.clause and (n == 0 or row.pattern != before.pattern)
+    return every, either
+
+
+@inline
+def pattern_end(conditions: Conditions, first: int) -> int:
+    row, stop = conditions[first], first + 1
+    while stop < len(conditions) and conditions[stop].pattern == row.pattern and conditions[stop].clause == row.clause:
+        stop += 1
+    return stop
+
+
+@inline
+def _holds(
+    document: int, conditions: Conditions, first: int, stop: int, cursors: Cursors, readers: Readers, enough: int
+) -> int:
+    sides = 3  # a bit for the text and one for anchor text, while it has every term so far
+    for row in range(first, stop):
+        here = 0
+        for side in range(2):
+            here |= (seek(cursors[2 * conditions[row].term + side], document) == document) << side
+        if not here:
+            return 0
+        sides &= here
+    if conditions[first].offset < 0:
+        return 1
+    for side in range(2):
+        if sides >> side & 1:
+            for row in range(first, stop):
+                reader = readers[row]
+                reader.at, reader.end = hitlist(cursors[2 * conditions[row].term + side])
+                reader.at, reader.position, reader.style = read_hit(reader.at, 0, 0)
+            times = _aligned(conditions, first, stop, readers, enough)
+            if times:
+                return times
+    return 0
+
+
+@inline
+def _aligned(conditions: Conditions, first: int, stop: int, readers: Readers, enough: int) -> int:
+    """Count a phrase. Each list in turn catches up with the latest place at which it could start."""
+    row, start, agreed, times, field = first, 0, 0, 0, conditions[first].field
+    while times < enough:
+        reader, wanted = readers[row], start + conditions[row].offset
+        at, position, style = reader.at, reader.position, reader.style
+        while position < wanted or (field != BODY and style >> 7 != field):
+            if at >= reader.end:
+                return times
+            at, position, style = read_hit(at, position, style)
+        reader.at, reader.position, reader.style = at, position, style
+        agreed = agreed + 1 if position == wanted else 1
+        start += position - wanted
+        row = row + 1 if row + 1 < stop else first
+        if agreed == stop - first:
+            start, agreed, times = start + 1, 0, times + 1
+    return times

@@ -1,0 +1,99 @@
+"""Where a term's lists are, and how many documents have it.
+
+Deleted documents never count, so no score depends on when barrels were merged.
+"""
+
+import numpy as np
+
+from invindex.barrels.postings import (
+    END,
+    Cursors,
+    Sources,
+    hitlist,
+    layout,
+    list_length,
+    posting,
+    read_hit,
+    seek,
+    start,
+)
+from invindex.kernels.intrinsics import i64
+from invindex.kernels.kernel import Factors, IntGrid, Ints, Kernel, Record, inline
+
+SEEK_COST = 12  # postings that can be read in the time of one seek
+
+
+@Kernel
+def locate(sources: Sources, terms: Ints, numbers: IntGrid, frequencies: Ints) -> None:
+    """Find each term's number in each source, or -1. Its postings are counted at 2n for text, and 2n + 1 for anchors.
+
+    WordIDs are hashes, so a value says about where it lies: this is interpolation search. Every step waits for memory,
+    so each is taken in all the lists before the next, and their waits overlap.
+    """
+    for s in range(len(sources)):
+        for t in range(len(terms)):
+            numbers[s, t] = ((terms[t] >> 32) + (1 << 31)) * sources[s].vocabulary >> 32
+            frequencies[2 * t] = frequencies[2 * t + 1] = 0
+    for _ in range(2):
+        for s in range(len(sources)):
+            for t in range(len(terms) if sources[s].vocabulary else 0):
+                at, size = numbers[s, t], sources[s].vocabulary
+                error = (terms[t] >> 32) - (i64(sources[s].terms + 8 * at) >> 32)
+                numbers[s, t] = min(max(at + (error * size >> 32), 0), size - 1)
+    for s in range(len(sources)):
+        for t in range(len(terms)):
+            numbers[s, t] = _walk(sources[s], terms[t], numbers[s, t]) if sources[s].vocabulary else -1
+    for s in range(len(sources)):
+        for t in range(len(terms)):
+            frequencies[2 * t + (s & 1)] += list_length(sources[s], numbers[s, t])
+
+
+@inline
+def _walk(source: Record, term: int, at: int) -> int:
+    while at > 0 and i64(source.terms + 8 * at) > term:
+        at -= 1
+    while at < source.vocabulary - 1 and i64(source.terms + 8 * at) < term:
+        at += 1
+    return at if i64(source.terms + 8 * at) == term else -1
+
+
+@Kernel
+def discount(
+    sources: Sources, numbers: IntGrid, live: Factors, dead: Ints, cursors: Cursors, frequencies: Ints
+) -> None:
+    """Take the `dead`, where `live` is 0, off each frequency. A few deletions cost little even in a long list."""
+    cursor = cursors[0]
+    for s in range(len(sources)):
+        source = sources[s]
+        here = dead[np.searchsorted(dead, source.base) : np.searchsorted(dead, source.base + source.documents)]
+        for t in range(numbers.shape[1]):
+            count = 0
+            start(cursor, source, numbers[s, t])
+            if SEEK_COST * len(here) < list_length(source, numbers[s, t]):
+                for number in here:
+                    count += seek(cursor, number - source.base) == number - source.base
+            else:
+                while seek(cursor, cursor.last + 1) < END:
+                    block = layout(cursor)
+                    for index in range(cursor.length):
+                        count += live[np.uint64(source.base + posting(block, index)[0])] == 0
+            frequencies[2 * t + (s & 1)] -= count
+
+
+@Kernel
+def count_forms(
+    sources: Sources, numbers: IntGrid, forms: Ints, allowed: Factors, cursors: Cursors, counts: Ints
+) -> None:
+    """For each term and one of its forms, count the allowed documents whose text has it."""
+    cursor = cursors[0]
+    for s in range(0, len(sources), 2):
+        for t in range(len(forms)):
+            start(cursor, sources[s], numbers[s, t])
+            while seek(cursor, cursor.document + 1) < END:
+                if allowed[sources[s].base + cursor.document]:
+                    (at, end), style = hitlist(cursor), 0
+                    while at < end:
+                        at, _, style = read_hit(at, 0, style)
+                        if style >> 2 & 31 == forms[t]:
+                            counts[t] += 1
+                            break

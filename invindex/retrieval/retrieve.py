@@ -1,0 +1,172 @@
+"""The first stage: the best documents, without scoring them all.
+
+It is MaxScore (Turtle and Flood, 1995) over windows of documents, with bounds from the blocks in each window. A few
+lists drive: they are read in full and name the candidates. The others are probed only for candidates that can still
+win. The result is exactly that of scoring everything.
+
+A query that is one phrase is scored as one term, with the weight of all its words. It occurs no more often than any of
+them, so each word's posting bounds its score, and hitlists are read only if the least of those bounds could win.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from invindex.barrels.postings import END, Cursors, Sources, layout, posting, seek, start
+from invindex.kernels.kernel import Array, Factors, Floats, IntGrid, Ints, Kernel, helper, inline
+from invindex.retrieval.bm25 import UNIT, score, term_weight
+from invindex.retrieval.conditions import Conditions, Readers, meets, pattern_end, shape
+from invindex.retrieval.heap import Winners, replace_worst, sort, worse
+from invindex.retrieval.window import PHRASE_HITS, SCRATCH, WINDOW, States, drive, list_candidates, probe, set_bounds
+
+FIRST_WINDOW = 256  # nothing can be pruned until some documents have set the bar
+
+
+@Kernel
+def best(
+    sources: Sources,
+    lengths: Factors,
+    keys: Annotated[Array, np.uint64],
+    factors: Factors,
+    filtered: bool,
+    best_factor: float,
+    documents: int,
+    total_length: int,
+    numbers: IntGrid,
+    frequencies: Ints,
+    weights: Floats,
+    conditions: Conditions,
+    phrase: bool,
+    heap: Winners,
+    matches: Ints,
+    states: States,
+    cursors: Cursors,
+    checkers: Cursors,
+    readers: Readers,
+    scratch: Annotated[Array, SCRATCH],
+) -> tuple[int, int]:
+    """Fill `heap`, best first, and `matches`, and give their lengths. Nothing is pruned until `matches` is full."""
+    window, matched, width = scratch[0], 0, FIRST_WINDOW
+    window.scale, window.phrase = (documents + 1) / (total_length + 1), phrase
+    for winner in heap:
+        winner.score = -1
+    lead_cost = _prepare(states, conditions, frequencies, weights, documents, phrase)
+    every, either = shape(conditions)
+    settled = every or either  # a candidate that survives must be a match
+    for state in states:
+        settled &= every or state.leads != 0
+    for s in range(0, len(sources), 2):
+        window.base, window.high = sources[s].base, 0
+        for c in range(len(cursors)):
+            start(cursors[c], sources[s + (c & 1)], numbers[s + (c & 1), c >> 1])
+            checkers[c] = cursors[c]
+        while True:
+            window.low = window.high if lead_cost < 0 else END  # with no terms to match, everything is a candidate
+            for c in range(len(cursors)):
+                if states[c >> 1].leads:
+                    window.low = min(window.low, seek(cursors[c], window.high))
+            if window.low >= sources[s].documents:
+                break
+            window.high, width = min(window.low + width, sources[s].documents), min(2 * width, WINDOW)
+            window.need = int(heap[0].score / best_factor) - 2 if matched == len(matches) else 0
+            if not set_bounds(window, states, cursors, lead_cost):
+                continue
+            window.rest = 0 if phrase else _choose_drivers(states, window.need, -1 if every else lead_cost)
+            drive(window, states, cursors, lengths, lead_cost < 0)
+            list_candidates(window, factors, filtered)
+            for i in range(len(states) - 1, -1, -1):
+                probe(window, states[states[i].order], cursors, 2 * states[i].order, lengths)
+
+            for n in range(window.found):
+                document, text = window.low + window.slots[n], window.scores[window.slots[n]]
+                number = window.base + document
+                if matched == len(matches) and (text + 1.0) * factors[number] < heap[0].score:
+                    continue
+                times = 1 if settled else meets(document, conditions, checkers, readers, PHRASE_HITS if phrase else 1)
+                if not times:
+                    continue
+                if phrase:
+                    first, length = conditions[0].term, window.scale * lengths[number]
+                    text = min(text, _phrase_score(checkers, 2 * first, document, states[first].weight, length, times))
+                if matched < len(matches):
+                    matches[matched], matched = number, matched + 1
+                if not worse((text + 1.0) * factors[number], keys[number], heap[0]):
+                    replace_worst(heap, len(heap), (text + 1.0) * factors[number], keys[number], number, text)
+    for winner in heap:
+        winner.score /= UNIT
+    return sort(heap), matched
+
+
+@helper
+def _prepare(
+    states: States, conditions: Conditions, frequencies: Ints, weights: Floats, documents: int, phrase: bool
+) -> int:
+    for t in range(len(states)):
+        state = states[t]
+        state.frequency = max(frequencies[2 * t], frequencies[2 * t + 1])
+        state.weight = weights[t] * term_weight(documents, state.frequency)
+        state.order, state.required, state.leads = t, 0, 0
+    lead_cost = _choose_leads(conditions, states)
+    if phrase:
+        weight = 0
+        for state in states:
+            weight += state.weight * state.required
+        for state in states:
+            state.weight, state.drives = weight * state.required, state.leads
+    return lead_cost
+
+
+@helper
+def _choose_leads(conditions: Conditions, states: States) -> int:
+    """Mark the rarest terms of which every match has one, and those that every match has. Gives their cost, or -1."""
+    best, chosen = -1, -1
+    for marking in range(2):
+        first, cost, patterns = 0, 0, 0
+        while first < len(conditions) and not conditions[first].negated:
+            stop, rarest = pattern_end(conditions, first), states[conditions[first].term]
+            patterns, clause = patterns + 1, conditions[first].clause
+            closes = stop == len(conditions) or conditions[stop].clause != clause
+            for row in range(first, stop):
+                state = states[conditions[row].term]
+                state.required |= closes and patterns == 1
+                rarest = state if state.frequency < rarest.frequency else rarest
+            rarest.leads |= marking and clause == chosen
+            first, cost = stop, cost + rarest.frequency
+            if closes:
+                if best < 0 or cost < best:
+                    best, chosen = cost, clause
+                cost = patterns = 0
+    return best
+
+
+@helper
+def _choose_drivers(states: States, need: int, lead_cost: int) -> int:
+    """Drive by the leads, or by the terms without which no document scores `need`. Gives the others' total bound."""
+    for i in range(1, len(states)):
+        moving = states[i].order
+        while i and states[states[i - 1].order].bound > states[moving].bound:
+            states[i].order, i = states[i - 1].order, i - 1
+        states[i].order = moving
+    total = cost = rest = 0
+    for i in range(len(states)):
+        state = states[states[i].order]
+        total += state.bound
+        state.drives = total >= need
+        cost += state.frequency * state.drives
+    for state in states:
+        if need <= 0 or cost > lead_cost:
+            state.drives = state.leads
+        rest += 0 if state.drives else state.bound
+    return rest
+
+
+@inline
+def _phrase_score(cursors: Cursors, c: int, document: int, weight: int, length: float, times: int) -> int:
+    """What a term's two lists give a document, counting at most `times` hits in its body."""
+    total = 0
+    for anchor in range(2):
+        cursor = cursors[c + anchor]
+        if seek(cursor, document) == document:
+            _, count, prominence = posting(layout(cursor), cursor.index)
+            total += score(weight, anchor, min(count, times), prominence, length)
+    return total

@@ -1,0 +1,106 @@
+"""What a search asks of a shard, and what it answers. One machine is the case of one shard.
+
+A search counts its terms everywhere, gathers each shard's best under those collection-wide statistics, and has the
+shards present the page of results that won.
+"""
+
+from typing import Any, ClassVar, Protocol
+
+from msgspec import DecodeError, Struct, msgpack
+
+from invindex.errors import InputError
+from invindex.query.parser import Filter
+from invindex.query.plan import Counts, Plan
+from invindex.results import Facets, Result
+
+
+class Count(Struct, tag=True):
+    terms: list[int]
+    reply: ClassVar[Any] = Counts
+
+
+class Description(Struct):
+    sites: dict[str, int]
+    fields: list[str]
+
+
+class Describe(Struct, tag=True):
+    sites: bool = False
+    reply: ClassVar[Any] = Description
+
+
+class Complete(Struct, tag=True):
+    """The commonest words that begin with a prefix, and how many documents have each."""
+
+    prefix: str
+    filters: tuple[Filter, ...]
+    limit: int
+    names: bool  # whether whole identifiers count as words
+    context: Plan | None = None  # only its matches count
+    reply: ClassVar[Any] = dict[str, int]
+
+
+class Resemble(Struct, tag=True):
+    """The words that a word may be a typo of, and how many documents have each."""
+
+    word: str
+    filters: tuple[Filter, ...]
+    reply: ClassVar[Any] = dict[str, int]
+
+
+class Titles(Struct, tag=True):
+    """The titles of the best matches, with their scores."""
+
+    plan: Plan
+    counts: Counts
+    limit: int
+    reply: ClassVar[Any] = dict[str, float]
+
+
+class Gathered(Struct):
+    candidates: bytes  # CANDIDATE rows, best first by the first stage
+    matches: int
+    facets: Facets
+
+
+class Gather(Struct, tag=True):
+    plan: Plan
+    counts: Counts
+    depth: int
+    rank: str
+    reply: ClassVar[Any] = Gathered
+
+
+class Present(Struct, tag=True):
+    """Results for the documents with these keys, and only the URLs of the `others`."""
+
+    plan: Plan
+    counts: Counts
+    keys: dict[int, int]  # each with the number that it had when it was gathered, which saves looking for it
+    others: dict[int, int]
+    explain: dict[int, str]  # the ranker to explain each document by
+    reply: ClassVar[Any] = tuple[dict[int, Result], dict[int, str], dict[int, int]]  # and the terms that each has
+
+
+Request = Count | Describe | Complete | Resemble | Titles | Gather | Present
+
+
+class Shard(Protocol):
+    def ask(self, request: Request) -> Any:
+        """A value of the type `request.reply`. Raise if the shard is down or too slow."""
+
+
+def encode(message: object) -> bytes:
+    return msgpack.encode(message)
+
+
+def decode_request(data: bytes) -> Request:
+    try:
+        request: Request = msgpack.decode(data, type=Request)
+    except DecodeError as error:
+        raise InputError(f"not a request to a shard: {error}") from error
+    return request
+
+
+def decode_reply(request: Request, data: bytes) -> Any:
+    return msgpack.decode(data, type=request.reply)

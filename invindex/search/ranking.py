@@ -1,0 +1,102 @@
+"""Merge the shards' candidates into one order, and fold it into groups.
+
+The second stage always reorders the same first RESCORED candidates, and the rest follow in first-stage order. So
+every page of results is a slice of one list.
+"""
+
+from collections import Counter
+from itertools import chain
+from operator import itemgetter
+
+import numpy as np
+
+from invindex.kernels.kernel import Array
+from invindex.query.plan import Counts, Plan
+from invindex.results import Facets, Group
+from invindex.search.grouping import CANDIDATE, leaders
+from invindex.search.messages import Gather, Gathered
+from invindex.search.shard import COUNTED, RESCORED
+from invindex.search.shardset import Panel
+
+DEPTH = 300  # candidates gathered at first; four times as many each time that they make too few groups
+DEEPEST = COUNTED
+FACET_VALUES = 100
+HOST_SUPPORT = 0.1  # what a site's second page adds to its score, and half as much for each one after
+
+
+class Ranking:
+    """At least `wanted` groups, if there are that many."""
+
+    def __init__(self, panel: Panel, plan: Plan, counts: Counts, rank: str, group: Group, wanted: int) -> None:
+        self._group, depth = group, DEPTH
+        while depth < wanted:
+            depth *= 4
+        while True:
+            replies: dict[int, Gathered] = panel.ask(Gather(plan, counts, depth, rank))
+            self.candidates = _merged(replies, depth)
+            self._leaders = leaders(self.candidates, group)
+            self.groups: Array = (self._leaders == np.arange(len(self._leaders))).nonzero()[0]
+            matches = sum(reply.matches for reply in replies.values())
+            hosts = (
+                len({site for reply in replies.values() for site in reply.facets.site}) if group == "host" else wanted
+            )
+            if len(self.groups) >= min(wanted, hosts) or matches <= depth or depth >= DEEPEST:
+                break
+            depth = min(4 * depth, DEEPEST)
+        self.facets = Facets(
+            *(_summed([getattr(r.facets, name) for r in replies.values()]) for name in Facets.__slots__)
+        )
+        # Only the first DEPTH are looked at for duplicates, so that the total is the same on every page.
+        folded = min(len(self.candidates), DEPTH) - int(self.groups.searchsorted(DEPTH))
+        self.total = hosts if group == "host" else min(matches, COUNTED) - folded
+        self.exact = matches < COUNTED and (matches <= DEPTH or group != "similar")
+        self.scores = self.candidates["score"].copy()
+        if group == "host":
+            self._score_hosts()
+
+    def members(self, leader: int) -> list[int]:
+        """The places of a group's candidates, the one to show first."""
+        members: list[int] = (self._leaders == leader).nonzero()[0].tolist()
+        if self._group == "similar" and len(members) > 1:
+            shown = max((m for m in members if self._as_good(m, leader)), key=self.candidates["version"].item)
+            members.sort(key=lambda member: member != shown)
+        return members
+
+    def _as_good(self, member: int, leader: int) -> bool:
+        """Whether one version of a page answers the query as well as another. The depth gathered must not matter."""
+        if member < RESCORED:
+            terms = self.candidates["terms"]
+            return not terms[leader] & ~terms[member]
+        first = self.candidates["first"]
+        return (member < DEPTH or leader >= DEPTH) and bool(first[member] >= 0.7 * first[leader])
+
+    def group_of(self, place: int) -> int:
+        return int(np.flatnonzero(self.groups == self._leaders[place])[0])
+
+    def _score_hosts(self) -> None:
+        """A site with several good pages comes before a site with one."""
+        seen: Counter[int] = Counter()
+        for place, leader in enumerate(self._leaders[:RESCORED].tolist()):
+            if place != leader:
+                self.scores[leader] += HOST_SUPPORT * max(self.scores[place], 0) / 2 ** seen[leader]
+                seen[leader] += 1
+        self.groups = self.groups[np.argsort(-self.scores[self.groups], kind="stable")]
+
+
+def _merged(replies: dict[int, Gathered], depth: int) -> Array:
+    found = np.frombuffer(bytearray().join(reply.candidates for reply in replies.values()), CANDIDATE)
+    sizes = [len(reply.candidates) // CANDIDATE.itemsize for reply in replies.values()]
+    found["shard"] = np.array(list(replies)).repeat(sizes)
+    order = np.lexsort((found["key"], -found["first"]))[:depth] if len(replies) > 1 else np.arange(len(found))
+    head, tail = order[:RESCORED], order[RESCORED:]
+    head[:] = head[(-found["score"][head]).argsort(kind="stable")]
+    if len(tail):
+        found["score"][tail] = np.minimum(found["first"][tail], found["score"][head[-1]])
+    return found.take(order)
+
+
+def _summed(counts: list[dict[str, int]]) -> dict[str, int]:
+    total: dict[str, int] = {}
+    for value, count in chain.from_iterable(map(dict.items, counts)):
+        total[value] = total.get(value, 0) + count
+    return dict(sorted(sorted(total.items()), key=itemgetter(1), reverse=True)[:FACET_VALUES])

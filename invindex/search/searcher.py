@@ -1,0 +1,94 @@
+"""Search one snapshot of one index. Later commits do not change what it sees."""
+
+import re
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import Any, Self
+
+from invindex.document import Document
+from invindex.errors import InputError
+from invindex.query.plan import can_relax, plan
+from invindex.results import Match
+from invindex.retrieval.matching import Matching, best_for_words
+from invindex.retrieval.snapshot import Snapshot
+from invindex.search import spelling
+from invindex.search.federation import Federation, require_choice, require_range
+from invindex.search.messages import Request
+from invindex.search.shard import LocalShard
+from invindex.search.shardset import Panel
+
+_PLAIN = re.compile(r"[a-z]{1,40}(?: [a-z]{1,40}){0,50}")
+
+
+class Searcher(Federation):
+    """A federation of one shard, and itself a `Shard`. Close it when no thread is using it any more."""
+
+    def __init__(self, snapshot: Snapshot, transaction: ExitStack) -> None:
+        self._config, self._opened, self._transaction = snapshot.config, snapshot, transaction
+        self._shard, self._closed = LocalShard(snapshot), False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closed = True
+        self._transaction.close()
+
+    @property
+    def documents(self) -> int:
+        return self._snapshot.documents
+
+    @property
+    def checkpoint(self) -> int:
+        """The writer's `checkpoint` at the commit that this searcher sees."""
+        return self._snapshot.checkpoint
+
+    def ask(self, request: Request) -> Any:
+        self._require_open()
+        return self._shard.ask(request)
+
+    def top(self, q: str, k: int = 10, match: Match = "auto") -> list[tuple[int, float]]:
+        """The first stage alone: the best documents' numbers and scores, with no repair, rescoring or grouping."""
+        require_range("k", k, 1, 1 << 31)
+        require_choice("match", match, ("auto", "all", "any"))
+        snapshot = self._snapshot
+        k = min(k, snapshot.documents) or 1
+        if _PLAIN.fullmatch(q) and not self._config.synonyms:
+            return best_for_words(snapshot, q.split(), match == "all", k)
+        query = spelling.understand(self._panel(), q, True, (), self._config.synonyms)
+        winners, _ = Matching(snapshot, plan(query, match)).best(k)
+        if not len(winners) and match == "auto" and can_relax(query):
+            winners, _ = Matching(snapshot, plan(query, match, relaxed=True)).best(k)
+        return [(number, score) for score, _, number, _ in winners.tolist()]
+
+    def url(self, number: int) -> str:
+        """The URL of a document that `top` gave. Numbers mean nothing to any other searcher."""
+        require_range("a document's number", number, 0, self._snapshot.bases[-1] - 1)
+        barrel, number = self._snapshot.place(number)
+        return barrel.card(number).url
+
+    def keys(self) -> Iterable[int]:
+        keys: list[int] = self._snapshot.keys[self._snapshot.live > 0].tolist()
+        return keys
+
+    def document(self, key: int) -> Document | None:
+        """The document as it was added."""
+        for found in self._snapshot.numbers({key: -1}).values():
+            barrel, number = self._snapshot.place(found)
+            return barrel.document(number)
+        return None
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        self._require_open()
+        return self._opened
+
+    def _require_open(self) -> None:
+        if self._closed:  # its memory may hold anything by now
+            raise InputError("this searcher is closed")
+
+    def _panel(self) -> Panel:
+        return Panel([self], None)

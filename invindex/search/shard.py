@@ -1,0 +1,155 @@
+"""A snapshot's answers to the requests in messages.py."""
+
+from typing import Any
+
+import numpy as np
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import extract
+
+from invindex.analysis.urls import Place
+from invindex.barrels.barrel import Card
+from invindex.errors import InputError
+from invindex.kernels.kernel import Array
+from invindex.query.plan import PART_WEIGHT, Counts, Plan
+from invindex.rescoring.evidence import Evidence
+from invindex.rescoring.rescore import Rescoring
+from invindex.rescoring.snippets import Page
+from invindex.results import Result
+from invindex.retrieval.matching import Matching, count, count_words
+from invindex.retrieval.snapshot import Snapshot
+from invindex.search.grouping import CANDIDATE
+from invindex.search.messages import (
+    Complete,
+    Count,
+    Describe,
+    Description,
+    Gather,
+    Gathered,
+    Present,
+    Request,
+    Resemble,
+    Titles,
+)
+
+RESCORED = 50  # candidates that reach the second stage, whatever page is asked for
+COUNTED = 20_000  # matches that are counted before pruning starts
+
+Focus = tuple[int, int, int, int]  # a row of signals.FOCUS
+
+
+class LocalShard:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._latest: tuple[Plan | None, dict[int, Focus]] = None, {}  # what rescoring has already found out
+
+    def ask(self, request: Request) -> Any:
+        return getattr(self, "_" + type(request).__name__.lower())(request)
+
+    def _count(self, request: Count) -> Counts:
+        snapshot = self._snapshot
+        return Counts(snapshot.documents, snapshot.length, count(snapshot, request.terms).tolist())
+
+    def _describe(self, request: Describe) -> Description:
+        return Description(self._snapshot.sites if request.sites else {}, self._snapshot.fields)
+
+    def _complete(self, request: Complete) -> dict[str, int]:
+        """Stems are counted first, which is quick. Only the commonest have their words told apart."""
+        snapshot = self._snapshot
+        found = [(barrel, barrel.lexicon.starting(request.prefix)) for barrel in snapshot.barrels]
+        ids = [barrel.arrays["terms"][barrel.arrays["word_terms"][words]] for barrel, words in found]
+        terms = np.unique(np.concatenate([np.empty(0, np.int64), *ids]))
+        allowed = snapshot.factors(request.filters)[0]
+        if request.context:
+            allowed = np.zeros_like(allowed)
+            allowed[Matching(snapshot, request.context).best(1, COUNTED)[1]] = 1
+        counts = count(snapshot, terms, allowed if request.filters or request.context else None)[::2]
+        order = np.argsort(-counts, kind="stable")[: min(2 * request.limit + 8, np.count_nonzero(counts))]
+        words = {
+            word
+            for (barrel, numbers), stems in zip(found, ids, strict=True)
+            for word in barrel.lexicon.words(numbers[np.isin(stems, terms[order])])
+        }
+        return count_words(snapshot, [word for word in words if request.names or word.isalnum()], allowed)
+
+    def _resemble(self, request: Resemble) -> dict[str, int]:
+        word, edits = request.word, 1 if len(request.word) < 8 else 2
+        similar = {other for barrel in self._snapshot.barrels for other in barrel.lexicon.resembling(word, edits)}
+        scored = extract(word, [*filter(str.isalpha, similar)], scorer=OSA.distance, score_cutoff=edits, limit=None)
+        near = [other for other, _, _ in scored]
+        return count_words(self._snapshot, near, self._snapshot.factors(request.filters)[0])
+
+    def _titles(self, request: Titles) -> dict[str, float]:
+        winners, _ = Matching(self._snapshot, request.plan, request.counts).best(request.limit)
+        places = [(*self._snapshot.place(number), score) for score, _, number, _ in winners[::-1].tolist()]
+        return {barrel.card(number).title: score for barrel, number, score in places}
+
+    def _gather(self, request: Gather) -> Gathered:
+        snapshot, matching = self._snapshot, Matching(self._snapshot, request.plan, request.counts)
+        if request.rank not in snapshot.config.ranker_names():
+            raise InputError(f"this shard has no ranker {request.rank!r}")
+        winners, matches = matching.best(min(request.depth, snapshot.documents), COUNTED)
+        candidates = np.zeros(len(winners), CANDIDATE)
+        if len(winners):
+            rows = snapshot.rows(winners["number"])
+            for name in ("key", "version", "sketch", "title"):
+                candidates[name] = rows[name]
+            candidates["host"] = snapshot.hosts(winners["number"])
+            candidates["first"] = candidates["score"] = winners["score"]
+            candidates["number"] = winners["number"]
+            rescoring = Rescoring(matching, winners[:RESCORED], request.rank)
+            candidates["score"][:RESCORED], candidates["terms"][:RESCORED] = rescoring.scores(), rescoring.terms
+            self._latest = request.plan, dict(zip(winners["number"].tolist(), rescoring.foci.tolist(), strict=False))
+        return Gathered(candidates.tobytes(), len(matches), snapshot.facets(matches))
+
+    def _present(self, request: Present) -> tuple[dict[int, Result], dict[int, str], dict[int, int]]:
+        snapshot, plan = self._snapshot, request.plan
+        numbers = snapshot.numbers(request.keys | request.others)
+        sites = [[*map(Place.of, rule.values)] for rule in plan.filters if rule.name == "site" and not rule.negated]
+        places = {key: snapshot.place(number) for key, number in numbers.items()}
+        cards = {key: barrel.card(number) for key, (barrel, number) in places.items()}
+        urls = {key: _url(card, sites) if sites else card.url for key, card in cards.items()}
+        if not (keys := [key for key in request.keys if key in numbers]):
+            return {}, urls, {}
+        foci = self._foci(request, [numbers[key] for key in keys])
+        marked = {term.id for term in plan.terms[: plan.scoring] if term.weight > PART_WEIGHT}
+        results = {}
+        for key, (run, position, hits, _) in zip(keys, foci, strict=True):
+            card, page = cards[key], Page(*places[key])
+            snippet = page.snippet(run, position, hits, marked) if card.snippet else ""
+            section = page.section(run, urls[key])
+            if card.snippet and not hits and not section:  # nothing else would show a heading that matched
+                heading = page.heading(run, marked, card.title)
+                snippet = " · ".join(filter(None, (heading, snippet))) if "<mark>" not in snippet else snippet
+            results[key] = Result(
+                f"{key:016x}", urls[key], card.title, 0.0, snippet, section,
+                filetype=card.filetype, lang=card.lang, archived=card.archive,
+            )  # fmt: skip
+        for rank in set(request.explain.values()):
+            chosen = [key for key in keys if request.explain.get(key) == rank]
+            for key, parts in self._explain(
+                Matching(snapshot, plan, request.counts), [numbers[key] for key in chosen], rank
+            ):
+                results[key].explanation = parts
+        return results, urls, {key: focus[3] for key, focus in zip(keys, foci, strict=True)}
+
+    def _foci(self, request: Present, numbers: list[int]) -> list[Focus]:
+        plan, known = self._latest
+        if plan is request.plan and all(number in known for number in numbers):
+            return [known[number] for number in numbers]
+        foci: list[Focus] = (
+            Evidence(Matching(self._snapshot, request.plan, request.counts)).measure(np.array(numbers))[1].tolist()
+        )
+        return foci
+
+    def _explain(self, matching: Matching, numbers: list[int], rank: str) -> list[tuple[int, dict[str, float]]]:
+        only: Array = np.zeros_like(self._snapshot.live)
+        only[numbers] = 1
+        winners = matching.best(len(numbers), factors=only)[0]
+        parts = Rescoring(matching, winners, rank).parts() if len(winners) else []
+        return list(zip(winners["key"].tolist(), parts, strict=True))
+
+
+def _url(card: Card, sites: list[list[Place]]) -> str:
+    """A page is shown under the first of its addresses that the site filters ask for."""
+    urls = (card.url, *card.aliases) if card.aliases else ()
+    return next((url for url in urls if all(any(p.holds(url) for p in places) for places in sites)), card.url)

@@ -1,0 +1,222 @@
+"""A site's template, learnt from what repeats across its pages (Bar-Yossef and Rajagopalan, WWW 2002).
+
+A page's URL, title and block hashes decide all that a template does to it. So `differs` can tell from those alone,
+and exactly, which pages a new template changes.
+"""
+
+import re
+import struct
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse, groupby
+from urllib.parse import unquote
+
+from msgspec import Struct
+from xxhash import xxh3_64_intdigest
+
+from invindex.analysis.urls import VERSION, Place
+from invindex.document import Document
+from pipelines.boilerplate.sections import sections
+from pipelines.items.page import Page
+
+SAMPLE = 512  # the most pages of a site to learn from
+FOLDER_DEPTH = 3  # a folder this deep may still be a site of its own, or a language
+MIN_PAGES = 5  # fewer pages than this share a block by chance, or on purpose
+MIN_PAGES_IN_FOLDER = 10
+MIN_TITLES = 3
+SENTENCE = 40  # a shorter block may be a label, such as "Note"
+MAX_TITLE = 300
+
+# A block's hash, from the top: 38 bits of its text, 22 of its place, 1 for being a sentence, and 3 of its level.
+_TEXT, _PLACE, _IS_SENTENCE, _LEVEL = (1 << 64) - (1 << 26), (1 << 26) - (1 << 4), 8, 7
+_SEPARATOR = re.compile(r" (?:[-–—|·•»«›‹/~:]|::|--|>>?) |: | (?=\()|[|｜]")
+_VERSION = re.compile(r"\bv?\d[\w.]*|\b(?:latest|stable|current|dev|devel|next|main|master|nightly|beta)\b")
+
+
+class Specimen(Struct, array_like=True):
+    """What a template needs to know of a page."""
+
+    url: str
+    title: str
+    hashes: bytes
+
+
+class Template(Struct, omit_defaults=True):
+    """What repeats under each folder of one site; the site's root is "/"."""
+
+    blocks: dict[str, frozenset[int]] = {}  # the hashes of blocks, and of places that hold links
+    everywhere: frozenset[int] = frozenset()  # the blocks that nearly every page of the site has
+    affixes: dict[str, frozenset[str]] = {}  # the starts and ends of titles, with their separators
+
+    def document(self, page: Page) -> Document:
+        """The page without its template."""
+        dropped = self._dropped(page.url, block_hashes(page))
+        blocks = [block for number, block in enumerate(page.blocks) if number not in dropped]
+        heading = next((block.text for block in blocks if 0 < block.level < 6), "")
+        name = unquote(page.url.rstrip("/").rpartition("/")[2]) if page.filetype in ("md", "pdf", "txt") else ""
+        text, parts = sections(blocks)
+        return Document(
+            url=page.url,
+            title=(self._title(page.url, page.title) or heading or page.title or name)[:MAX_TITLE],
+            text=text,
+            sections=parts,
+            description=page.description,
+            filetype=page.filetype,
+            lang=page.lang,
+            date=page.date,
+            snippet=not page.nosnippet,
+            archive=not page.noarchive,
+        )
+
+    def _title(self, url: str, title: str) -> str:
+        """The title less the site's name, or "" if it is the same on most pages."""
+        known = {affix for folder in _folders(url) for affix in self.affixes.get(folder, ())}
+        if title in known:
+            return ""
+        cuts = list(_SEPARATOR.finditer(title)) if known else []
+        end = next((cut.start() for cut in cuts if cut.start() and title[cut.start() :] in known), len(title))
+        start = max((cut.end() for cut in cuts if cut.end() < end and title[: cut.end()] in known), default=0)
+        return title[start:end].strip()
+
+    def _known(self, url: str) -> frozenset[int]:
+        return frozenset[int]().union(*(self.blocks.get(folder, ()) for folder in _folders(url)))
+
+    def _dropped(self, url: str, packed: bytes) -> set[int]:
+        """The numbers of the blocks that are template."""
+        if not (known := self._known(url)):
+            return set()
+        hashes = _unpack(packed)
+        repeated = [number for number, hashed in enumerate(hashes) if hashed in known]
+        # Links that differ from page to page are template too, in a usual place before or after the page's prose.
+        unique = [(n, hashed) for n, hashed in enumerate(hashes) if hashed not in known and not hashed & _LEVEL]
+        if prose := [number for number, hashed in unique if hashed & _PLACE not in known]:
+            first, last = _span(prose, hashes, known)
+            links = (number for number, hashed in unique if hashed & _PLACE in known and not first <= number <= last)
+            repeated = sorted([*repeated, *links])
+
+        dropped: set[int] = set()
+        for run in _runs(repeated):
+            at_edge = run[0] == 0 or run[-1] == len(hashes) - 1
+            # "See also" is on every page, but it heads this page's own text.
+            while run and run[-1] + 1 < len(hashes) and _heads(hashes[run[-1]], hashes[run[-1] + 1]):
+                run.pop()
+            # Amid the content, a few words that only some pages repeat are labels, such as "Note".
+            if at_edge or any(hashes[n] & (_PLACE | _IS_SENTENCE) or hashes[n] in self.everywhere for n in run):
+                dropped.update(run)
+        if len(dropped) == len(hashes):  # a copy of other pages still says what they say
+            return {number for number in dropped if hashes[number] & _PLACE}
+        return dropped
+
+
+def learn(sample: Sequence[Specimen]) -> Template:
+    """The template of a site. It does not depend on the order of the sample."""
+    folders: defaultdict[str, list[Specimen]] = defaultdict(list)
+    for specimen in sorted(sample, key=lambda specimen: specimen.url):
+        for folder in _folders(specimen.url):
+            folders[folder].append(specimen)
+    template = Template()
+    for folder, specimens in sorted(folders.items()):  # parents first
+        if len(pages := _one_version_each(specimens)) < (MIN_TITLES if folder == "/" else MIN_PAGES_IN_FOLDER):
+            continue
+        least = MIN_PAGES if folder == "/" else MIN_PAGES_IN_FOLDER
+        blocks = Counter[int]()
+        for page in pages:
+            hashes = set(_unpack(page.hashes))
+            blocks.update(hashes | {hashed & _PLACE for hashed in hashes} - {0})
+        common = {hashed for hashed, count in blocks.items() if count >= least and 2 * count >= len(pages)}
+        if folder == "/":
+            template.everywhere = frozenset(hashed for hashed in common if blocks[hashed] >= 0.8 * len(pages))
+        if common := common - template._known(f"//{folder}"):
+            template.blocks[folder] = frozenset(common)
+        if usual := _usual_affixes([page.title for page in pages]):
+            template.affixes[folder] = usual
+    return template
+
+
+def _usual_affixes(titles: list[str]) -> frozenset[str]:
+    """What most titles share. On a small site a few plain titles must not outvote the suffix that the rest have."""
+    counts = Counter(affix for title in titles for affix in _affixes(title))
+    divided = sum(bool(_SEPARATOR.search(title)) for title in titles)
+    return frozenset(
+        affix
+        for affix, count in counts.items()
+        if (count >= MIN_TITLES and 2 * count > len(titles))
+        or (_SEPARATOR.match(affix) and count > 1 and 2 * count > divided and 3 * count >= len(titles))
+    )
+
+
+def differs(old: Template, new: Template, specimen: Specimen) -> bool:
+    """Whether a page must be indexed again when its site's template changes."""
+    url, title, hashes = specimen.url, specimen.title, specimen.hashes
+    if old._title(url, title) != new._title(url, title):
+        return True
+    if old.everywhere == new.everywhere and old._known(url) == new._known(url):
+        return False
+    return old._dropped(url, hashes) != new._dropped(url, hashes)
+
+
+def block_hashes(page: Page) -> bytes:
+    """A packed 64-bit hash for each block, in order."""
+    if len(page.hashes) == 8 * len(page.blocks):
+        return page.hashes
+    # Salted with the URL, the blocks that a selector chose repeat nowhere.
+    salt, place = (xxh3_64_intdigest(page.url.encode()), 0) if page.selected else (0, _PLACE)
+    hashes = [
+        xxh3_64_intdigest(block.text.encode("utf-8", "replace"), salt) & _TEXT
+        | (block.place << 4 & place | (len(block.text) >= SENTENCE and _IS_SENTENCE) | block.level & _LEVEL)
+        for block in page.blocks
+    ]
+    return struct.pack(f"<{len(hashes)}Q", *hashes)
+
+
+def text_hash(page: Page) -> int:
+    """Changes when the words of a page do, and not when only its markup does."""
+    words = " ".join([page.title, "\n", page.description, "\n", *[block.text for block in page.blocks]])
+    return xxh3_64_intdigest(words.encode(errors="replace"))
+
+
+def _unpack(packed: bytes) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(packed) // 8}Q", packed)
+
+
+def _folders(url: str) -> list[str]:
+    """The folders that hold a URL, from the root down."""
+    names = url.partition("?")[0].split("/")[3:-1][:FOLDER_DEPTH]
+    return ["/".join(["", *names[:depth], ""]) for depth in range(len(names) + 1)]
+
+
+def _one_version_each(specimens: Iterable[Specimen]) -> list[Specimen]:
+    """Versions of a page have one name and, but for the version, one title. What they share is not a template."""
+    return list({(_name(each.url), _VERSION.sub("", each.title.lower())): each for each in specimens}.values())
+
+
+def _name(url: str) -> str:
+    return VERSION.sub("", Place.of(url).path.removesuffix("index.html").rstrip("/")).rstrip("/").rpartition("/")[2]
+
+
+def _affixes(title: str) -> set[str]:
+    cuts = list(_SEPARATOR.finditer(title))
+    return {title, *(title[cut.start() :] for cut in cuts), *(title[: cut.end()] for cut in cuts)} - {""}
+
+
+def _runs(numbers: list[int]) -> Iterator[list[int]]:
+    for _, run in groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0]):
+        yield [number for _, number in run]
+
+
+def _span(prose: list[int], hashes: Sequence[int], known: frozenset[int]) -> tuple[int, int]:
+    """Where a page's prose starts and ends. A menu's entry for the page itself is no link, and is no prose either."""
+
+    def in_menu(number: int) -> bool:
+        beside = *hashes[max(number - 2, 0) : number], *hashes[number + 1 : number + 2]
+        usual = [hashed for hashed in beside if (hashed in known or hashed & _PLACE in known) and not hashed & _LEVEL]
+        return len(usual) == 3 and not hashes[number] & _IS_SENTENCE
+
+    first = next(filterfalse(in_menu, prose), prose[0])
+    return first, next(filterfalse(in_menu, reversed(prose)), prose[-1])
+
+
+def _heads(hashed: int, following: int) -> bool:
+    """Whether a block is a heading over the next one. An h1 that repeats is the site's name, and heads nothing."""
+    level, next_level = hashed & _LEVEL, following & _LEVEL
+    return level > 1 and (not next_level or next_level > level)

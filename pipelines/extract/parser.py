@@ -1,0 +1,163 @@
+"""Parsing in worker processes, so that a page that exhausts the parser costs only itself.
+
+Each worker answers in order. So when one dies, the oldest unanswered page killed it, and the others are sent again.
+Pages are written to a worker without waiting for its answers, which keeps it busy while the event loop is.
+"""
+
+import asyncio
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections import deque
+from contextlib import suppress
+
+from msgspec import DecodeError, msgpack
+
+from invindex.errors import FirkinError
+from pipelines.extract import ExtractConfig, Unreadable
+from pipelines.extract.worker import HUGE, LENGTH, Answer, frame
+from pipelines.items.page import Fetched, Page
+
+_BUFFER = 4 << 20
+_ANSWER: msgpack.Decoder[Answer] = msgpack.Decoder(Answer)
+
+
+class Parser:
+    """`extract`, with limits on time and memory. Use it from one event loop."""
+
+    def __init__(self, options: ExtractConfig) -> None:
+        self._workers = [_Worker(options) for _ in range(options.parse_workers)]
+
+    async def start(self) -> None:
+        """Returns when the workers are warm."""
+        await asyncio.gather(*(worker.start() for worker in self._workers))
+
+    async def parse(self, fetched: Fetched) -> Page:
+        """Raises `Unreadable`. The time limit runs from when a worker takes the page up."""
+        able = self._workers[:1] if len(fetched.body) > HUGE else self._workers
+        return await min(able, key=lambda worker: len(worker.jobs)).submit(frame(fetched))
+
+    def close(self) -> None:
+        """End the workers. Pages that are still waiting are cancelled."""
+        for worker in self._workers:
+            worker.close()
+
+
+class _Worker:
+    """One process at a time, and the pages that it owes."""
+
+    def __init__(self, options: ExtractConfig) -> None:
+        self.jobs: deque[tuple[bytes, asyncio.Future[Page]]] = deque()
+        self._options = options
+        self._task: asyncio.Task[None] | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._writer: asyncio.StreamWriter | None = None  # set while the process is warm
+        self._warm = asyncio.Event()
+        self._failure: FirkinError | None = None
+
+    async def start(self) -> None:
+        self._task = self._task or asyncio.create_task(self._run())
+        await self._warm.wait()
+        if self._failure:
+            raise self._failure
+
+    async def submit(self, request: bytes) -> Page:
+        await self.start()
+        answer: asyncio.Future[Page] = asyncio.get_running_loop().create_future()
+        self.jobs.append((request, answer))
+        if self._writer and not self._writer.is_closing():
+            self._writer.write(request)
+        return await answer
+
+    def close(self) -> None:
+        self._failure = FirkinError("the parser is closed")
+        self._warm.set()
+        self._stop()
+        with suppress(RuntimeError):  # the loop may have closed first
+            for waiting in filter(None, [self._task, *(answer for _, answer in self.jobs)]):
+                waiting.cancel()
+
+    async def _run(self) -> None:
+        suspect = None
+        try:
+            while not self._failure:
+                await self._converse()
+                status = self._stop()
+                if not self.jobs:
+                    continue
+                if status == -signal.SIGALRM:
+                    detail = f"took more than {self._options.parse_seconds:g} s (parse_seconds)"
+                    self._settle(("parser_limit", detail))
+                elif suspect is self.jobs[0]:
+                    self._settle(("parser_limit", f"crashed the parser (status {status}), perhaps for lack of memory"))
+                else:
+                    suspect = self.jobs[0]  # something else may have killed the process: try once more
+        except Exception as error:
+            self._stop()
+            self._failure = FirkinError(f"cannot run a parser process: {error}")
+            self._warm.set()
+            while self.jobs:
+                if not (answer := self.jobs.popleft()[1]).done():
+                    answer.set_exception(self._failure)
+
+    async def _converse(self) -> None:
+        """Start a process, and pass on its answers until it dies."""
+        reader, writer = await asyncio.open_connection(sock=self._spawn(), limit=_BUFFER)
+        try:
+            writer.write(frame(self._options.model_dump_json()))
+            if await _receive(reader) is None:
+                raise OSError(f"it ended at once with status {self._stop()}")
+            self._writer = writer
+            self._warm.set()
+            for request, _ in self.jobs:
+                writer.write(request)
+            while (message := await _receive(reader)) is not None:
+                self._settle(_decode(message))
+        finally:
+            self._writer = None
+            with suppress(RuntimeError):
+                writer.transport.abort()
+
+    def _spawn(self) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            for end in (ours, theirs):
+                with suppress(OSError):
+                    end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER)
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", "from pipelines.extract.worker import main; main()"],
+                stdin=theirs.fileno(),
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+                process_group=0,  # out of reach of the terminal's Ctrl-C
+            )
+        return ours
+
+    def _stop(self) -> int | None:
+        if not self._process:
+            return None
+        self._process.kill()
+        return self._process.wait()
+
+    def _settle(self, answer: Answer) -> None:
+        if (waiting := self.jobs.popleft()[1]).done():
+            return
+        if isinstance(answer, Page):
+            waiting.set_result(answer)
+        else:
+            waiting.set_exception(Unreadable(*answer))
+
+
+def _decode(message: bytes) -> Answer:
+    try:
+        return _ANSWER.decode(message)
+    except DecodeError as error:
+        return "unparseable", f"its extractor made a faulty page: {error}"
+
+
+async def _receive(reader: asyncio.StreamReader) -> bytes | None:
+    try:
+        return await reader.readexactly(LENGTH.unpack(await reader.readexactly(LENGTH.size))[0])
+    except (asyncio.IncompleteReadError, ConnectionError):
+        return None

@@ -1,0 +1,144 @@
+"""Keeping the index in step with the repository's log.
+
+The index stores the number of the last change that it holds. A live crawl, the start after a crash and a reindex all
+read on from that number through the same code, so nothing ever needs repair.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+import invindex
+from invindex import DamageError
+from invindex.storage.store import Transaction
+from invindex.storage.table import pack, unpack
+from pipelines.boilerplate.template import SAMPLE, Specimen, Template, differs, learn
+from pipelines.items.urls import site_of
+from pipelines.linkgraph.graph import LinkGraph
+from pipelines.repository import repository as tables
+from pipelines.repository.folder import DataFolder
+from pipelines.repository.repository import MEMBERS, RECORDS, SITES, TEMPLATES, Repository, ids, site_key
+from pipelines.repository.writer import editing
+
+if TYPE_CHECKING:
+    from invindex import Writer
+
+BUDGET = 24 << 20  # bytes of text that wait for a barrel: less than the library's, as a crawl needs memory too
+STEP = 250  # changes between two looks at what else there is to do
+LINK_GROWTH = 1.0  # during a run, the link pass waits until this share of the pages have new links
+LINK_DRIFT = 0.01  # at its end, until the run's changes and the new links come to this share, which pays for a pass
+SMALL = 10_000  # pages for which a pass is too cheap to put off
+RELOGGED = 10_000  # pages in one transaction, which holds what it writes in memory
+
+
+@contextmanager
+def indexing(folder: DataFolder, afresh: bool = False) -> Iterator["Indexer"]:
+    """The caller holds the folder's lock. With `afresh`, the old index serves until the block ends."""
+    with invindex.Index(folder.index) as index, index.rebuild() if afresh else index.writer(BUDGET) as writer:
+        if writer.checkpoint > folder.repository.totals().head:
+            raise DamageError(f"the index in {folder.index} is newer than the repository: run `firkin reindex`")
+        yield Indexer(folder.repository, writer)
+
+
+class Indexer:
+    def __init__(self, repository: Repository, writer: "Writer") -> None:
+        self._repository, self._writer = repository, writer
+        self._rested = 0.0  # when the next link pass may start
+        self._changes = 0  # taken from the log since they last paid for one
+        if not writer.checkpoint:
+            with repository.store.write() as txn, editing(txn) as editor:
+                editor.totals.relinks, editor.totals.linked = editor.totals.pages, 0
+
+    def invert(self) -> int:
+        """Turn some of the logged changes into hitlists. Gives the number that still wait."""
+        with self._repository.read() as txn:
+            changes = [RECORDS.get(txn, pack(id)) for _, id in self._unread(txn)]
+        for site in {site_of(record.url) for record in changes if record}:
+            self._learn(site_key(site), only_if_doubled=True)
+        with self._repository.read() as txn:
+            templates: dict[str, Template] = {}
+            for key, id in self._unread(txn):
+                record = RECORDS.get(txn, pack(id))
+                if record and record.indexed and (page := tables.PAGES.get(txn, pack(id))):
+                    if (site := site_of(record.url)) not in templates:
+                        templates[site] = TEMPLATES.get(txn, site_key(site)) or Template()
+                    page.hashes = tables.HASHES.get(txn, pack(id)) or b""
+                    document = templates[site].document(page)
+                    self._writer.add(replace(document, id=id, aliases=record.aliases, fields=record.fields))
+                else:
+                    self._writer.delete(id)
+                self._writer.checkpoint, self._changes = unpack(key), self._changes + 1
+            return tables.totals(txn).head - self._writer.checkpoint
+
+    def commit(self) -> None:
+        """Write the hitlists so far into a barrel, where searches see them."""
+        self._writer.commit()
+        totals = self._repository.totals()
+        if totals.relinks > max(LINK_GROWTH * totals.linked, 100) and time.monotonic() > self._rested:
+            self._link()
+
+    def settle(self, patient: bool = False) -> None:
+        """Bring templates, hitlists and links up to date. A `patient` caller will ask again, so links may wait."""
+        with self._repository.read() as txn:
+            changed = [key for key, site in SITES.items(txn) if site.changes]
+        for key in changed:
+            self._learn(key, only_if_doubled=False)
+        while self.invert():
+            pass
+        self._writer.commit()
+        totals = self._repository.totals()
+        paid = totals.pages < SMALL or totals.relinks + self._changes > LINK_DRIFT * totals.pages
+        if totals.relinks > 0 and paid and (not patient or time.monotonic() > self._rested):
+            self._link()
+            self._changes = 0
+
+    def ranks(self, seeds: list[int]) -> list[tuple[int, float]]:
+        """PageRank on the graph so far, for ordering a crawl."""
+        with self._repository.read() as txn:
+            graph = LinkGraph(txn, self._repository.store.folder, unfetched=True)
+            return list(zip(graph.ids.tolist(), graph.ranks(seeds).tolist(), strict=True))
+
+    def _unread(self, txn: Transaction) -> list[tuple[bytes, int]]:
+        return list(islice(tables.LOG.items(txn, start=pack(self._writer.checkpoint + 1)), STEP))
+
+    def _learn(self, key: bytes, only_if_doubled: bool) -> None:
+        """Learn a site's template again, and log the pages that read differently under the new one."""
+        with self._repository.read() as txn:
+            site = SITES.get(txn, key)
+            if not site or (only_if_doubled and site.pages < max(2 * site.learnt, 4)):
+                return
+            old = TEMPLATES.get(txn, key) or Template()
+            new = learn([page for _, page in islice(_specimens(txn, key), SAMPLE)])
+            affected = [id for id, page in _specimens(txn, key) if differs(old, new, page)] if new != old else []
+        # The template comes last, so after a crash it is learnt again, and the same pages are logged.
+        for first in range(0, len(affected), RELOGGED):
+            with self._repository.store.write() as txn, editing(txn) as editor:
+                for id in affected[first : first + RELOGGED]:
+                    if record := RECORDS.get(txn, pack(id)):
+                        editor.log(record)
+        with self._repository.store.write() as txn:
+            TEMPLATES.put(txn, key, new)
+            now = SITES.get(txn, key) or site
+            SITES.put(txn, key, replace(now, changes=now.changes - site.changes, learnt=site.pages))
+
+    def _link(self) -> None:
+        began = time.monotonic()
+        with self._repository.read() as txn:
+            seen = tables.totals(txn)
+            self._writer.set_inlinks(LinkGraph(txn, self._repository.store.folder).inlinks())
+        self._writer.commit()
+        with self._repository.store.write() as txn, editing(txn) as editor:
+            editor.totals.relinks -= seen.relinks
+            editor.totals.linked = seen.pages
+        self._rested = time.monotonic() + 20 * (time.monotonic() - began)
+
+
+def _specimens(txn: Transaction, site: bytes) -> Iterator[tuple[int, Specimen]]:
+    """A site's pages in docID order, which is a random order that no crawl can change."""
+    for id in ids(MEMBERS, txn, site):
+        if record := RECORDS.get(txn, pack(id)):
+            yield id, Specimen(record.url, record.title, tables.HASHES.get(txn, pack(id)) or b"")

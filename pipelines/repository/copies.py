@@ -1,0 +1,106 @@
+"""Which of a page's URLs is shown.
+
+Copies, canonical links and redirects tie URLs into a family. Who stands for whom depends only on the family as it is
+now, never on the order of arrival, so a copy takes over by itself when its original changes or goes.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+
+from invindex.analysis.urls import version
+from invindex.storage.store import Transaction
+from invindex.storage.table import pack
+from pipelines.items.urls import site_of
+from pipelines.repository.record import Record, Verdict
+from pipelines.repository.repository import COPIES, POINTERS, RECORDS, ids
+
+
+def family(txn: Transaction, id: int) -> dict[int, Record]:
+    members: dict[int, Record] = {}
+    seen, fingerprints, waiting = {0, id}, {0}, [id]
+    while waiting:
+        kin = list(ids(POINTERS, txn, pack(id := waiting.pop())))
+        if record := RECORDS.get(txn, pack(id)):
+            members[id] = record
+            kin.append(record.target)
+            if record.fingerprint not in fingerprints:
+                fingerprints.add(record.fingerprint)
+                kin += ids(COPIES, txn, pack(record.fingerprint))
+        waiting += set(kin) - seen
+        seen.update(kin)
+    return members
+
+
+def elect(members: Mapping[int, Record]) -> dict[int, int]:
+    """Each member's leader: a usable canonical link, then the preferred version, then the shortest URL. 0 for none."""
+    copies: defaultdict[int, list[Record]] = defaultdict(list)
+    for record in members.values():
+        if record.verdict == Verdict.PAGE:
+            copies[record.fingerprint].append(record)
+    choices = {fingerprint: _choice(group, members) for fingerprint, group in copies.items()}
+
+    def leader(page: Record) -> int:
+        path: list[Record] = []
+        while (page := choices[page.fingerprint]) not in path:
+            path.append(page)
+        return _best(path[path.index(page) :]).id  # pages may name each other in a ring
+
+    return {id: leader(page) if (page := _arrive(id, members.get)) else 0 for id in members}
+
+
+def leaf_leader(txn: Transaction, new: Record) -> int | None:
+    """The leader of a record that is about to join and changes no other's, or None if that takes an election.
+
+    Nearly every page is such a leaf. Without this, each would cost as much as its family, which can be a whole site.
+    """
+    if any(id != new.id for id in ids(POINTERS, txn, pack(new.id))):
+        return None
+    lookup = partial(_stored, txn)
+    target = _arrive(new.target, lookup) if new.target != new.id else None
+    if new.verdict != Verdict.PAGE:
+        return target.leader if target and new.verdict == Verdict.REDIRECT else 0
+    if twin := lookup(next(ids(COPIES, txn, pack(new.fingerprint)), 0)):
+        leader = lookup(twin.leader)
+        no_vote = not new.target or (new.target != new.id and not (target and _credible(new, target)))
+        return leader.id if leader and no_vote and rank(leader.url) < rank(new.url) else None
+    return target.leader if target and _credible(new, target) else new.id
+
+
+def rank(url: str) -> tuple[int, int, str]:
+    return -version(url), len(url), url
+
+
+def _best(pages: Iterable[Record]) -> Record:
+    return min(pages, key=lambda page: rank(page.url))
+
+
+def _stored(txn: Transaction, id: int) -> Record | None:
+    return RECORDS.get(txn, pack(id))
+
+
+def _choice(copies: list[Record], members: Mapping[int, Record]) -> Record:
+    named = [page for copy in copies if (page := _arrive(copy.target, members.get)) and _credible(copy, page)]
+    return _best(named or copies)
+
+
+def _arrive(id: int, lookup: Callable[[int], Record | None]) -> Record | None:
+    """The page at the end of any redirects."""
+    passed = set()
+    while id not in passed and (record := lookup(id)):
+        if record.verdict != Verdict.REDIRECT:
+            return record if record.verdict == Verdict.PAGE else None
+        passed.add(id)
+        id = record.target
+    return None
+
+
+def _credible(page: Record, canonical: Record) -> bool:
+    """A careless theme names the home page as canonical on every page. Obeying it would empty the site."""
+    path, above = _folder_path(page.url), _folder_path(canonical.url)
+    below = site_of(page.url) == site_of(canonical.url) and path.startswith(above) and path != above
+    return not below or page.title == canonical.title
+
+
+def _folder_path(url: str) -> str:
+    return url.split("://", 1)[-1].partition("?")[0].removesuffix("index.html").rstrip("/") + "/"

@@ -1,0 +1,82 @@
+"""The one folder that holds everything. It has one writer and any number of readers."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from invindex import BusyError, InputError, WriteError
+from pipelines.repository.bans import Bans
+from pipelines.repository.commands import Note
+from pipelines.repository.repository import Repository
+from pipelines.repository.spool import Mailbox
+
+SUPERVISED, WANTED = "lock.supervised", "lock.wanted"
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+        self.index = self.path / "index"
+        self.frontier = self.path / "frontier"
+        self.repository = Repository(self.path / "repository")
+        self.notes = Mailbox[Note](self.path / "notes", Note)
+        self.submitted = Mailbox[list[str]](self.path / "submitted", list[str])  # URLs for a crawl to fetch
+
+    def existing(self) -> "DataFolder":
+        """For commands that only make sense after a crawl."""
+        if not self.repository.store.exists():
+            remedy = "run this on a shard's machine" if os.environ.get("REDIS_URL") else "crawl first"
+            raise InputError(f"there is no Firkin data in {self.path}: {remedy}, or name a folder with --data")
+        return self
+
+    def bans(self) -> Bans:
+        with self.repository.read() as txn:
+            return Bans.load(txn)
+
+    def disk_use(self) -> dict[str, int]:
+        """Bytes in each store."""
+        files = {name: self.path / name / "current/data.mdb" for name in ("repository", "index", "frontier")}
+        return {name: file.stat().st_size if file.exists() else 0 for name, file in files.items()}
+
+    def lock(self, name: str = "lock") -> IO[bytes]:
+        """The right to write, until the file is closed or its process ends. Other names are signals: see `borrow`."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            file = (self.path / name).open("ab")
+        except OSError as error:
+            reason = "it is a file" if self.path.is_file() else error.strerror
+            raise WriteError(f"could not write to the data folder {self.path}: {reason}") from error
+        for _ in range(10):  # `locked` holds it for an instant, and a killed writer's children for a few more
+            if _take(file, fcntl.LOCK_EX):
+                return file
+            time.sleep(0.02)
+        file.close()
+        raise BusyError(f"the data folder {self.path} is in use by another crawl or command")
+
+    def locked(self, name: str = "lock") -> bool:
+        try:
+            with (self.path / name).open("rb") as file:
+                return not _take(file, fcntl.LOCK_SH)
+        except FileNotFoundError:
+            return False
+
+    @contextmanager
+    def borrow(self) -> Iterator[None]:
+        """The lock, which a supervised crawl gives up for as long as it is wanted."""
+        with self.lock(WANTED):
+            while self.locked(SUPERVISED) and self.locked():
+                time.sleep(0.1)
+            with self.lock():
+                yield
+
+
+def _take(file: IO[bytes], mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

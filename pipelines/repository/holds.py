@@ -1,0 +1,107 @@
+"""Deciding staged changes. One bad night must not empty an index.
+
+A change that would take a page out of the index waits, with the old copy still served, until a run or a window ends.
+If a site would then lose many pages at once, its losses are held until they mend or the operator accepts them.
+"""
+
+from collections import defaultdict
+from itertools import groupby
+
+from msgspec import Struct
+
+from invindex.storage.store import Transaction
+from invindex.storage.table import pack
+from pipelines.repository.copies import rank
+from pipelines.repository.record import Record, Verdict
+from pipelines.repository.repository import COPIES, RECORDS, SITES, STAGED, Staged, ids, site_key
+from pipelines.repository.writer import Editor
+
+
+class Guard(Struct, frozen=True):
+    """Losses are held when they are at least `pages`, and over `share` of the site."""
+
+    pages: int = 10
+    share: float = 0.3
+
+
+class Losses(Struct):
+    """What a site stands to lose."""
+
+    site: str
+    pages: int  # that it has now
+    ids: list[int]
+
+    def __str__(self) -> str:
+        return (
+            f"{self.site} would lose {len(self.ids):,} of its {self.pages:,} pages, so those changes are held; "
+            "if they are right, run `firkin accept`"
+        )
+
+
+def losses(txn: Transaction) -> list[Losses]:
+    return [losses for losses, _ in _weigh(txn) if losses.ids]
+
+
+def decide(editor: Editor, guard: Guard, skip: frozenset[str] = frozenset()) -> list[Losses]:
+    """Apply or hold the staged changes of every site but those to `skip`, and give what is held."""
+    found = []
+    for site, staged in _weigh(editor.txn):
+        if site.site in skip:
+            continue
+        many = len(site.ids) >= guard.pages and len(site.ids) > guard.share * site.pages
+        # What is held stays so until it is seen again, however few are left.
+        held = {*(site.ids if many else ()), *(id for id, was_held in staged.items() if was_held)}
+        for id, was_held in staged.items():
+            key = site_key(site.site) + pack(id)
+            if not was_held and (row := STAGED.get(editor.txn, key)):
+                if id in held:
+                    STAGED.put(editor.txn, key, Staged(row.change, held=True))
+                else:
+                    editor.put(row.change)
+        found += [Losses(site.site, site.pages, sorted(held))] if held else []
+    return found
+
+
+def accept(editor: Editor, site: str) -> None:
+    """Apply what is held for one site, or with "" for all."""
+    for key in list(STAGED.keys(editor.txn, site_key(site) if site else b"")):
+        if (staged := STAGED.get(editor.txn, key)) and staged.held:
+            editor.put(staged.change)
+
+
+def _weigh(txn: Transaction) -> list[tuple[Losses, dict[int, bool]]]:
+    """For each site, its losses, and whether each of its staged changes is held."""
+    found = []
+    rows = ((key[:8], RECORDS.get(txn, key[8:]), row.change.record, row.held) for key, row in STAGED.items(txn))
+    for key, group in groupby(rows, lambda row: row[0]):
+        changes = [(old, new, held) for _, old, new, held in group if old]
+        # Different pages that have come to the same end have met a wall.
+        pages_by_end = defaultdict(set)
+        for old, new, _ in changes:
+            pages_by_end[_end(old, new)].add(old.digest if new.title == old.title else old.title)
+        lost = [
+            new.id for old, new, held in changes if held or _lost(txn, old, new, len(pages_by_end[_end(old, new)]) > 1)
+        ]
+        if site := SITES.get(txn, key):
+            found.append((Losses(site.name, site.pages, lost), {new.id: held for _, new, held in changes}))
+    return found
+
+
+def _end(old: Record, new: Record) -> tuple[str, object]:
+    if new.target not in (0, new.id, old.target):
+        return "points to", new.target
+    return ("reads", new.digest) if new.title == old.title else ("is titled", new.title)
+
+
+def _lost(txn: Transaction, old: Record, new: Record, walled: bool) -> bool:
+    if not old.indexed:
+        return False
+    if new.verdict in (Verdict.REMOVED, Verdict.NOINDEX) or walled:
+        return True
+    target = RECORDS.get(txn, pack(new.target))
+    if new.verdict == Verdict.REDIRECT:
+        return not (target and target.verdict == Verdict.PAGE and target.title == old.title)  # else it only moved
+    if target and new.target not in (new.id, old.target):
+        return target.verdict == Verdict.PAGE
+    copies = (RECORDS.get(txn, pack(id)) for id in ids(COPIES, txn, pack(new.fingerprint)))
+    return any(copy and copy.url not in old.aliases and rank(copy.url) < rank(new.url) for copy in copies)

@@ -1,0 +1,178 @@
+"""Writing to the repository, with its sets, counts and log kept in step."""
+
+import time
+from array import array
+from bisect import insort
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+from xxhash import xxh3_64_digest
+
+from invindex.storage.store import Transaction
+from invindex.storage.table import pack
+from pipelines.items.urls import site_of
+from pipelines.repository import repository as tables
+from pipelines.repository.bans import Bans
+from pipelines.repository.copies import elect, family, leaf_leader, rank
+from pipelines.repository.record import Change, Record, Verdict
+from pipelines.repository.repository import COPIES, RECORDS, SITES, STAGED, Site, Staged, ids, site_key
+
+MOST_ALIASES = 1000  # a login page can have as many as the site has URLs
+
+
+@contextmanager
+def editing(txn: Transaction) -> Iterator["Editor"]:
+    editor = Editor(txn)
+    yield editor
+    editor.close()
+
+
+class Editor:
+    """The changes of one transaction."""
+
+    def __init__(self, txn: Transaction) -> None:
+        self.txn = txn
+        self.totals = tables.totals(txn)
+        self._pages_before = self.totals.pages
+        self._bans = Bans.load(txn)
+        self._unsettled: set[int] = set()  # docIDs whose family needs an election
+
+    def submit(self, change: Change) -> bool:
+        """Put a change that a crawl saw, or stage it if it may be damage. False if the page reads as it did."""
+        new, old = change.record, RECORDS.get(self.txn, pack(change.record.id))
+        if old and old.indexed and self._suspect(old, change):
+            STAGED.put(self.txn, _staged_key(new), Staged(change))
+            return True
+        return self.put(change)
+
+    def put(self, change: Change) -> bool:
+        """Apply a change now. False if the page reads as it did."""
+        STAGED.delete(self.txn, _staged_key(change.record))
+        return self.rewrite(change)
+
+    def rewrite(self, change: Change) -> bool:
+        """The same, but whatever is staged for the page stays staged."""
+        new, key = change.record, pack(change.record.id)
+        old = RECORDS.get(self.txn, key)
+        if (not old) if new.verdict == Verdict.REMOVED else self._bans.cover(new.url):
+            return False
+        self._store_content(key, change)
+        if old:
+            new = replace(new, leader=old.leader, aliases=old.aliases, logged=old.logged)
+        if not old or _as_elected(old) != _as_elected(new):
+            new = self._retie(old, new)
+        self._save(old, new)
+        return not old or (old.verdict, old.digest) != (new.verdict, new.digest)
+
+    def ban(self, pattern: str) -> None:
+        tables.BANS.put(self.txn, xxh3_64_digest(pattern.encode()), pattern)
+        self._bans = Bans.load(self.txn)
+        for record in [record for _, record in RECORDS.items(self.txn) if self._bans.cover(record.url)]:
+            self.put(Change(Record(record.id, record.url, Verdict.REMOVED, time.time())))
+
+    def unban(self, pattern: str) -> None:
+        tables.BANS.delete(self.txn, xxh3_64_digest(pattern.encode()))
+        self._bans = Bans.load(self.txn)
+
+    def log(self, record: Record) -> None:
+        """Save a record as the newest change, so that it is indexed again."""
+        tables.LOG.delete(self.txn, pack(record.logged))
+        self.totals.head += 1
+        tables.LOG.put(self.txn, pack(self.totals.head), record.id)
+        RECORDS.put(self.txn, pack(record.id), replace(record, logged=self.totals.head))
+
+    def close(self) -> None:
+        while self._unsettled:
+            members = family(self.txn, self._unsettled.pop())
+            self._unsettled.difference_update(members)
+            self._seat(members, elect(members))
+        tables.TOTALS.put(self.txn, b"", self.totals)
+        if self.totals.pages != self._pages_before:
+            tables.GROWTH.put(self.txn, pack(int(time.time()) // 10 * 10), self.totals.pages)
+
+    def _suspect(self, old: Record, change: Change) -> bool:
+        """Whether the page would leave the index. The first to meet a login wall only seems to be rewritten."""
+        new = change.record
+        if new.verdict != Verdict.PAGE or new.title != old.title or new.target not in (0, old.target, new.id):
+            return True
+        if new.digest == old.digest:
+            return False
+        blocks = set(array("Q", tables.HASHES.get(self.txn, pack(old.id)) or b""))
+        rewritten = 2 * len(blocks.intersection(array("Q", change.hashes))) <= len(blocks)
+        return rewritten or any(id != new.id for id in ids(COPIES, self.txn, pack(new.fingerprint)))
+
+    def _store_content(self, key: bytes, change: Change) -> None:
+        links = [tables.TARGETS.get(self.txn, key) or b"", tables.ANCHORS.blobs.get(self.txn, key) or b""]
+        self.totals.relinks += links != [change.targets, change.anchors]
+        for table, value in (
+            (tables.TARGETS, change.targets),
+            (tables.ANCHORS.blobs, change.anchors),
+            (tables.HASHES, change.hashes),
+            (tables.PAGES.blobs, change.page),
+            (tables.RESPONSES.blobs, change.response),
+        ):
+            if not value:
+                table.delete(self.txn, key)
+            elif table.get(self.txn, key) != value:
+                table.put(self.txn, key, value)
+
+    def _retie(self, old: Record | None, new: Record) -> Record:
+        """Enter a record in the sets that tie families, and see to its leader."""
+        if old:
+            COPIES.delete(self.txn, pack(old.fingerprint, old.id))
+            tables.POINTERS.delete(self.txn, pack(old.target, old.id))
+        twin = next(ids(COPIES, self.txn, pack(old.fingerprint)), 0) if old else 0
+        leader = None if twin else leaf_leader(self.txn, new)
+        if new.fingerprint:
+            COPIES.put(self.txn, pack(new.fingerprint, new.id), None)
+        if new.target:
+            tables.POINTERS.put(self.txn, pack(new.target, new.id), None)
+        if leader is None or (old and (old.leader, old.verdict, old.url) != (leader, new.verdict, new.url)):
+            self._unsettled |= {new.id, twin, old.target if old else 0} - {0}
+            return new
+        if not old and leader != new.id and (shown := RECORDS.get(self.txn, pack(leader))):
+            self.totals.relinks += 1
+            if new.verdict == Verdict.PAGE:
+                aliases = list(shown.aliases)
+                insort(aliases, new.url, key=rank)
+                self._save(shown, replace(shown, aliases=aliases[:MOST_ALIASES]))
+        return replace(new, leader=leader)
+
+    def _seat(self, members: dict[int, Record], leaders: dict[int, int]) -> None:
+        aliases: dict[int, list[str]] = {}
+        for record in members.values():
+            if record.verdict == Verdict.PAGE and leaders[record.id] != record.id:
+                aliases.setdefault(leaders[record.id], []).append(record.url)
+        for id, old in members.items():
+            new = replace(old, leader=leaders[id], aliases=sorted(aliases.get(id, []), key=rank)[:MOST_ALIASES])
+            if new != old:
+                self.totals.relinks += old.leader not in (0, new.leader) or new.leader not in (id, old.leader)
+                self._save(old, new)
+
+    def _save(self, old: Record | None, new: Record) -> None:
+        if _as_indexed(old) == _as_indexed(new):
+            RECORDS.put(self.txn, pack(new.id), new)
+            return
+        self.log(new)
+        growth = new.indexed - bool(old and old.indexed)
+        self.totals.pages += growth
+        key = site_key(name := site_of(new.url))
+        site = SITES.get(self.txn, key) or Site(name)
+        SITES.put(self.txn, key, replace(site, pages=site.pages + growth, changes=site.changes + 1))
+        if new.indexed:
+            tables.MEMBERS.put(self.txn, key + pack(new.id), None)
+        else:
+            tables.MEMBERS.delete(self.txn, key + pack(new.id))
+
+
+def _as_elected(record: Record) -> object:
+    return record.verdict, record.fingerprint, record.target, record.url, record.title
+
+
+def _as_indexed(record: Record | None) -> object:
+    return (record.url, record.digest, record.aliases) if record and record.indexed else None
+
+
+def _staged_key(record: Record) -> bytes:
+    return site_key(site_of(record.url)) + pack(record.id)

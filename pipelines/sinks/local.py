@@ -1,0 +1,170 @@
+"""The writing side of a data folder: it commits pages, obeys notes and keeps the indexer going."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from invindex.storage.store import Transaction
+from invindex.storage.table import pack
+from pipelines.indexer.process import IndexerProcess
+from pipelines.items.page import Page
+from pipelines.repository import commands
+from pipelines.repository.commits import Batcher, Committer
+from pipelines.repository.folder import DataFolder
+from pipelines.repository.holds import Guard, Losses, decide, losses
+from pipelines.repository.record import Change, Record, Verdict
+from pipelines.repository.repository import COPIES, RECORDS, ids
+from pipelines.repository.writer import Editor, editing
+
+R = TypeVar("R")
+
+BATCH = 64  # pages that make a commit at once
+BACKLOG = 2000  # changes by which the index may trail the repository
+PUBLISH_EVERY = 1.5  # seconds; each barrel costs a merge later
+
+
+class Collection:
+    """A `Sink` that holds the folder's lock from the moment that it is made."""
+
+    def __init__(self, folder: DataFolder) -> None:
+        self.folder, self._repository = folder, folder.repository
+        self._lock = folder.lock()
+        self.bans = folder.bans()
+        self._committer = Committer(self._repository.store)
+        self._batcher = Batcher(self._commit, BATCH)
+        self._indexer = IndexerProcess(folder, self._lock)
+        self._arriving: dict[int, int] = {}  # fingerprint: docID, for pages that are not committed yet
+        self._tasks: list[asyncio.Task[None]] = []
+        self._backlog = 0
+        self._logged, self._inverted, self._unpublished = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+    async def start(self, on_error: Callable[[BaseException], None]) -> None:
+        async def guarded(work: Callable[[], Coroutine[None, None, None]]) -> None:
+            try:
+                await work()
+            except Exception as error:
+                on_error(error)
+                self._tasks.clear()
+                self._inverted.set()
+
+        await self._indexer.start()
+        self._tasks = [asyncio.create_task(guarded(work)) for work in (self._invert, self._publish, self._read_notes)]
+        self._catch_up()  # on whatever a crash left in the log
+
+    async def close(self, settle: bool) -> None:
+        try:
+            await self._batcher.drain()
+            for task in self._tasks:
+                task.cancel()
+            if self._tasks and settle:
+                await self._indexer.call("settle")
+            elif self._tasks:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._flush(), 5)
+        finally:
+            await self._indexer.close()
+            self._committer.close()
+            self._lock.close()
+
+    async def seen(self, record: Record) -> bool:
+        with self._repository.read() as txn:
+            old = RECORDS.get(txn, pack(record.id))
+            if old and old.fingerprint == record.fingerprint:
+                return not old.indexed
+            if any(ids(COPIES, txn, pack(record.fingerprint))):
+                return True
+        return self._arriving.setdefault(record.fingerprint, record.id) != record.id
+
+    async def store(self, change: Change) -> bool:
+        try:
+            return await self._batcher.submit(change)
+        finally:
+            self._arriving.pop(change.record.fingerprint, None)
+
+    async def obey(self, note: commands.Note) -> None:
+        await self.edit(lambda editor: commands.obey(editor, note))
+        if (bans := self.folder.bans()).patterns != self.bans.patterns:
+            self.bans = bans
+        self._catch_up()
+
+    async def invert(self) -> None:
+        self._logged.set()
+        self._backlog += 1
+        while self._backlog > BACKLOG and self._tasks:
+            self._inverted.clear()
+            await self._inverted.wait()
+
+    def publish(self) -> None:
+        self._unpublished.set()
+
+    async def settle(self, patient: bool = True) -> None:
+        await self._indexer.call("settle", patient)
+
+    def holds(self, id: int) -> bool:
+        record = self._repository.record(id)
+        return record is not None and record.verdict != Verdict.REMOVED
+
+    async def losses(self) -> list[Losses]:
+        with self._repository.read() as txn:
+            return losses(txn)
+
+    async def decide(self, guard: Guard, skip: frozenset[str]) -> list[Losses]:
+        held = await self.edit(lambda editor: decide(editor, guard, skip))
+        self._catch_up()
+        return held
+
+    def pages(self) -> Iterator[tuple[Record, Page]]:
+        for _, id in sorted((record.fetched, record.id) for record in self._repository.records()):
+            if (record := self._repository.record(id)) and (page := self._repository.page(id)):
+                yield record, page
+
+    async def ranks(self, seeds: Sequence[int]) -> Mapping[int, float]:
+        return dict(await self._indexer.call("ranks", seeds))
+
+    async def edit(self, change: Callable[[Editor], R]) -> R:
+        def edit(txn: Transaction) -> R:
+            with editing(txn) as editor:
+                return change(editor)
+
+        return await self._committer.run(edit)
+
+    async def _commit(self, changes: list[Change]) -> list[bool]:
+        return await self.edit(lambda editor: list(map(editor.submit, changes)))
+
+    def _catch_up(self) -> None:
+        self._logged.set()
+        self._unpublished.set()
+
+    async def _invert(self) -> None:
+        while await self._logged.wait():
+            self._logged.clear()
+            self._backlog = await self._indexer.call("invert")
+            self._inverted.set()
+            if self._backlog:
+                self._logged.set()
+            else:
+                await asyncio.sleep(0.2)
+
+    async def _publish(self) -> None:
+        while await self._unpublished.wait():
+            self._unpublished.clear()
+            began = time.monotonic()
+            if await self._indexer.call("invert"):
+                self._catch_up()
+            await self._indexer.call("commit")
+            await asyncio.sleep(began + PUBLISH_EVERY - time.monotonic())
+
+    async def _flush(self) -> None:
+        while await self._indexer.call("invert"):
+            pass
+        await self._indexer.call("commit")
+
+    async def _read_notes(self) -> None:
+        while True:
+            for file, note in self.folder.notes.read():
+                await self.obey(note)
+                await self._flush()
+                file.unlink()  # tells its sender that searches now show it
+            await asyncio.sleep(0.2)

@@ -1,0 +1,102 @@
+"""Workers and shards as real processes, around a real Redis."""
+
+import asyncio
+
+import httpx
+import pytest
+import redis
+
+from crawler.cluster import streams
+from crawler.cluster.shard import Shard
+from crawler.cluster.streams import Crawled, Streams
+from invindex import Index, InputError
+from pipelines.repository.folder import DataFolder
+from pipelines.repository.record import Change
+from tests.project import Project, until
+from tests.redis_server import free_port
+from tests.web import Site, html, plain
+
+
+def keys(data):
+    with Index(data / "index") as index, index.searcher() as searcher:
+        return set(searcher.keys())
+
+
+def test_a_cluster_that_is_killed_in_parts_is_polite_and_ends_as_one_machine_would(tmp_path, redis_server, project):
+    site, slow, pushed = Site(), Site(), Site()
+    site.fill(120, "heron")
+    site.put(copy=site["/p1"], a=html('<a href="/p2">bittern</a>'), b=html('<a href="/copy">bittern</a>'))
+    slow["/robots.txt"] = plain("User-agent: *\nCrawl-delay: 0.25")
+    slow.fill(30)
+    pushed.put(a=html("heron"))
+    cluster = Project(tmp_path / "cluster", REDIS_URL=redis_server.url, FIRKIN_CLUSTER_TOKEN="token")
+    ports = [free_port(), free_port()]
+
+    def start_shard(n):
+        return cluster.start("firkin", "shard", "--number", n, "--of", 2, "--data", f"s{n}", "--port", ports[n])
+
+    try:
+        workers = [cluster.start(*cluster.crawl_command(site, slow, concurrency=4)) for _ in range(2)]
+        until(lambda: all("Waiting for a shard" in worker.said() for worker in workers))
+        shards = [start_shard(0), start_shard(1)]
+        until(lambda: len(site.hits) > 40)
+        cluster.kill(shards[1])
+        redis_server.kill()
+        redis_server.start()
+        start_shard(1)
+        with redis.Redis.from_url(redis_server.url) as client:
+            client.lpush("web:start_urls", pushed.url, "nonsense")
+        assert [cluster.finish(worker).status for worker in workers] == [0, 0]
+        assert min(slow.gaps()) >= 0.25 and len(set(slow.asked)) == len(slow.asked) == 33
+
+        del slow["/robots.txt"]
+        assert project.crawl(site, slow, pushed, concurrency=4).status == 0
+        whole = keys(project.data)
+        until(lambda: all(keys(cluster.folder / f"s{n}") == {key for key in whole if key % 2 == n} for n in (0, 1)))
+
+        port, urls = free_port(), ",".join(f"http://127.0.0.1:{port}" for port in ports)
+        front = cluster.start("firkin", "serve", "--shards", urls, "--port", port)
+        until(lambda: "Search at" in front.said())
+
+        def found(query):
+            reply = httpx.get(f"http://127.0.0.1:{port}/api/search", params={"q": query}, timeout=60).json()
+            return [(result["url"], round(result["score"], 2)) for result in reply.get("results", [])]
+
+        expected = [(result.url, round(result.score, 2)) for result in project.search("bittern")]
+        assert len(expected) == 4 and until(lambda: found("bittern") == expected)
+        assert cluster.firkin("remove", site.url + "/p2").status == 0
+        until(lambda: len(found("bittern")) == 3)
+    finally:
+        cluster.close()
+
+
+@pytest.mark.anyio
+async def test_a_shard_that_does_not_fit_is_refused(redis_client, tmp_path):
+    async def join(name, number, of):
+        await Shard(redis_client, DataFolder(tmp_path / name), number, of).register()
+
+    await join("a", 0, 2)
+    with pytest.raises(InputError, match="has 2 shards, so a shard with --of 3"):
+        await join("b", 1, 3)
+    with pytest.raises(InputError, match="another data folder is shard 0"):
+        await join("c", 0, 2)
+    with pytest.raises(InputError, match="counts from 0"):
+        await join("d", 2, 2)
+    (tmp_path / "a").rename(tmp_path / "e")
+    (tmp_path / "e/lock").unlink()
+    with pytest.raises(InputError, match="holds shard 0 of 2, not 1 of 2"):
+        await join("e", 1, 2)
+
+
+@pytest.mark.anyio
+async def test_a_dead_shard_stops_its_senders_and_does_not_fill_redis(redis_client, monkeypatch):
+    monkeypatch.setattr(streams, "LONGEST", 5)
+    sender, message = Streams(redis_client, 2), Crawled(Change.of_removal("http://a.test/"))
+    await sender.send([message] * 5)
+    await redis_client.delete(streams.stream(0))
+    waiting = asyncio.ensure_future(sender.send([message]))
+    await asyncio.sleep(0.3)
+    assert await sender.lengths() == [0, 5]
+    await redis_client.delete(streams.stream(1))
+    await waiting
+    assert await sender.lengths() == [1, 1]

@@ -1,0 +1,230 @@
+"""One suite for every frontier."""
+
+import asyncio
+import math
+import time
+
+import pytest
+from msgspec.structs import replace
+
+from crawler.frontier.entry import State, Target, Visit, host_id, key_of, robots_target
+from crawler.frontier.lmdb.frontier import LmdbFrontier
+from crawler.frontier.offers import Links
+from crawler.frontier.protocol import Pace, Report
+from crawler.frontier.redis.frontier import RedisFrontier
+
+pytestmark = pytest.mark.anyio
+
+CASH = {"cash": 1.0}
+FREE = Pace(pause=0, delay=0, connections=8)
+A, B = "http://a.test/", "http://b.test/"
+
+
+@pytest.fixture(params=["lmdb", "redis"])
+def make(request, tmp_path, anyio_backend):
+    """Each call gives a new, unopened frontier over the same data."""
+    if request.param == "redis":
+        client = request.getfixturevalue("redis_client")
+        return lambda: RedisFrontier(client)
+    return lambda: LmdbFrontier(tmp_path / "frontier")
+
+
+@pytest.fixture
+async def frontier(make):
+    frontier = make()
+    await frontier.open(CASH)
+    yield frontier
+    await frontier.close()
+
+
+def links(*urls, again=False, **updates):
+    return Links([Target(key_of(url), url) for url in urls], updates, again)
+
+
+def report(lease, *links, **changes):
+    return Report(lease, replace(lease.entry, **{"state": State.DONE, **changes}), links)
+
+
+async def take(frontier):
+    (lease,) = (await frontier.lease(1)).leases
+    return lease
+
+
+async def urls(frontier, count=10):
+    return [lease.entry.url for lease in (await frontier.lease(count)).leases]
+
+
+async def drain(frontier):
+    order = []
+    while leases := (await frontier.lease(1)).leases:
+        order.append(leases[0].entry.url)
+        await frontier.finish([report(leases[0])])
+    return order
+
+
+async def signals(frontier, url):
+    return (await frontier.get([key_of(url)]))[0].signals
+
+
+async def test_the_richest_goes_first_across_hosts_and_ties_go_in_order(frontier):
+    await frontier.offer([links(A + "z", A + "y", B + "rich", A + "debt", B + "x", cash=[1, 1, 5, -1, 1])])
+    assert await drain(frontier) == [B + "rich", A + "z", A + "y", B + "x", A + "debt"]
+
+
+async def test_cash_adds_up_on_a_queued_url(frontier):
+    await frontier.offer([links(A + "1", A + "2", cash=[3, 2])])
+    await frontier.offer([links(A + "2", cash=1), links(A + "2", cash=1)])
+    assert await signals(frontier, A + "2") == {"cash": 4}
+    assert await drain(frontier) == [A + "2", A + "1"]
+
+
+async def test_each_signal_merges_by_its_rule_and_a_revisit_pays_nothing_twice(frontier):
+    await frontier.offer([links(A, cash=2, depth=3)])
+    await frontier.offer([links(A, cash=1, depth=1, again=True), links(A, depth=2)])
+    assert await signals(frontier, A) == {"cash": 2, "depth": 1}
+    await frontier.offer([links(A, cash=3, again=True)])
+    assert (await signals(frontier, A))["cash"] == 3
+
+
+async def test_a_url_is_seen_once_however_it_is_spelled(frontier):
+    await frontier.offer([links(A + "doc"), links("http://A.test:80/%64oc?utm_source=x")])
+    assert await drain(frontier) == [A + "doc"]
+    await frontier.offer([links(A + "doc", cash=1)])
+    assert await drain(frontier) == [] and await signals(frontier, A + "doc") == {"cash": 1}
+
+
+async def test_spellings_of_a_host_share_one_connection(frontier):
+    await frontier.offer([links(A, "https://www.a.test/", "http://a.test.:8080/", B)])
+    assert await urls(frontier) == [A, B]
+
+
+async def test_a_connection_is_free_before_its_lease_ends(frontier):
+    await frontier.offer([links(*(A + str(n) for n in range(6)))])
+    await frontier.release(await take(frontier), Pace(0, 0, 3))
+    turn = await frontier.lease(10)
+    assert [lease.entry.url for lease in turn.leases] == [A + "1", A + "2", A + "3"]
+    assert (turn.leased, turn.queued, turn.wait) == (4, 6, math.inf)
+
+
+async def test_a_pause_holds_its_own_host_only(frontier):
+    await frontier.offer([links(A + "1", A + "2", cash=9), links(B, cash=1)])
+    await frontier.release(await take(frontier), Pace(60, 0, 1))
+    turn = await frontier.lease(10)
+    assert [lease.entry.url for lease in turn.leases] == [B] and 50 < turn.wait <= 60
+
+
+async def test_a_host_is_ready_when_its_pause_is_over(frontier):
+    await frontier.offer([links(A + "1", A + "2")])
+    lease, began = await take(frontier), time.time()
+    await frontier.release(lease, Pace(0.1, 0, 1))
+    while not (turn := await frontier.lease(1)).leases:
+        await asyncio.sleep(turn.wait)
+    assert time.time() - began >= 0.1
+
+
+async def test_a_short_pause_does_not_cut_a_long_one(frontier):
+    await frontier.offer([links(*(A + str(n) for n in range(4)))])
+    await frontier.release(await take(frontier), FREE)
+    first, second = (await frontier.lease(2)).leases
+    await frontier.release(first, Pace(60, 0, 8))
+    await frontier.release(second, FREE)
+    assert await urls(frontier) == []
+
+
+async def test_leases_are_spaced_by_the_delay_unless_the_host_was_not_asked(frontier):
+    await frontier.offer([links(*(A + str(n) for n in range(4)))])
+    await frontier.release(await take(frontier), Pace(0, 60, 8))
+    (unasked,) = (await frontier.lease(10)).leases
+    await frontier.release(unasked, None)
+    assert await urls(frontier) == [A + "2"]
+
+
+async def test_a_queued_robots_txt_goes_first_and_holds_its_host(frontier):
+    await frontier.offer([links(A + "1", A + "2", cash=9), Links([robots_target(A)])])
+    robots = await take(frontier)
+    await frontier.release(robots, FREE)
+    assert robots.entry.url == A + "robots.txt" and await urls(frontier) == []
+    await frontier.finish([report(robots)])
+    assert await urls(frontier) == [A + "1", A + "2"]
+
+
+async def test_a_redirected_robots_txt_waits_its_turn_abroad_and_still_holds_its_home(frontier):
+    await frontier.offer([Links([robots_target(A)]), links(A), links(B)])
+    robots, page = (await frontier.lease(2)).leases
+    await frontier.finish([report(robots, state=State.QUEUED, url=B + "rules", host=host_id(B))])
+    assert await urls(frontier) == []
+    await frontier.finish([report(page)])
+    assert await drain(frontier) == [B + "rules", A]
+
+
+async def test_finishing_keeps_the_visit_and_the_cash_that_came_meanwhile(frontier):
+    await frontier.offer([links(A, cash=1)])
+    lease = await take(frontier)
+    await frontier.offer([links(A, cash=2)])
+    assert await urls(frontier) == []
+    visit = Visit(outcome="indexed", text_hash=2**64 - 1, robots=b"\xff\0")
+    await frontier.finish([report(lease, visit=visit, kept=True)])
+    (entry,) = await frontier.get([key_of(A)])
+    assert (entry.visit, entry.signals, entry.state) == (visit, {"cash": 3}, State.DONE)
+    assert await frontier.kept(["a.test", "b.test", ""]) == [1, 0, 1]
+
+
+async def test_a_lease_pays_once(frontier):
+    await frontier.offer([links(A)])
+    done = report(await take(frontier), links(B, cash=1))
+    await asyncio.gather(frontier.finish([done, done]), frontier.finish([done]))
+    await frontier.requeue([key_of(A)])
+    await frontier.lease(10)
+    await frontier.finish([done])
+    assert await signals(frontier, B) == {"cash": 1}
+
+
+async def test_a_lease_can_go_back_to_its_queue(frontier):
+    await frontier.offer([links(A + "1", A + "2")])
+    await frontier.finish([report(await take(frontier), state=State.QUEUED)])
+    assert await drain(frontier) == [A + "1", A + "2"]
+
+
+async def test_entries_come_back_when_they_are_due(frontier):
+    await frontier.offer([links(A + "soon", A + "late", A + "parked")])
+    for state, due in (State.SCHEDULED, 100), (State.SCHEDULED, 200), (State.PARKED, 100):
+        await frontier.finish([report(await take(frontier), state=state, due=due)])
+    assert (await frontier.lease(1)).queued == 0
+    assert await frontier.promote(State.SCHEDULED, 150) == 1 and await drain(frontier) == [A + "soon"]
+    await frontier.requeue([key_of(A + "late"), key_of(A + "unknown")])
+    assert await frontier.promote(State.SCHEDULED, math.inf) == 0
+    assert await frontier.promote(State.PARKED, math.inf) == 1
+    assert await drain(frontier) == [A + "late", A + "parked"]
+
+
+async def test_assigning_a_signal_reorders_the_queue(frontier):
+    await frontier.offer([links(A + "1", A + "2", cash=[2, 1])])
+    await frontier.assign("cash", {key_of(A + "1"): 0.5, key_of(B): 9})
+    assert await drain(frontier) == [A + "2", A + "1"]
+
+
+async def test_entries_are_listed_by_host(frontier):
+    await frontier.offer([links(*(A + str(n) for n in range(2500)), B)])
+    assert len({entry.url async for chunk in frontier.entries() for entry in chunk}) == 2501
+    assert [entry.url async for chunk in frontier.entries(host_id(B)) for entry in chunk] == [B]
+
+
+async def test_a_memo_is_replaced_only_by_whoever_has_seen_it(frontier):
+    assert await frontier.remember("seeds", b"\xff1", replacing=b"")
+    assert not await frontier.remember("seeds", b"2", replacing=b"")
+    assert await frontier.remember("seeds", b"3", replacing=b"\xff1") and await frontier.recall("seeds") == b"3"
+
+
+async def test_reopening_keeps_leased_urls_pauses_and_memos_and_ranks_by_new_weights(make):
+    first = make()
+    await first.open(CASH)
+    await first.offer([links(B + "1", B + "2", cash=9), links(A + "rich", A + "cited", cash=[2, 1], backlinks=[1, 2])])
+    await first.release(await take(first), Pace(60, 0, 1))
+    await take(first)
+    await first.remember("seeds", b"\xff")
+    await first.close()
+    second = make()
+    await second.open({"backlinks": 1.0})
+    assert await drain(second) == [A + "cited", A + "rich"]
+    assert (await second.recall("seeds"), await second.recall("other")) == (b"\xff", None)
+    await second.close()

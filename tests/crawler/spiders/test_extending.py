@@ -1,0 +1,79 @@
+"""The examples, and the orders of a real crawl."""
+
+import json
+import shutil
+from pathlib import Path
+
+from scrapy.settings import Settings
+
+from crawler import WebSpider, defaults
+from crawler.config import CrawlConfig
+from tests.web import Answer, html
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+def test_a_subclass_orders_chooses_and_files_its_pages(project, site):
+    shutil.copy(EXAMPLES / "recipes.py", project.folder)
+    (project.folder / "script.py").write_text("raise SystemExit('only spiders are imported')")
+    site["/"] = html('<a href="/news">news</a> <a href="/stew">a recipe</a>')
+    site.update({"/stew": html("Ingredients: beef"), "/news": html("", "/dal"), "/dal": html("Vegan ingredients")})
+    ran = project.run("scrapy", "crawl", "recipes", *project.crawl_command(site, delay=0.1)[3:])
+    assert ran.status == 0 and [path for path in site.asked if path in site] == ["/", "/stew", "/news", "/dal"]
+    assert project.find("ingredients", site) == ["/dal", "/stew"] and project.why(site.url).outcome == "noindex"
+    assert project.find("ingredients diet:vegan", site) == ["/dal"]
+
+
+def test_a_subclass_runs_outside_a_project_and_its_exception_costs_one_page(project, site):
+    (project.folder / "scrapy.cfg").unlink()
+    (project.folder / "own.py").write_text(f"""
+from crawler import WebSpider
+from scrapy.exceptions import DropItem
+
+class Picky:
+    def process_item(self, item):
+        if item.url.endswith("dropped"):
+            raise DropItem("unwanted")
+        return item
+
+class Own(WebSpider):
+    name, start_urls, delay, word = "own", {site.seeds}, 0, ""
+    custom_settings = {{"ITEM_PIPELINES": {{Picky: 1}}}}
+
+    def should_index(self, page):
+        return 1 / (self.word not in page.text)
+""")
+    site.put(a=html("heron"), b=html("heron poison"), dropped=html("heron", "/c"))
+    site["/c"] = html("heron")
+    ran = project.run("scrapy", "runspider", "own.py", "-a", "word=poison", "-o", "items.jsonl")
+    assert ran.status == 1 and "ZeroDivisionError" in ran.out and project.find("heron", site) == ["/a", "/c"]
+    assert project.why(site.url + "/b").outcome == "error" and "Telnet" not in ran.out
+    first = json.loads((project.folder / "items.jsonl").read_text().splitlines()[0])
+    assert first == {"url": site.url + "/", "title": "Home", "outcome": "indexed"}
+
+
+def test_the_add_on_indexes_another_spiders_items_and_hands_them_on(project, site):
+    site["/"] = Answer('<blockquote cite="/1" title="Birds">A <b>heron</b> stood.</blockquote>')
+    ran = project.run("scrapy", "runspider", EXAMPLES / "quotes.py", "-a", f"url={site.url}", "-o", "items.jsonl")
+    assert ran.status == 0 and project.find("heron kind:quote", site) == ["/1"]
+    assert json.loads((project.folder / "items.jsonl").read_text())["title"] == "Birds"
+
+
+def test_opic_follows_the_cash_and_a_new_order_ranks_the_queue_afresh(project, site):
+    site.update({"/": html("", "/fan", "/chain"), "/chain": html("", "/rich")})
+    site["/fan"] = html('<a href="/c">herons</a>', "/a", "/b")
+    site["/fan"].body = site["/fan"].body.replace("<p><a", '<p><a href="/heron">heron</a><p><a').replace("herons", "x")
+    site.other = lambda path: Answer(status=404) if "." in path else html()
+    project.crawl(site, delay=0.3, max_pages=4)
+    assert [path for path in site.asked if "." not in path] == ["/", "/fan", "/chain", "/rich"]
+    project.crawl(site, order="shark", topic="heron", max_pages=1)
+    assert site.asked[-1] == "/heron"
+
+
+def test_the_unsafe_defaults_are_off_in_any_project():
+    settings = Settings({"ROBOTSTXT_OBEY": True, "DOWNLOAD_DELAY": 3})
+    WebSpider.update_settings(settings)
+    defaults.complete(settings, CrawlConfig(), spared=())
+    handlers = {scheme for scheme, handler in settings.getwithbase("DOWNLOAD_HANDLERS").items() if handler}
+    off = ("TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED", "COOKIES_ENABLED", "ROBOTSTXT_OBEY", "DOWNLOAD_DELAY")
+    assert handlers == {"http", "https"} and not any(settings[name] for name in off)

@@ -1,0 +1,120 @@
+import asyncio
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import uvloop
+
+from invindex import FirkinError
+from pipelines.extract import ExtractConfig
+from pipelines.extract.parser import Parser
+from tests.pipelines.documents import ORDERS, fetched, read
+
+ROOT = Path(__file__).parents[3]
+linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this")
+
+
+def order(words):
+    return fetched(words, "text/x-orders")
+
+
+def outcomes(documents, run=uvloop.run, **options):
+    async def parse():
+        with closing(Parser(ExtractConfig(**{"parse_workers": 1, **ORDERS, **options}))) as parser:
+            await parser.start()
+            return await asyncio.gather(*map(parser.parse, documents), return_exceptions=True)
+
+    return [getattr(answer, "outcome", answer) for answer in run(parse())]
+
+
+@pytest.mark.parametrize("run", [asyncio.run, uvloop.run])
+def test_workers_give_what_extract_gives(run):
+    bodies = [f"<h1 id=a>{n}</h1>" + "<p><a href=x>text</a>" * n**3 for n in range(20)]
+    answers = outcomes([*map(fetched, bodies), fetched("x", "image/png")], run, parse_workers=2)
+    assert answers == [*map(read, bodies), "unsupported"]
+
+
+def test_a_bad_page_costs_only_itself_and_waiting_is_free():
+    orders = ["crash", "sleep 60", "garble", *["sleep 0.2"] * 6]
+    answers = outcomes(map(order, orders), parse_seconds=1)
+    assert answers[:3] == ["parser_limit", "parser_limit", "unparseable"]
+    assert len({page.text for page in answers[3:]}) == 1
+
+
+@linux
+def test_memory_is_limited():
+    bomb = "<p>" + "".join(f"<b id={n}>" for n in range(1000)) + "<p>x" * 1000
+    assert outcomes([fetched(bomb), fetched("fine")], parse_memory_mb=32) == ["parser_limit", read("fine")]
+
+
+def test_signals_and_cancellations_cost_no_other_page():
+    async def parse():
+        with closing(Parser(ExtractConfig(parse_workers=1, **ORDERS))) as parser:
+            first = int((await parser.parse(order("pid"))).text)
+            os.kill(first, signal.SIGINT)
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(parser.parse(order("sleep 0.2")), 0.01)
+            assert int((await parser.parse(order("pid"))).text) == first
+            os.kill(first, signal.SIGKILL)
+            second = int((await parser.parse(order("pid"))).text)
+        with pytest.raises(ProcessLookupError):
+            os.kill(second, 0)
+        with pytest.raises(FirkinError, match="closed"):
+            await parser.parse(order("pid"))
+
+    uvloop.run(parse())
+
+
+def test_a_worker_that_cannot_start_is_an_error(monkeypatch, program):
+    monkeypatch.setattr(sys, "executable", program("false"))
+    with pytest.raises(FirkinError, match="cannot run a parser process"):
+        outcomes([])
+
+
+@linux
+def test_a_busy_worker_dies_with_its_parent_and_is_light():
+    script = """if True:
+        import asyncio, os
+        from pipelines.extract.parser import ExtractConfig, Parser
+        from tests.pipelines.documents import ORDERS, fetched
+
+        async def main():
+            parser = Parser(ExtractConfig(parse_workers=1, **ORDERS))
+            pid = (await parser.parse(fetched("pid", "text/x-orders"))).text
+            busy = asyncio.create_task(parser.parse(fetched("sleep 60", "text/x-orders")))
+            await asyncio.sleep(0.1)
+            print(pid, flush=True)
+            await busy
+
+        asyncio.run(main())"""
+    with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT, stdout=subprocess.PIPE) as parent:
+        worker = Path(f"/proc/{int(parent.stdout.readline())}")
+        libraries = (worker / "maps").read_text()
+        parent.kill()
+    assert "selectolax" in libraries and "numpy" not in libraries and "lxml" not in libraries
+
+    def alive():
+        try:
+            return "zombie" not in (worker / "status").read_text()
+        except OSError:
+            return False
+
+    deadline = time.monotonic() + 10
+    while alive() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert not alive()
+
+
+def test_the_manuals_extractor_runs_in_a_worker(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    (tmp_path / "formats.py").write_text(
+        re.search(r"```python\n(.*?)```", (ROOT / "docs/extraction.md").read_text(), re.S)[1]
+    )
+    (page,) = outcomes([fetched('a,"b c"\nd,e', "text/csv")], extractors=["formats.Csv"])
+    assert page.text == "a b c\nd e"

@@ -1,0 +1,220 @@
+"""The repository, its elections and holds, and the index that follows its log."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings, strategies as st
+
+from invindex import DamageError, Index, InputError
+from pipelines.items.page import Block, Fetched, Link, Page
+from pipelines.items.urls import doc_id
+from pipelines.linkgraph import graph
+from pipelines.linkgraph.graph import LinkGraph
+from pipelines.repository import holds
+from pipelines.repository.bans import Bans, ban_pattern
+from pipelines.repository.commands import Put
+from pipelines.repository.copies import elect
+from pipelines.repository.folder import DataFolder
+from pipelines.repository.record import Change
+from pipelines.repository.writer import editing
+from pipelines.sinks.writing import deliver
+
+SITE = "http://a.test/"
+
+
+def page(name, text="", title="Title", canonical=None, **links):
+    found = [Link(SITE + target, doc_id(SITE + target), words) for target, words in links.items()]
+    read = Page(url=SITE + name, title=title, blocks=[Block(text or name)], links=found)
+    fetched = Fetched(read.url, f"{title}{text or name}{links}".encode())
+    return Change.of_page(read, fetched, canonical=0 if canonical is None else doc_id(SITE + canonical))
+
+
+def edit(folder, changes, how="put"):
+    with folder.repository.store.write() as txn, editing(txn) as editor:
+        return [getattr(editor, how)(change) for change in changes]
+
+
+def shown(folder):
+    records = folder.repository.records()
+    return {
+        record.url[len(SITE) :]: [url[len(SITE) :] for url in record.aliases] for record in records if record.indexed
+    }
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return DataFolder(tmp_path / "data")
+
+
+def test_a_page_is_stored_compressed_under_its_doc_id(folder):
+    edit(folder, [page("a", "heron " * 10_000)])
+    record = folder.repository.record(doc_id(SITE + "a#top"))
+    assert folder.repository.response(record.id).body.count(b"heron") == 10_000 and record.size < 1000
+    assert folder.repository.page(record.id).title == "Title" and folder.repository.page(1) is None
+
+
+def test_an_unchanged_page_is_not_logged_again(folder):
+    edit(folder, [page("a", "heron")])
+    head = folder.repository.totals().head
+    assert edit(folder, [page("a", "heron", b="another link")]) == [False] and folder.repository.totals().head == head
+    assert edit(folder, [page("a", "egret")]) == [True] and folder.repository.totals().head > head
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ([page("long", "x"), page("b", "x"), page("a", "x")], {"a": ["b", "long"]}),
+        ([page("v2/a", "x"), page("v10/a", "x"), page("stable/a", "x")], {"stable/a": ["v10/a", "v2/a"]}),
+        ([page("a", "x", canonical="long"), page("long", "x")], {"long": ["a"]}),
+        ([page("a", canonical="b"), Change.of_redirect(SITE + "b", SITE + "c"), page("c")], {"c": ["a"]}),
+        ([page("a", canonical="b"), page("b", canonical="a")], {"a": ["b"]}),
+        ([page("a", canonical="b"), page("b"), Change.of_removal(SITE + "b")], {"a": []}),
+        (
+            [page("d/a", title="A", canonical="d/"), page("d/print", canonical="d/"), page("d/")],
+            {"d/a": [], "d/": ["d/print"]},
+        ),
+    ],
+)
+def test_which_url_is_shown(folder, changes, expected):
+    for change in changes:
+        edit(folder, [change])
+    assert shown(folder) == expected
+
+
+NAMES = st.sampled_from(["", "a", "bb", "c", "dd"])
+CHANGES = st.one_of(
+    st.builds(page, NAMES, st.sampled_from("xyz"), st.sampled_from("TU"), canonical=st.none() | NAMES),
+    st.builds(lambda a, b: Change.of_redirect(SITE + a, SITE + b), NAMES, NAMES),
+    st.builds(lambda a: Change.of_removal(SITE + a), NAMES),
+)
+
+
+@settings(max_examples=80)
+@given(st.lists(st.lists(CHANGES, max_size=3), max_size=8))
+def test_what_is_shown_does_not_depend_on_history(batches):
+    with tempfile.TemporaryDirectory() as scratch:
+        lived, fresh = DataFolder(Path(scratch, "lived")), DataFolder(Path(scratch, "fresh"))
+        for batch in batches:
+            edit(lived, batch)
+        last = {change.record.id: change for batch in batches for change in batch}
+        edit(fresh, reversed(last.values()))
+        records = {record.id: record for record in lived.repository.records()}
+        assert {id: record.leader for id, record in records.items()} == elect(records)
+        assert shown(lived) == shown(fresh) and lived.repository.totals().pages == len(shown(fresh))
+
+
+@pytest.mark.parametrize(
+    "joining", [lambda n: page(f"p{n}", title=f"T{n}", canonical=""), lambda n: page(f"p{n}", "x")]
+)
+def test_joining_a_large_family_takes_no_election(folder, monkeypatch, joining):
+    edit(folder, [page("", "x"), *map(joining, range(50))])
+    monkeypatch.setattr("pipelines.repository.writer.elect", None)
+    assert edit(folder, [joining(50)]) == [True]
+
+
+@pytest.mark.parametrize(
+    ("pages", "changed", "change", "held"),
+    [
+        (20, 9, lambda n: Change.of_removal(f"{SITE}p{n}"), 0),
+        (33, 10, lambda n: Change.of_removal(f"{SITE}p{n}"), 10),
+        (40, 12, lambda n: Change.of_removal(f"{SITE}p{n}"), 0),
+        (20, 20, lambda n: page(f"p{n}", title=f"Renamed {n}"), 0),
+        (20, 15, lambda n: page(f"p{n}", f"error {n}", title="Error"), 15),
+        (20, 10, lambda n: page(f"p{n}", title=f"T{n}", canonical=f"p{n + 10}"), 10),
+    ],
+)
+def test_losses_are_held_from_ten_pages_and_over_thirty_percent(folder, pages, changed, change, held):
+    edit(folder, [page(f"p{n}", title=f"T{n}") for n in range(pages)])
+    edit(folder, map(change, range(changed)), "submit")
+    assert len(shown(folder)) == pages
+    with folder.repository.store.write() as txn, editing(txn) as editor:
+        holds.decide(editor, holds.Guard())
+    assert folder.repository.held().total() == held and (not held or len(shown(folder)) == pages)
+
+
+@pytest.mark.parametrize("batch", [1, 1000])
+def test_links_count_for_the_page_that_is_shown_and_a_copys_count_for_nothing(folder, monkeypatch, batch):
+    monkeypatch.setattr(graph, "BATCH", batch)
+    hub = {"old": "heron", "b": "egret", "a": "itself", "unfetched": "x"}
+    edit(
+        folder, [page("a", "x", **hub), page("mirror", "x", **hub), page("b", new="heron", mirror="copy"), page("new")]
+    )
+    edit(folder, [Change.of_redirect(SITE + "old", SITE + "new")])
+    with folder.repository.read() as txn:
+        inlinks = {links.id: links for links in LinkGraph(txn, folder.path).inlinks()}
+        assert len(LinkGraph(txn, folder.path, unfetched=True).ranks()) == 4
+    a, b, new = (inlinks.pop(doc_id(SITE + name)) for name in ("a", "b", "new"))
+    assert (a.anchors, b.anchors, new.anchors, inlinks) == ([("copy", 1)], [("egret", 1)], [("heron", 2)], {})
+    assert new.rank > a.rank == pytest.approx(b.rank) and a.rank + b.rank + new.rank == pytest.approx(3)
+
+
+def found(folder, query):
+    with Index(folder.index) as index, index.searcher() as searcher:
+        return [(result.url, round(result.score, 4)) for result in searcher.search(query).results]
+
+
+def test_a_lost_index_comes_back_from_the_log_with_its_anchor_text(folder):
+    deliver(folder, [Put([page("a", b="heron"), page("b")])])
+    before = found(folder, "heron")
+    shutil.rmtree(folder.index)
+    deliver(folder, [])
+    assert found(folder, "heron") == before and before[0][0] == SITE + "b"
+    shutil.rmtree(folder.repository.store.folder)
+    with pytest.raises(DamageError, match="firkin reindex"):
+        deliver(folder, [])
+
+
+REINDEX = """
+import sys
+from pathlib import Path
+import invindex
+from pipelines.repository.folder import DataFolder
+from pipelines.indexer.indexer import indexing
+invindex.warm_up()
+print(flush=True)
+while True:
+    with indexing(DataFolder(Path(sys.argv[1])), afresh=True) as indexer:
+        indexer.settle()
+"""
+
+
+def test_searches_never_change_while_reindexes_and_their_link_passes_are_killed(folder):
+    deliver(folder, [Put([page(f"p{n}", f"heron {n}", **{f"p{n // 2}": "heron nest"}) for n in range(300)])])
+    before = found(folder, "heron nest")
+    for seconds in (0.31, 0.53):
+        with subprocess.Popen([sys.executable, "-c", REINDEX, folder.path], stdout=subprocess.PIPE) as process:
+            process.stdout.readline()
+            deadline = time.monotonic() + seconds
+            try:
+                while time.monotonic() < deadline:
+                    assert found(folder, "heron nest") == before
+                assert process.poll() is None
+            finally:
+                process.kill()
+        assert found(folder, "heron nest") == before and Index(folder.index).check() == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "covered"),
+    [
+        ("http://a.test/doc", "doc doc/x doc?x"),
+        ("a.test/doc/", "doc/x"),
+        ("https://A.test/doc*", "doc doc/x doc?x docs"),
+        ("a.test", "doc doc/x doc?x docs other"),
+        ("a.tes", ""),
+    ],
+)
+def test_what_a_ban_covers(typed, covered):
+    bans = Bans([ban_pattern(typed)])
+    assert [path for path in ("doc", "doc/x", "doc?x", "docs", "other") if bans.cover(SITE + path)] == covered.split()
+
+
+@pytest.mark.parametrize("typed", ["", "*", "/", "two words"])
+def test_a_ban_needs_a_url(typed):
+    with pytest.raises(InputError):
+        ban_pattern(typed)
