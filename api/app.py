@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, FastAPI
 
 from api.config import ServeConfig, cluster_token
 from api.http import auth
-from api.http.middleware import CrossOrigin, Envelope, Shedding
+from api.http.middleware import CrossOrigin, Envelope, LoadShedding
 from api.http.operations import Operations
 from api.http.service import Service
 from api.routes import admin, health, pages, public, rest, shard, status
@@ -55,7 +55,7 @@ def _search_app(service: Service) -> FastAPI:
     return _assemble(service, auth.searcher, rest.router, admin.router, pages.router, status.router, public.router)
 
 
-def _assemble(service: Service, guard: auth.Guard, *routers: APIRouter) -> FastAPI:
+def _assemble(service: Service, guard: auth.TokenAuth, *routers: APIRouter) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         service.engine.start()
@@ -77,7 +77,7 @@ def _assemble(service: Service, guard: auth.Guard, *routers: APIRouter) -> FastA
     for router in (*routers, health.router):
         app.include_router(router)
     app.include_router(health.guarded, dependencies=[Depends(guard)])
-    app.add_middleware(Shedding, service)
+    app.add_middleware(LoadShedding, service)
     app.add_middleware(CrossOrigin)
     app.add_middleware(Envelope, service)
     return app

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
-from pipelines.boilerplate.template import SAMPLE, Specimen, Template, block_hashes, differs, learn
+from pipelines.boilerplate.template import SAMPLE, PageSample, Template, block_hashes, differs, learn
 from pipelines.extract import ExtractConfig, extract
 from pipelines.items.page import Fetched
 from pipelines.items.urls import doc_id
@@ -26,7 +26,7 @@ def main(folder: Path) -> None:
     options, files = ExtractConfig(), read_source(folder, base_url=BASE)
     waiting = {file.url: file for file in files if isinstance(file, Fetched) and file.url.endswith(".html")}
     queue = [waiting.pop(f"{BASE}index.html", None) or waiting.popitem()[1]]
-    specimens: list[Specimen] = []
+    members: list[PageSample] = []
     template, again, parsing, reading, templating = Template(), 0, 0.0, 0.0, 0.0
     for fetched in queue:
         began = time.process_time()
@@ -36,10 +36,10 @@ def main(folder: Path) -> None:
         read = time.process_time()
         template.document(page)
         queue += [waiting.pop(link.url) for link in page.links if link.url in waiting]
-        specimens.append(Specimen(page.url, page.title, block_hashes(page)))
-        if len(specimens).bit_count() == 1 or len(specimens) == len(queue):
-            old, template = template, learn(sorted(specimens, key=lambda each: doc_id(each.url))[:SAMPLE])
-            again += sum(differs(old, template, each) for each in specimens)
+        members.append(PageSample(page.url, page.title, block_hashes(page)))
+        if len(members).bit_count() == 1 or len(members) == len(queue):
+            old, template = template, learn(sorted(members, key=lambda each: doc_id(each.url))[:SAMPLE])
+            again += sum(differs(old, template, each) for each in members)
         parsing, reading = parsing + parsed - began, reading + read - parsed
         templating += time.process_time() - read
     print(

@@ -31,8 +31,8 @@ from pipelines.items.page import Block
 from pipelines.repository import repository as tables
 from pipelines.repository.commands import Put
 from pipelines.repository.folder import DataFolder
-from pipelines.repository.record import Change, Record, squeeze
-from pipelines.repository.writer import editing
+from pipelines.repository.record import Change, Record, compress
+from pipelines.repository.writer import writing
 from pipelines.sinks.writing import deliver
 
 
@@ -47,7 +47,7 @@ def copies(source: DataFolder, times: int) -> Iterator[Change]:
             salt = random.Random(copy).getrandbits(64)
             for _, record in tables.RECORDS.items(txn):
                 change, url = stored(txn, record), record.url.replace("://", f"://copy{copy}.", 1)
-                change.record = replace(record, id=record.id ^ salt, url=url, leader=0, aliases=[], logged=0)
+                change.record = replace(record, id=record.id ^ salt, url=url, representative=0, aliases=[], logged=0)
                 change.record.target = record.target and record.target ^ salt
                 change.record.fingerprint = record.fingerprint and record.fingerprint ^ salt
                 change.targets = (np.frombuffer(change.targets, np.uint64) ^ np.uint64(salt)).tobytes()
@@ -56,9 +56,9 @@ def copies(source: DataFolder, times: int) -> Iterator[Change]:
 
 def fill(folder: DataFolder, changes: Iterator[Change]) -> None:
     while batch := list(islice(changes, 5000)):
-        with folder.repository.store.write() as txn, editing(txn) as editor:
+        with folder.repository.store.write() as txn, writing(txn) as writer:
             for change in batch:
-                editor.put(change)
+                writer.put(change)
 
 
 def revisions(folder: DataFolder, count: int) -> list[Change]:
@@ -71,9 +71,9 @@ def revisions(folder: DataFolder, count: int) -> list[Change]:
                 tables.PAGES.get(txn, pack(record.id)),
             )
             assert page
-            change.page = squeeze(replace(page, blocks=[*page.blocks, Block(f"Revised as change {record.id}.")]))
+            change.page = compress(replace(page, blocks=[*page.blocks, Block(f"Revised as change {record.id}.")]))
             change.hashes, change.targets = change.hashes + pack(record.id << 26 & (1 << 64) - 1), change.targets[:-8]
-            change.anchors = squeeze((tables.ANCHORS.get(txn, pack(record.id)) or [])[:-1])
+            change.anchors = compress((tables.ANCHORS.get(txn, pack(record.id)) or [])[:-1])
             changes.append(change)
     return changes
 

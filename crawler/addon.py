@@ -19,9 +19,9 @@ from pipelines.extract.parser import Parser
 from pipelines.extract.text import paragraphs
 from pipelines.items.page import Fetched, Page
 from pipelines.repository.folder import DataFolder
-from pipelines.repository.holds import Guard
+from pipelines.repository.holds import RemovalLimits
 from pipelines.repository.record import Change
-from pipelines.sinks.local import Collection
+from pipelines.sinks.local import LocalSink
 from pipelines.stages import STAGES, PageItem
 from pipelines.support.config import load_table
 
@@ -37,7 +37,7 @@ class FirkinAddon:
         try:
             self.config = load_config({"data": crawler.settings["FIRKIN_DATA"]})
             self.parser = Parser(load_table("extract", ExtractConfig))
-            self.collection = Collection(DataFolder(self.config.data))
+            self.sink = LocalSink(DataFolder(self.config.data))
         except FirkinError as error:
             refuse_to_start(crawler, error)
 
@@ -54,7 +54,7 @@ class IndexingPipeline:
 
     def __init__(self, crawler: Crawler, addon: FirkinAddon) -> None:
         self._crawler, self._addon = crawler, addon
-        self._stages = [stage(addon.collection) for stage in STAGES]
+        self._stages = [stage(addon.sink) for stage in STAGES]
         self._error: BaseException | None = None
 
     @classmethod
@@ -64,16 +64,16 @@ class IndexingPipeline:
         return cls(crawler, addon)
 
     async def open_spider(self) -> None:
-        await self._addon.collection.start(self._fail)
+        await self._addon.sink.start(self._fail)
 
     async def close_spider(self) -> None:
-        config, collection = self._addon.config, self._addon.collection
+        config, sink = self._addon.config, self._addon.sink
         self._addon.parser.close()
         try:
             try:
-                held = await collection.decide(Guard(config.hold_pages, config.hold_share), frozenset())
+                held = await sink.decide(RemovalLimits(config.hold_pages, config.hold_share), frozenset())
             finally:
-                await collection.close(settle=not self._error)
+                await sink.close(settle=not self._error)
         except FirkinError as error:
             self._error, held = self._error or error, []
         for problem in filter(None, [self._error, *held]):

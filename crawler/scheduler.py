@@ -16,7 +16,7 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from crawler.extensions.summary import Summary
-from crawler.frontier.protocol import Lease, Turn
+from crawler.frontier.protocol import Lease, LeaseBatch
 from pipelines.items.urls import resolve
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class FrontierScheduler(BaseScheduler):
             await run.start()
             self._started.set()
             self._summary.start()
-            while not run.error and await self._take_turn():
+            while not run.error and await self._lease_batch():
                 pass
         except Exception as error:
             run.fail(error)
@@ -77,34 +77,34 @@ class FrontierScheduler(BaseScheduler):
         self._finished = True
         self._wake_engine()
 
-    async def _take_turn(self) -> bool:
+    async def _lease_batch(self) -> bool:
         """Lease what is ready, then wait until there may be more. False when the run is over."""
         run = self._run
         run.changed.clear()
-        turn = await run.frontier.lease(room := self._room())
-        run.queued = turn.queued
-        for lease in turn.leases:
+        batch = await run.frontier.lease(room := self._room())
+        run.queued = batch.queued
+        for lease in batch.leases:
             run.working.add(lease.token)
             run.spawn(self._admit(lease))
         if run.pages_read >= (run.config.max_pages or math.inf) and not run.working:
             return False
-        idle = room and not turn.leased and turn.wait > run.pacer.patience and not run.changed.is_set()
+        idle = room and not batch.leased and batch.wait > run.pacer.patience and not run.changed.is_set()
         if idle and not run.caught_up:
-            return await self._idle(turn)
-        await self._sleep(max(turn.wait, 0.001) if room else POLL)
+            return await self._idle(batch)
+        await self._sleep(max(batch.wait, 0.001) if room else POLL)
         return True
 
-    async def _idle(self, turn: Turn) -> bool:
+    async def _idle(self, batch: LeaseBatch) -> bool:
         """There is nothing to fetch. True if the run goes on, with work that it found or to revisit."""
         run = self._run
         run.caught_up = True
-        if await run.upkeep.find_work():
+        if await run.housekeeping.find_work():
             run.caught_up = False
             return True
-        await self._summary.judge(turn)
+        await self._summary.judge(batch)
         if not run.config.watch or (self._summary.hopeless and await run.frontier.kept([""]) == [0]):
             return False
-        await run.vetting.decide()
+        await run.removals.decide()
         await run.sink.settle()
         self._summary.rest()
         return True
@@ -124,7 +124,7 @@ class FrontierScheduler(BaseScheduler):
         return max(int(min(connections, self._connections + UNCOMMITTED - len(run.working), pages)), 0)
 
     async def _admit(self, lease: Lease) -> None:
-        if await self._run.gate.admit(lease):
+        if await self._run.admission.admit(lease):
             self._ready.append(self._spider.request_for(lease))
             self._wake_engine()
         self._run.wake()

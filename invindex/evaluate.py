@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from invindex.analysis.urls import Place
+from invindex.analysis.urls import UrlParts
 from invindex.errors import InputError
 
 if TYPE_CHECKING:
@@ -61,8 +61,8 @@ def _outcome(searcher: "Federation", judged: Judged, options: dict[str, Any]) ->
     return Outcome(judged.query, rank, _dcg(gains) / ideal if ideal else 0.0, results[0].url if results else None)
 
 
-def _page(url: str) -> Place:
-    place = Place.of(url)
+def _page(url: str) -> UrlParts:
+    place = UrlParts.of(url)
     return place._replace(path=unquote(place.path).removesuffix("index.html") or "/")
 
 

@@ -28,7 +28,7 @@ class SignInError(HTTPException):
         self.role = role
 
 
-class Guard(HTTPBearer):
+class TokenAuth(HTTPBearer):
     """A dependency that admits one role, and names its token in the OpenAPI schema."""
 
     def __init__(self, role: Role, description: str) -> None:
@@ -51,9 +51,9 @@ class Guard(HTTPBearer):
         raise SignInError(self.role)
 
 
-searcher = Guard("search", "Needed only if the server sets `search_token`. The admin token works too.")
-admin = Guard("admin", "The server's `admin_token`. Without one these routes are off.")
-cluster = Guard("cluster", "The cluster's token.")
+searcher = TokenAuth("search", "Needed only if the server sets `search_token`. The admin token works too.")
+admin = TokenAuth("admin", "The server's `admin_token`. Without one these routes are off.")
+cluster = TokenAuth("cluster", "The cluster's token.")
 
 
 def accepted(config: ServeConfig, role: Role) -> list[SecretStr]:

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from api.http.service import Service, service
 from api.search.engine import BUSY, RETRY
 from invindex import FirkinError
-from invindex.analysis.urls import Place
+from invindex.analysis.urls import UrlParts
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -65,7 +65,7 @@ class Envelope:
             self.metrics.seconds.labels(route).observe(time.perf_counter() - started)
 
 
-class Shedding:
+class LoadShedding:
     """Refuses a search that the engine would refuse, before FastAPI routes it, which is most of a refusal's cost."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
@@ -106,8 +106,8 @@ class CrossOrigin:
         if listed is not None:
             public = path.startswith("/api/") and not path.startswith("/api/admin")
             return public and (origin in listed or "*" in listed)
-        host = Place.of(origin).host
-        asked = {Place.of(site).host for site in request.query_params.getlist("site")}  # as the index will read them
+        host = UrlParts.of(origin).host
+        asked = {UrlParts.of(site).host for site in request.query_params.getlist("site")}  # as the index will read them
         itself = bool(host) and asked == {host} and path in SEARCHES
         return itself and await self._indexed(service(request), host)
 

@@ -15,7 +15,7 @@ from crawler.scope.seed_store import recall_seeds
 from invindex import BusyError, InputError
 from pipelines.items.urls import resolve
 from pipelines.repository.bans import Bans, ban_pattern
-from pipelines.repository.commands import Ban, Note
+from pipelines.repository.commands import Ban, Command
 from pipelines.repository.folder import DataFolder
 
 T = TypeVar("T")
@@ -52,16 +52,16 @@ def remove(data: Path, prefix: str) -> int:
     return covered
 
 
-def send(folder: DataFolder, notes: Iterable[Note], patience: float = float("inf")) -> None:
+def send(folder: DataFolder, commands: Iterable[Command], patience: float = float("inf")) -> None:
     """To the data folder, or in a cluster to every shard."""
     if url := os.environ.get("REDIS_URL"):
         from crawler.cluster.streams import broadcast
 
-        broadcast(url, notes)
+        broadcast(url, commands)
     else:
         from pipelines.sinks.writing import deliver
 
-        if not deliver(folder, notes, patience):
+        if not deliver(folder, commands, patience):
             raise BusyError(f"{folder.path} is busy; the change is saved, and takes effect when its writer gets to it")
 
 

@@ -18,7 +18,7 @@ from pipelines.indexer.process import announce_compiling
 from pipelines.repository import repository
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.repository import ANCHORS, PAGES, RECORDS, RESPONSES
-from pipelines.repository.writer import editing
+from pipelines.repository.writer import writing
 
 LISTED = 5  # faults of one store
 
@@ -60,13 +60,13 @@ def backup(folder: DataFolder, destination: Path) -> None:
             copy = DataFolder(Path(scratch, "data"))
             for file in [*folder.path.glob("*/*.note"), *folder.path.glob("*.json")]:
                 (target := copy.path / file.relative_to(folder.path)).parent.mkdir(parents=True, exist_ok=True)
-                with suppress(FileNotFoundError):  # it has just been obeyed
+                with suppress(FileNotFoundError):  # it has just been applied
                     shutil.copyfile(file, target)
             for store in (_frontier(folder), Index(folder.index).store, folder.repository.store):
                 if store.exists():
                     store.copy(copy.path / store.folder.name)
-            with copy.repository.store.write() as txn, editing(txn) as editor:
-                editor.totals.relinks += editor.totals.pages  # the last link pass may have missed the copied index
+            with copy.repository.store.write() as txn, writing(txn) as writer:
+                writer.totals.relinks += writer.totals.pages  # the last link pass may have missed the copied index
             copy.repository.store.close()
             copy.path.rename(destination)
     except OSError as error:

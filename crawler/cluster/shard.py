@@ -28,7 +28,7 @@ from crawler.frontier.redis.client import connect
 from invindex import DamageError, FirkinError, FormatError, InputError
 from invindex.storage.store import sync
 from pipelines.repository.folder import DataFolder
-from pipelines.sinks.local import Collection
+from pipelines.sinks.local import LocalSink
 from pipelines.support.terminal import say
 
 BATCH = 200
@@ -48,7 +48,7 @@ class Shard:
         if not 0 <= number < of:
             raise InputError(f"--number counts from 0, so with --of {of} it cannot be {number}")
         self._client, self._stream, self._file = client, stream(number), folder.path / "shard.json"
-        self._collection = Collection(folder)
+        self._sink = LocalSink(folder)
         self._membership = Membership(number, of, os.urandom(8).hex())
         if self._file.exists():
             try:
@@ -83,7 +83,7 @@ class Shard:
     async def run(self) -> None:
         """Until it is cancelled, or fails."""
         failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        await self._collection.start(lambda error: None if failure.done() else failure.set_exception(error))
+        await self._sink.start(lambda error: None if failure.done() else failure.set_exception(error))
         try:
             unsettled = True  # a crash may have come between a decision and its link pass
             while not failure.done():
@@ -91,13 +91,13 @@ class Shard:
                     unsettled |= await self._take([_decode(fields) for _, fields in entries])
                     await self._acknowledge([id for id, _ in entries])
                 elif unsettled:
-                    await self._collection.settle(patient=False)
+                    await self._sink.settle(patient=False)
                     unsettled = False
                 if self._membership.number == 0 and (seeds := await self._client.getdel(RANKS_WANTED)):
-                    await self._client.set(RANKS, msgpack.encode(await self._collection.ranks(msgpack.decode(seeds))))
+                    await self._client.set(RANKS, msgpack.encode(await self._sink.ranks(msgpack.decode(seeds))))
             await failure
         finally:
-            await self._collection.close(settle=False)
+            await self._sink.close(settle=False)
 
     async def _read(self) -> list[Any]:
         """First whatever was delivered and never acknowledged, as after a crash or a lost reply."""
@@ -114,26 +114,26 @@ class Shard:
 
     async def _take(self, messages: list[Message]) -> bool:
         """True if there is more to settle than hitlists."""
-        collection, unsettled = self._collection, False
+        sink, unsettled = self._sink, False
         for _, run in groupby(messages, type):
             batch = list(run)
-            await asyncio.gather(*(collection.store(each.change) for each in batch if isinstance(each, Crawled)))
+            await asyncio.gather(*(sink.store(each.change) for each in batch if isinstance(each, Crawled)))
             for message in batch:
                 if isinstance(message, Decide):
-                    held = await collection.decide(message.guard, message.skip)
+                    held = await sink.decide(message.limits, message.skip)
                     await self._client.set(HELD, msgpack.encode(held))
                 elif not isinstance(message, Crawled):
-                    await collection.obey(message)
+                    await sink.apply(message)
                 unsettled |= not isinstance(message, Crawled)
-                await collection.invert()
-        collection.publish()
+                await sink.invert()
+        sink.publish()
         return unsettled
 
     async def _acknowledge(self, ids: list[bytes]) -> None:
         async with self._client.pipeline(transaction=True) as pipe:
             pipe.xack(self._stream, GROUP, *ids).xdel(self._stream, *ids)
             if await self._client.xlen(self._stream) <= len(ids):  # caught up
-                pipe.set(LOSSES, msgpack.encode(await self._collection.losses()))
+                pipe.set(LOSSES, msgpack.encode(await self._sink.losses()))
             await pipe.execute()
 
 

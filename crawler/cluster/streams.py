@@ -10,12 +10,12 @@ import logging
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-from msgspec import Struct, msgpack
+from msgspec import Struct, field, msgpack
 from msgspec.structs import replace
 
 from crawler.frontier.redis.client import connect
-from pipelines.repository.commands import Ban, Note, Put, Unban
-from pipelines.repository.holds import Guard
+from pipelines.repository.commands import Ban, Command, Put, Unban
+from pipelines.repository.holds import RemovalLimits
 from pipelines.repository.record import Change
 
 logger = logging.getLogger(__name__)
@@ -33,18 +33,18 @@ GROUP = "shard"
 LONGEST = 1000  # entries in a stream, at which senders wait
 
 
-class Crawled(Struct, tag=True):
+class Crawled(Struct, tag="Crawled"):
     change: Change
 
 
-class Decide(Struct, tag=True):
+class Decide(Struct, tag="Decide"):
     """A run or a window has ended."""
 
-    guard: Guard
+    limits: RemovalLimits = field(name="guard")
     skip: frozenset[str]
 
 
-Message: TypeAlias = Crawled | Decide | Note
+Message: TypeAlias = Crawled | Decide | Command
 
 
 def stream(number: int) -> str:
@@ -108,13 +108,13 @@ def push_start_urls(url: str, urls: Sequence[str]) -> None:
         asyncio.run(push())
 
 
-def broadcast(url: str, notes: Iterable[Note]) -> None:
+def broadcast(url: str, commands: Iterable[Command]) -> None:
     """For commands, which have no event loop."""
     client, loop = connect(url), asyncio.new_event_loop()
     try:
         streams = loop.run_until_complete(Streams.open(client))
-        for note in notes:
-            parts = [Put([change]) for change in note.changes] if isinstance(note, Put) else [note]
+        for command in commands:
+            parts = [Put([change]) for change in command.changes] if isinstance(command, Put) else [command]
             loop.run_until_complete(streams.send(parts))
     finally:
         loop.run_until_complete(client.aclose())

@@ -26,9 +26,9 @@ from invindex.storage.table import pack
 from pipelines.items.page import Page
 from pipelines.items.urls import resolve
 from pipelines.repository.bans import Bans
-from pipelines.repository.commands import Note
+from pipelines.repository.commands import Command
 from pipelines.repository.commits import Batcher
-from pipelines.repository.holds import Guard, Losses
+from pipelines.repository.holds import Losses, RemovalLimits
 from pipelines.repository.record import Change, Record
 from pipelines.sinks.sink import Sink
 
@@ -52,7 +52,7 @@ class ClusterBackend:
     def __init__(self, client: Client) -> None:
         self._client = client
         self.frontier: Frontier = RedisFrontier(client)
-        self.sink: Sink = Dispatch(client)
+        self.sink: Sink = ShardSink(client)
 
     async def inbox(self) -> AsyncIterator[list[str]]:
         for pushed in await self._client.lrange(START_URLS, 0, 999):
@@ -66,7 +66,7 @@ class ClusterBackend:
         await self._client.aclose()
 
 
-class Dispatch:
+class ShardSink:
     """A `Sink` whose pages are durable once they are in the shards' streams. Each shard does its own indexing."""
 
     def __init__(self, client: Client) -> None:
@@ -94,8 +94,8 @@ class Dispatch:
         await self._batcher.submit(Crawled(change))
         return True
 
-    async def obey(self, note: Note) -> None:
-        await self._batcher.submit(note)
+    async def apply(self, command: Command) -> None:
+        await self._batcher.submit(command)
 
     async def invert(self) -> None:
         """A full stream has slowed `store` already."""
@@ -112,8 +112,8 @@ class Dispatch:
     async def losses(self) -> list[Losses]:
         return await self._from_shards(LOSSES)
 
-    async def decide(self, guard: Guard, skip: frozenset[str]) -> list[Losses]:
-        await self._batcher.submit(Decide(guard, skip))
+    async def decide(self, limits: RemovalLimits, skip: frozenset[str]) -> list[Losses]:
+        await self._batcher.submit(Decide(limits, skip))
         return await self._from_shards(HELD)
 
     def pages(self) -> Iterator[tuple[Record, Page]]:

@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 
 from crawler.exits import exit_with_failure
 from crawler.frontier.entry import Entry, State, key_of
-from crawler.frontier.protocol import Turn
+from crawler.frontier.protocol import LeaseBatch
 from crawler.outcomes import MEANINGS, READ
 from crawler.run.run import Run
 from pipelines.support.terminal import say
@@ -34,12 +34,12 @@ class Summary:
         self._began = time.monotonic()
         self._run.spawn(self._show_progress(), needed=False)
 
-    async def judge(self, turn: Turn) -> None:
+    async def judge(self, batch: LeaseBatch) -> None:
         """The run has nothing left to fetch. Find out what became of its seeds."""
-        seeds = self._run.plan.seeds or [seed.url for seed in self._run.scope.seeds]
+        seeds = self._run.setup.seeds or [seed.url for seed in self._run.scope.seeds]
         self._faults = [f"{url}: {fault}" for url in seeds if (fault := await self._fault(url))]
         self.hopeless = bool(seeds) and len(self._faults) == len(seeds) and not self._run.pages_read
-        self._paused = f"{turn.queued:,} URLs wait for hosts that asked for a pause" if turn.queued else ""
+        self._paused = f"{batch.queued:,} URLs wait for hosts that asked for a pause" if batch.queued else ""
 
     def rest(self) -> None:
         """A watching crawl has caught up. It says each thing once."""
@@ -78,7 +78,7 @@ class Summary:
         return [*faults[:LISTED], *parked[:LISTED], *filter(None, [self._paused])]
 
     def _holds(self) -> list[str]:
-        return list(map(str, self._run.vetting.held))
+        return list(map(str, self._run.removals.held))
 
     async def _fault(self, url: str) -> str | None:
         for _ in range(self._run.config.max_redirects + 2):

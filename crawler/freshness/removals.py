@@ -6,16 +6,16 @@ from crawler.config import CrawlConfig
 from crawler.frontier.entry import host_id
 from crawler.frontier.protocol import Frontier
 from invindex.storage.table import pack
-from pipelines.repository.holds import Guard, Losses
+from pipelines.repository.holds import Losses, RemovalLimits
 from pipelines.sinks.sink import Sink
 
 PROBES = 5  # pages revisited for each new loss, so the look spreads wherever over a fifth of a site is lost
 FEWEST_PROBES = 10
 
 
-class Vetting:
+class RemovalGuard:
     def __init__(self, frontier: Frontier, sink: Sink, config: CrawlConfig) -> None:
-        self._frontier, self._sink, self._guard = frontier, sink, Guard(config.hold_pages, config.hold_share)
+        self._frontier, self._sink, self._limits = frontier, sink, RemovalLimits(config.hold_pages, config.hold_share)
         self._probing: dict[str, tuple[float, int]] = {}  # for a site: since when, and its losses at the last look
         self.held: list[Losses] = []
         self.decided = time.time()
@@ -38,7 +38,7 @@ class Vetting:
 
     async def decide(self) -> None:
         self.decided = time.time()
-        self.held = await self._sink.decide(self._guard, skip=frozenset(self._probing))
+        self.held = await self._sink.decide(self._limits, skip=frozenset(self._probing))
 
     async def _sample(self, site: Losses, since: float, new_losses: int) -> list[bytes]:
         keys, wanted, lost = list[bytes](), max(PROBES * new_losses, FEWEST_PROBES), set(site.ids)

@@ -23,7 +23,7 @@ class Lease(Struct):
     entry: Entry
 
 
-class Turn(Struct):
+class LeaseBatch(Struct):
     leases: list[Lease]
     wait: float  # seconds until a paused host with work to do is ready; infinite if there is none
     leased: int  # unfinished leases of all workers, these included
@@ -58,7 +58,7 @@ class Frontier(Protocol):
     async def offer(self, batch: Sequence[Links]) -> None:
         """Queue the URLs that are new, and merge signals into all. Of equal priorities the oldest goes first."""
 
-    async def lease(self, count: int) -> Turn:
+    async def lease(self, count: int) -> LeaseBatch:
         """Up to `count` URLs that may be fetched now, best first. It never waits."""
 
     async def release(self, lease: Lease, pace: Pace | None) -> None:

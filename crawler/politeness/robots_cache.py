@@ -19,7 +19,7 @@ class Rules:
     down: Entry | None = None  # its robots.txt entry, if that could not be fetched
 
 
-class Rulebook:
+class RobotsCache:
     def __init__(self, frontier: Frontier, not_before: float = 0.0) -> None:
         """A robots.txt that was fetched before `not_before` counts as expired."""
         self._frontier, self._not_before = frontier, not_before

@@ -6,7 +6,7 @@ from typing import Protocol
 from crawler.frontier.lmdb.frontier import LmdbFrontier
 from crawler.frontier.protocol import Frontier
 from pipelines.repository.folder import DataFolder
-from pipelines.sinks.local import Collection
+from pipelines.sinks.local import LocalSink
 from pipelines.sinks.sink import Sink
 
 
@@ -28,7 +28,7 @@ class LocalBackend:
 
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
-        self.sink: Sink = Collection(folder)
+        self.sink: Sink = LocalSink(folder)
         self.frontier: Frontier = LmdbFrontier(folder.frontier)
 
     async def inbox(self) -> AsyncIterator[list[str]]:

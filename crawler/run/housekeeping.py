@@ -22,7 +22,7 @@ RANK_GROWTH = 1.25  # `pagerank` is recomputed when the pages read have grown by
 ALWAYS = {"cash", "backlinks", "depth", "modified"}  # signals that mean the same under every order
 
 
-class Upkeep:
+class Housekeeping:
     def __init__(self, run: "Run") -> None:
         self._run = run
         self._doubted: set[int | None] = set()  # hosts whose entries need a second look; None for all
@@ -47,7 +47,7 @@ class Upkeep:
         await frontier.offer(run.links.starts(seed.url for seed in run.scope.seeds))
         if reordered or resettled:
             await self._replay()
-            await frontier.requeue(await run.room.rebalance())
+            await frontier.requeue(await run.quotas.rebalance())
         if resettled or await frontier.recall("doubts"):
             await frontier.requeue(await self._second_look(None))
         for name, value in {"order": run.order.signature.encode(), "settings": self._settings(), "doubts": b""}.items():
@@ -55,7 +55,7 @@ class Upkeep:
         await frontier.requeue(await self._failed_seeds())
         await frontier.promote(State.PARKED, math.inf)
         if refresh != "none":
-            await frontier.requeue(await run.vetting.undecided())
+            await frontier.requeue(await run.removals.undecided())
             await frontier.promote(State.SCHEDULED, math.inf if refresh == "all" else time.time())
 
     async def keep_up(self) -> None:
@@ -68,9 +68,9 @@ class Upkeep:
                 await run.frontier.promote(State.PARKED, time.time())
                 if run.config.refresh != "none":
                     await run.frontier.promote(State.SCHEDULED, time.time())
-                if time.time() > run.vetting.decided + WINDOW:
-                    await run.frontier.requeue(await run.vetting.probes())
-                    await run.vetting.decide()
+                if time.time() > run.removals.decided + WINDOW:
+                    await run.frontier.requeue(await run.removals.probes())
+                    await run.removals.decide()
             if "pagerank" in run.order.weights and run.pages_read > RANK_GROWTH * self._ranked:
                 self._ranked = run.pages_read
                 await self._assign_ranks()
@@ -84,7 +84,7 @@ class Upkeep:
         await self._follow_bans()
         limited = [run.outcomes[name] for name in ("too_deep", "quota", "over_cap")], await run.frontier.kept([""])
         if limited != self._limited:
-            keys += await run.room.rebalance() if run.room.limited else []
+            keys += await run.quotas.rebalance() if run.quotas.limited else []
             self._limited = None if keys else limited  # those that it lets in may all turn out to be dead
             if run.outcomes["too_deep"]:
                 self._doubted.add(None)  # a shorter way may have turned up
@@ -93,7 +93,7 @@ class Upkeep:
             for host in {None} if None in doubts else doubts:
                 keys += await self._second_look(host)
         if run.config.watch and not keys:
-            keys = await run.vetting.probes()
+            keys = await run.removals.probes()
         await run.frontier.requeue(keys)
         if doubts and not self._doubted:
             await run.frontier.remember("doubts", b"")
@@ -107,7 +107,7 @@ class Upkeep:
 
     async def _failed_seeds(self) -> list[bytes]:
         """Whoever starts a crawl again after a seed failed has probably mended it."""
-        run, named = self._run, set(self._run.plan.seeds)
+        run, named = self._run, set(self._run.setup.seeds)
         urls = [url for seed in run.scope.seeds if seed.url in named or not named for url in (seed.url, *seed.moves)]
         entries = filter(None, await run.frontier.get(list(map(key_of, urls))))
         return [entry.key for entry in entries if entry.visit.outcome not in (*READ, "listing", "redirect")]
@@ -117,9 +117,9 @@ class Upkeep:
         run, keys = self._run, []
         async for entries in run.frontier.entries(host):
             for entry in entries:
-                refusal = run.gate.ruling(entry)
+                refusal = run.admission.ruling(entry)
                 if not refusal and entry.kind != Kind.ROBOTS:
-                    refusal = run.gate.robots_ruling(entry, await run.rulebook.last_known(entry.url))
+                    refusal = run.admission.robots_ruling(entry, await run.robots.last_known(entry.url))
                 was_refused = entry.visit.outcome in RULED_OUT or entry.visit.outcome == "too_deep"
                 if entry.state != State.QUEUED and bool(refusal) != was_refused:
                     keys.append(entry.key)
@@ -147,7 +147,7 @@ class Upkeep:
             offers = [
                 run.links.of_page(entry, page, copy=record.verdict == Verdict.PAGE and not record.indexed)
                 for (record, page), entry in zip(batch, entries, strict=True)
-                if entry and not run.gate.ruling(entry)
+                if entry and not run.admission.ruling(entry)
             ]
             await run.frontier.offer([replace(links, again=True) for links in offers])
 

@@ -1,6 +1,6 @@
 """One run of a crawl: its parts, and the state that they share.
 
-A lease goes through the gate, Scrapy's downloader, `fetches`, the reader and the item pipelines to the ledger.
+A lease goes through the gate, Scrapy's downloader, `router`, the reader and the item pipelines to the ledger.
 Any of them may end it early, but only at the ledger.
 """
 
@@ -12,24 +12,24 @@ from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
 from typing import Any
 
-from crawler.freshness.removals import Vetting
+from crawler.freshness.removals import RemovalGuard
 from crawler.frontier.entry import Kind, key_of
 from crawler.frontier.protocol import Lease, Report
 from crawler.outcomes import READ
 from crawler.politeness.health import Health
 from crawler.politeness.pacing import Pacer
-from crawler.politeness.robots_cache import Rulebook
+from crawler.politeness.robots_cache import RobotsCache
 from crawler.run.backend import Backend
-from crawler.run.housekeeping import Upkeep
-from crawler.run.setup import Plan
-from crawler.scope.quotas import Room
+from crawler.run.housekeeping import Housekeeping
+from crawler.run.setup import CrawlSetup
+from crawler.scope.quotas import Quotas
 from crawler.scope.scope import Scope
-from crawler.scope.seed_store import Seedbed
-from crawler.visit.admission import Gate
+from crawler.scope.seed_store import SeedStore
+from crawler.visit.admission import Admission
 from crawler.visit.links import LinkFollower
-from crawler.visit.processor import Hooks, Reader
-from crawler.visit.recorder import Ledger
-from crawler.visit.router import Fetches
+from crawler.visit.processor import Hooks, PageProcessor
+from crawler.visit.recorder import OutcomeRecorder
+from crawler.visit.router import ResponseRouter
 from invindex import FirkinError, InputError
 from pipelines.extract.parser import Parser
 from pipelines.items.urls import origin
@@ -39,18 +39,18 @@ logger = logging.getLogger(__name__)
 
 
 class Run:
-    def __init__(self, plan: Plan, backend: Backend, hooks: Hooks) -> None:
-        config = self.config = plan.config
-        self.plan, self.network, self.order, self.parser = plan, plan.network, plan.order, Parser(plan.extract)
+    def __init__(self, setup: CrawlSetup, backend: Backend, hooks: Hooks) -> None:
+        config = self.config = setup.config
+        self.setup, self.network, self.order, self.parser = setup, setup.network, setup.order, Parser(setup.extract)
         self.backend = backend
         self.frontier, self.sink = backend.frontier, backend.sink
-        self.rulebook = Rulebook(self.frontier, not_before=time.time() if config.refresh == "all" else 0.0)
-        self.pacer, self.health, self.room = Pacer(config), Health(), Room(self.frontier, config)
-        self.ledger = Ledger(self.frontier, self.sink, config, self._ended)
-        self.gate, self.fetches, self.reader = Gate(self), Fetches(self), Reader(self, hooks)
-        self.upkeep, self.vetting = Upkeep(self), Vetting(self.frontier, self.sink, config)
-        self.seedbed = Seedbed(self.frontier, config, self._take_scope)
-        self._take_scope(self.seedbed.scope)
+        self.robots = RobotsCache(self.frontier, not_before=time.time() if config.refresh == "all" else 0.0)
+        self.pacer, self.health, self.quotas = Pacer(config), Health(), Quotas(self.frontier, config)
+        self.recorder = OutcomeRecorder(self.frontier, self.sink, config, self._ended)
+        self.admission, self.router, self.processor = Admission(self), ResponseRouter(self), PageProcessor(self, hooks)
+        self.housekeeping, self.removals = Housekeeping(self), RemovalGuard(self.frontier, self.sink, config)
+        self.seed_store = SeedStore(self.frontier, config, self._take_scope)
+        self._take_scope(self.seed_store.scope)
 
         self.working: set[int] = set()  # the tokens of leases that are neither ended nor backing off
         self.outcomes = Counter[str]()
@@ -71,16 +71,16 @@ class Run:
         await self.sink.start(self.fail)
         await self.frontier.open(self.order.weights)
         self._closers.push_async_callback(self.frontier.close)
-        for seed in await self.seedbed.name(self.plan.seeds, self.plan.seeds_are_configured):
+        for seed in await self.seed_store.name(self.setup.seeds, self.setup.seeds_are_configured):
             say(f"the earlier seed {seed.url} is out of scope now, so pages that only it took in will be removed")
         await self.take_submitted()
         if not self.scope.seeds:
             await self._wait_for_seeds()
         if self.scope.web and not self.config.contact:
             raise InputError("this data folder's seeds have scope=web, which needs a contact")
-        await self.upkeep.start()
+        await self.housekeeping.start()
         await warm
-        self.spawn(self.upkeep.keep_up(), needed=False)
+        self.spawn(self.housekeeping.keep_up(), needed=False)
 
     async def close(self, finished: bool) -> None:
         """An unfinished run leaves its staged changes for the one that resumes it."""
@@ -90,11 +90,11 @@ class Run:
                     task.cancel()
                 while self._tasks:
                     await asyncio.wait(self._tasks)
-                await self.ledger.drain()
+                await self.recorder.drain()
                 settle = finished and not self.error
                 try:
                     if settle:
-                        await self.vetting.decide()
+                        await self.removals.decide()
                 finally:
                     await self.sink.close(settle)
         except Exception as error:
@@ -140,7 +140,7 @@ class Run:
         """Queue the URLs in the inbox, even if they are not due. One that is out of scope is a new seed."""
         urls: list[str] = []
         async for urls in self.backend.inbox():
-            await self.seedbed.widen(urls)
+            await self.seed_store.widen(urls)
             await self.frontier.offer(self.links.starts(urls))
             await self.frontier.requeue(list(map(key_of, urls)))
         return bool(urls)
@@ -156,12 +156,12 @@ class Run:
         while not self.scope.seeds:
             await asyncio.sleep(0.2)
             await self.take_submitted()
-            await self.seedbed.reload()
+            await self.seed_store.reload()
 
     def _ended(self, report: Report) -> None:
         entry, visit = report.entry, report.entry.visit
         self.working.discard(report.lease.token)
-        self.room.leave(entry)
+        self.quotas.leave(entry)
         self.ended += 1
         if visit.time != report.lease.entry.visit.time:  # otherwise it only went back to its queue
             if entry.kind != Kind.ROBOTS:

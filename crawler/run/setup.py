@@ -11,7 +11,7 @@ from pipelines.extract import ExtractConfig
 from pipelines.support.config import load_table
 
 
-class Plan:
+class CrawlSetup:
     def __init__(self, arguments: Mapping[str, object], score_link: ScoreLink | None = None) -> None:
         self.config = config = load_config(arguments)
         self.extract = load_table("extract", ExtractConfig)

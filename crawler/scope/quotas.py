@@ -11,7 +11,7 @@ from crawler.frontier.entry import Entry, Kind, State, host_name
 from crawler.frontier.protocol import Frontier
 
 
-class Room:
+class Quotas:
     def __init__(self, frontier: Frontier, config: CrawlConfig) -> None:
         self._frontier, self._config = frontier, config
         self._entering: dict[bytes, str] = {}  # new pages that are being fetched, and their hosts

@@ -20,7 +20,7 @@ async def recall_seeds(frontier: Frontier) -> list[Seed]:
     return _SEEDS.decode(stored) if stored else []
 
 
-class Seedbed:
+class SeedStore:
     def __init__(self, frontier: Frontier, config: CrawlConfig, on_change: Callable[[Scope], None]) -> None:
         self._frontier, self._config, self._on_change = frontier, config, on_change
         self._moves = Batcher(self._move, size=1000)  # each change builds the scope anew, and many seeds redirect

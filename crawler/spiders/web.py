@@ -23,8 +23,8 @@ from crawler.handler import Failed
 from crawler.politeness.robots import MAX_BYTES
 from crawler.run.backend import Backend, LocalBackend
 from crawler.run.run import Run
-from crawler.run.setup import Plan
-from crawler.visit.result import Answer
+from crawler.run.setup import CrawlSetup
+from crawler.visit.result import FetchResult
 from invindex import FirkinError
 from pipelines.extract import accepts
 from pipelines.items.page import Link, Page
@@ -94,7 +94,7 @@ class WebSpider(Spider):
         if entry.kind == Kind.ROBOTS:
             headers, meta["keep_bytes"] = {"Accept": "text/plain,*/*", "Accept-Encoding": "identity"}, MAX_BYTES
         elif entry.kind == Kind.PAGE:
-            meta["accept"] = partial(accepts, url=entry.url, options=self.run.plan.extract)
+            meta["accept"] = partial(accepts, url=entry.url, options=self.run.setup.extract)
         if (visit.etag or visit.last_modified) and not self._rejudging and self.sink.holds(entry.id):
             validators = {"If-None-Match": visit.etag, "If-Modified-Since": visit.last_modified}
             headers |= {name: value for name, value in validators.items() if value}
@@ -107,15 +107,15 @@ class WebSpider(Spider):
     def _prepare(self, crawler: Crawler) -> None:
         declared = {key: getattr(self, key) for key in CrawlConfig.model_fields if hasattr(self, key)}
         scored = type(self).score_link is not WebSpider.score_link
-        plan = Plan(
+        setup = CrawlSetup(
             {"seeds": self.start_urls or None} | declared | self._arguments, self.score_link if scored else None
         )
-        self.run = Run(plan, self._backend(crawler, plan.config), self)
+        self.run = Run(setup, self._backend(crawler, setup.config), self)
         self.sink = self.run.sink
         # A subclass's verdicts may have changed though the pages have not, and it needs the pages to give them.
         judges = type(self).should_index is not WebSpider.should_index or type(self).fields is not WebSpider.fields
-        self._rejudging = judges and plan.config.refresh == "all"
-        defaults.complete(crawler.settings, plan.config, spared=self.custom_settings or {})
+        self._rejudging = judges and setup.config.refresh == "all"
+        defaults.complete(crawler.settings, setup.config, spared=self.custom_settings or {})
 
     def _backend(self, crawler: Crawler, config: CrawlConfig) -> Backend:
         settings = crawler.settings.copy()
@@ -130,9 +130,9 @@ class WebSpider(Spider):
     async def _receive(self, response: Response) -> list[PageItem]:
         lease, took = response.meta["lease"], response.meta.get("download_latency", 0.0)
         headers = {name.decode("latin-1").lower(): _text(values) for name, values in response.headers.items()}
-        answer = Answer(took, response.status, headers, response.body)
-        if await self._guarded(lease, self.run.fetches.receive(lease, answer)) and (
-            reading := await self._guarded(lease, self.run.reader.read(lease, answer))
+        result = FetchResult(took, response.status, headers, response.body)
+        if await self._guarded(lease, self.run.router.receive(lease, result)) and (
+            reading := await self._guarded(lease, self.run.processor.read(lease, result))
         ):
             response.meta["reading"] = reading
             return [reading.item]
@@ -143,8 +143,8 @@ class WebSpider(Spider):
         if not isinstance(error, Failed):  # from Scrapy's decompression, or from a middleware of the user's
             bomb = isinstance(error, IgnoreRequest) and "DOWNLOAD_MAXSIZE" in str(error)
             error = Failed("too_large", "once decompressed") if bomb else Failed("unparseable", repr(error))
-        answer = Answer(meta.get("download_latency", 0.0), 0, {}, failure=error.outcome, detail=error.detail)
-        await self._guarded(meta["lease"], self.run.fetches.receive(meta["lease"], answer))
+        result = FetchResult(meta.get("download_latency", 0.0), 0, {}, failure=error.outcome, detail=error.detail)
+        await self._guarded(meta["lease"], self.run.router.receive(meta["lease"], result))
 
     def _item_left(self, signal: object, response: Response | None, exception: Exception | None = None) -> None:
         if response is None or not (reading := response.meta.pop("reading", None)):
@@ -152,9 +152,9 @@ class WebSpider(Spider):
         if exception and isinstance(exception.__cause__, FirkinError):
             self.run.fail(exception.__cause__)
         elif reading.item.durable:
-            self.run.spawn(self._guarded(reading.lease, self.run.reader.finish(reading)))
+            self.run.spawn(self._guarded(reading.lease, self.run.processor.finish(reading)))
         elif signal is signals.item_dropped:
-            self.run.spawn(self._guarded(reading.lease, self.run.reader.finish_dropped(reading)))
+            self.run.spawn(self._guarded(reading.lease, self.run.processor.finish_dropped(reading)))
         else:
             self.run.spawn(self._blame(reading.lease, "an item pipeline raised an exception"))
 
@@ -171,7 +171,7 @@ class WebSpider(Spider):
 
     async def _blame(self, lease: Lease, detail: str) -> None:
         self.crawler.stats.inc_value("firkin/exceptions")
-        await self.run.ledger.close(lease, "error", detail)
+        await self.run.recorder.close(lease, "error", detail)
 
 
 def _text(values: list[bytes]) -> str:

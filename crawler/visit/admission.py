@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from crawler.run.run import Run
 
 
-class Gate:
+class Admission:
     def __init__(self, run: "Run") -> None:
         self._run = run
 
@@ -22,26 +22,26 @@ class Gate:
         """Whether to fetch it. If not, the lease has been ended."""
         run, entry = self._run, lease.entry
         if refusal := self.ruling(entry):
-            await run.seedbed.reload()  # another worker may have widened the scope
+            await run.seed_store.reload()  # another worker may have widened the scope
             refusal = self.ruling(entry)
-        if refusal := refusal or run.room.eviction(entry):
+        if refusal := refusal or run.quotas.eviction(entry):
             return await self._refuse(lease, refusal)
         if entry.kind == Kind.ROBOTS:
             return True
-        rules = await run.rulebook.current(entry.url)
+        rules = await run.robots.current(entry.url)
         if rules is None:
             # The connection is kept until robots.txt is queued, and from then on that holds the host.
             robots = robots_target(entry.url)
             await run.frontier.requeue([robots.key])
-            await run.ledger.end(lease, entry, [Links([robots])])
+            await run.recorder.end(lease, entry, [Links([robots])])
             return False
         if rules.down:
             await run.frontier.release(lease, None)
-            parked = run.ledger.after(entry, rules.down.visit.outcome, rules.down.visit.detail)
-            await run.ledger.end(lease, replace(parked, due=rules.down.due))
+            parked = run.recorder.after(entry, rules.down.visit.outcome, rules.down.visit.detail)
+            await run.recorder.end(lease, replace(parked, due=rules.down.due))
             return False
         run.pacer.obey(entry.host, origin(entry.url), rules.robots.delay)
-        if refusal := self.robots_ruling(entry, rules.robots) or await run.room.refusal(entry):
+        if refusal := self.robots_ruling(entry, rules.robots) or await run.quotas.refusal(entry):
             return await self._refuse(lease, refusal)
         return True
 
@@ -61,7 +61,7 @@ class Gate:
     async def _refuse(self, lease: Lease, outcome: str) -> bool:
         await self._run.frontier.release(lease, None)
         if lease.entry.kind == Kind.ROBOTS:
-            await self._run.ledger.end(lease, self._run.ledger.after(lease.entry, outcome))
+            await self._run.recorder.end(lease, self._run.recorder.after(lease.entry, outcome))
         else:
-            await self._run.ledger.close(lease, outcome)
+            await self._run.recorder.close(lease, outcome)
         return False

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from crawler.frontier.entry import Kind, key_of
 from crawler.frontier.offers import Links
 from crawler.frontier.protocol import Lease
-from crawler.visit.result import Answer
+from crawler.visit.result import FetchResult
 from pipelines.boilerplate.template import text_hash
 from pipelines.extract import Unreadable
 from pipelines.items.page import Fetched, Page
@@ -40,27 +40,27 @@ class Reading:
     item: PageItem
 
 
-class Reader:
+class PageProcessor:
     def __init__(self, run: "Run", hooks: Hooks) -> None:
         self._run, self._hooks = run, hooks
 
-    async def read(self, lease: Lease, answer: Answer) -> Reading | None:
+    async def read(self, lease: Lease, result: FetchResult) -> Reading | None:
         """None if the lease has been ended instead."""
         run, entry = self._run, lease.entry
-        headers = {name: value for name, value in answer.headers.items() if name not in PRIVATE_HEADERS}
-        fetched = Fetched(entry.url, answer.body, headers)
+        headers = {name: value for name, value in result.headers.items() if name not in PRIVATE_HEADERS}
+        fetched = Fetched(entry.url, result.body, headers)
         try:
             page = await run.parser.parse(fetched)
         except Unreadable as error:
-            await run.fetches.no_page(lease, error.outcome, error.detail)
+            await run.router.no_page(lease, error.outcome, error.detail)
             return None
         if entry.kind == Kind.LISTING and not page.listing:
             guessed = not entry.signals.get("backlinks") and not entry.visit.hops and not entry.kept
             if guessed or run.scope.refusal(entry.url):
-                await run.ledger.close(lease, "no_sitemap", "it is an ordinary page")
+                await run.recorder.close(lease, "no_sitemap", "it is an ordinary page")
                 return None
         if page.refresh and len(page.text) < SIGNPOST and not run.scope.refusal(page.refresh):
-            await run.fetches.redirect(lease, page.refresh, links=[run.links.of_page(entry, page, copy=True)])
+            await run.router.redirect(lease, page.refresh, links=[run.links.of_page(entry, page, copy=True)])
             return None
         if page.links_cut:
             run.count("too_many_links")
@@ -85,13 +85,13 @@ class Reader:
         kept = item.change.record.verdict == Verdict.PAGE
         same = kept and entry.kept and text == visit.text_hash
         outcome = "listing" if page.listing else "unchanged" if same else item.outcome
-        entry = run.fetches.confirmed(replace(entry, visit=visit, kept=kept), outcome, text)
-        await run.ledger.end(reading.lease, entry, links)
+        entry = run.router.confirmed(replace(entry, visit=visit, kept=kept), outcome, text)
+        await run.recorder.end(reading.lease, entry, links)
 
     async def finish_dropped(self, reading: Reading) -> None:
         """A pipeline of the user's dropped the page. As with `should_index`, its links are still followed."""
         reading.item = PageItem.of(Change.of_page(reading.page, index=False))
-        await self._run.ledger.store(reading.item.change)
+        await self._run.recorder.store(reading.item.change)
         await self.finish(reading)
 
     async def _revisit_modified(self, listing: Page) -> None:

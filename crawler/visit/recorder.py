@@ -22,7 +22,7 @@ DAY = 24 * HOUR
 TYPICAL_BACKLINKS = 3
 
 
-class Ledger:
+class OutcomeRecorder:
     def __init__(self, frontier: Frontier, sink: Sink, config: CrawlConfig, on_end: Callable[[Report], None]) -> None:
         self._frontier, self._sink, self._config, self._on_end = frontier, sink, config, on_end
         self._batcher = Batcher(self._finish, BATCH)
@@ -37,7 +37,7 @@ class Ledger:
         evicted = entry.kept and outcome in ("quota", "over_cap")
         if outcome in GONE or outcome in RULED_OUT or evicted:
             if evicted:
-                await self._sink.obey(Put([Change.of_removal(entry.url)]))
+                await self._sink.apply(Put([Change.of_removal(entry.url)]))
             elif entry.visit.fetched or outcome in GONE:
                 await self.store(Change.of_removal(entry.url))
             entry = forgotten(entry)

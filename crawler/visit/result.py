@@ -8,7 +8,7 @@ REDIRECTS = (300, 301, 302, 303, 307, 308)
 
 
 @dataclass
-class Answer:
+class FetchResult:
     """A response, or with `failure` the outcome that names the lack of one."""
 
     took: float

@@ -13,7 +13,7 @@ from crawler.frontier.entry import Entry, Kind, host_id
 from crawler.frontier.offers import Links
 from crawler.frontier.protocol import Lease
 from crawler.politeness.robots import Robots
-from crawler.visit.result import Answer
+from crawler.visit.result import FetchResult
 from pipelines.items.urls import origin, resolve
 
 if TYPE_CHECKING:
@@ -22,36 +22,36 @@ if TYPE_CHECKING:
 HOPS = 5
 
 
-async def receive_robots(run: "Run", lease: Lease, answer: Answer) -> None:
+async def receive_robots(run: "Run", lease: Lease, result: FetchResult) -> None:
     entry, visit, root = lease.entry, lease.entry.visit, origin(lease.entry.url)
-    unknown = answer.passing or bool(answer.failure)
-    target = answer.location(visit.via or entry.url) if visit.hops < HOPS else None
-    body = visit.robots if unknown or target else answer.body
+    unknown = result.passing or bool(result.failure)
+    target = result.location(visit.via or entry.url) if visit.hops < HOPS else None
+    body = visit.robots if unknown or target else result.body
     robots = Robots(body)
     run.pacer.obey(entry.home, root, robots.delay)
     abroad = entry.host != entry.home  # that host's own rules may not be known here
-    await run.frontier.release(lease, run.pacer.pace(entry.host, answer.took, answer.retry_after, alone=abroad))
+    await run.frontier.release(lease, run.pacer.pace(entry.host, result.took, result.retry_after, alone=abroad))
 
     if target:
         hop = replace(visit, hops=visit.hops + 1, via=target)
-        await run.ledger.end(lease, replace(entry, host=host_id(target), visit=hop))
-    elif answer.failure == "private_address":
-        await _end(run, lease, run.ledger.after(entry, answer.failure, answer.cause))
-    elif unknown and run.fetches.may_try_again(entry):
-        run.fetches.try_again(lease, answer)
+        await run.recorder.end(lease, replace(entry, host=host_id(target), visit=hop))
+    elif result.failure == "private_address":
+        await _end(run, lease, run.recorder.after(entry, result.failure, result.cause))
+    elif unknown and run.router.may_try_again(entry):
+        run.router.try_again(lease, result)
     elif run.health.give_up(root) or unknown:
-        cause = answer.cause if unknown else "its pages keep failing"
-        await _end(run, lease, run.ledger.after(entry, "parked", cause))
+        cause = result.cause if unknown else "its pages keep failing"
+        await _end(run, lease, run.recorder.after(entry, "parked", cause))
     else:
         if visit.fetched and visit.robots != body:
-            await run.upkeep.reconsider(entry.home)
+            await run.housekeeping.reconsider(entry.home)
         named = filter(None, (resolve(url, entry.url) for url in [*robots.sitemaps, "/sitemap.xml"]))
         sitemaps = run.links.starts([url for url in named if not run.scope.refusal(url, True)], Kind.LISTING)
         read = replace(entry, visit=replace(visit, fetched=time.time(), robots=body))
-        await _end(run, lease, run.ledger.after(read, "robots_txt", answer.cause), sitemaps)
+        await _end(run, lease, run.recorder.after(read, "robots_txt", result.cause), sitemaps)
 
 
 async def _end(run: "Run", lease: Lease, entry: Entry, links: Sequence[Links] = ()) -> None:
     entry = replace(entry, visit=replace(entry.visit, hops=0))
-    run.rulebook.learn(entry)
-    await run.ledger.end(lease, entry, links)
+    run.robots.learn(entry)
+    await run.recorder.end(lease, entry, links)

@@ -83,11 +83,11 @@ def up(
     listening = {key: arguments.pop(key, None) for key in ("host", "port")}
     from api import ServeConfig, serve
     from crawler.admin.launch import crawling_beside
-    from crawler.run.setup import Plan
+    from crawler.run.setup import CrawlSetup
     from firkin.supervisor import failing_together
     from pipelines.support.config import load_table
 
-    folder, config = Plan(arguments).config.data, load_table("serve", ServeConfig, listening)
+    folder, config = CrawlSetup(arguments).config.data, load_table("serve", ServeConfig, listening)
     with failing_together() as fail, crawling_beside(folder, {"watch": "true", **arguments}, fail):
         serve(folder, config)
 

@@ -25,7 +25,7 @@ def add(
     from pipelines.extract import ExtractConfig
     from pipelines.items.page import Page, Skipped
     from pipelines.sources.files import read_source
-    from pipelines.sources.importing import as_notes
+    from pipelines.sources.importing import as_commands
     from pipelines.support.config import load_table
 
     def report(result: Page | Skipped) -> None:
@@ -38,7 +38,7 @@ def add(
             raise InputError(f"there is no file or folder {path}")
     options, counts = load_table("extract", ExtractConfig), {"added": 0, "skipped": 0, "errors": 0}
     sources = chain.from_iterable(read_source(path, base_url=base_url, options=options) for path in paths)
-    send(data_folder(data), as_notes(sources, options, report))
+    send(data_folder(data), as_commands(sources, options, report))
     tell(json, "Added {added:,} pages; skipped {skipped:,}; {errors:,} errors".format(**counts), **counts)
     raise typer.Exit(int(counts["errors"] > 0))
 

@@ -18,12 +18,12 @@ VERSION = re.compile(
 _USUAL_PORTS = {"http": ":80", "https": ":443"}
 
 
-class Place(NamedTuple):
+class UrlParts(NamedTuple):
     host: str  # with its port, if that is not the usual one
     path: str
 
     @classmethod
-    def of(cls, url: str) -> "Place":
+    def of(cls, url: str) -> "UrlParts":
         """Also reads a `site` filter, which needs no scheme."""
         scheme, host, path = _PARTS.match(url.strip()).groups("")  # type: ignore[union-attr]
         host = host.lower().removesuffix(_USUAL_PORTS.get(scheme.lower(), ""))
@@ -40,7 +40,7 @@ class Place(NamedTuple):
         return host == self.host or (host.endswith("." + self.host) and not host.replace(".", "").isdigit())
 
     def holds(self, url: str) -> bool:
-        other = Place.of(url)
+        other = UrlParts.of(url)
         return self.has_host(other.host) and (other.path + "/").startswith(self.path)
 
 
@@ -55,7 +55,7 @@ def url_words(path: str) -> str:
 
 def version(url: str) -> int:
     """Greater for the version that a reader would rather have: `latest` and its like, then the highest number."""
-    if not (found := VERSION.findall(Place.of(url).path)):
+    if not (found := VERSION.findall(UrlParts.of(url).path)):
         return 0
     if any(alone or ending for alone, ending, _, _ in found):
         return 1 << 62

@@ -15,7 +15,7 @@ from xxhash import xxh3_64_intdigest
 from zstandard import ZstdError
 
 from invindex.barrels.lexicon import Lexicon
-from invindex.barrels.manifest import Entry, Parts, damaged, part_key
+from invindex.barrels.manifest import BarrelMeta, Parts, damaged, part_key
 from invindex.barrels.postings import BLOCK, HEAD, RUN
 from invindex.barrels.text import Decompressors, TextReader
 from invindex.document import Document, Section
@@ -29,10 +29,10 @@ ANCHOR_TEXTS = 64  # kept for a document, the most used first
 SKETCH = 32  # bytes in a document's MinHash
 MILESTONE = record(position=np.uint32, byte=np.uint32)  # a word from which scanning can resume
 
-# `title` is a hash. `text` and `card` are sizes in bytes.
+# `title` is a hash. `text` and `stored` are sizes in bytes.
 ROW = record(
     key=np.uint64, date=np.int64, version=np.int64, sketch=(np.uint8, SKETCH),
-    title=np.uint32, length=np.uint32, text=np.uint32, card=np.uint32,
+    title=np.uint32, length=np.uint32, text=np.uint32, stored=np.uint32,
 )  # fmt: skip
 TYPES: dict[str, Any] = {
     "terms": np.int64, "firsts": np.uint32, "blocks": BLOCK, "postings": np.uint8, "hits": np.uint8,
@@ -41,12 +41,13 @@ TYPES: dict[str, Any] = {
     "rows": ROW, "cards": np.uint8, "labels": np.uint8, "sorted_keys": np.uint64, "by_key": np.uint32,
     "kinds": np.uint32, "kind_names": np.uint8, "ranks": np.float32,
 }  # fmt: skip
+# `cards` holds the StoredFields.
 # What is verified before use. Kernels check no bounds, but hits and text are large, and safe to read even if damaged.
 SEARCHED = TYPES.keys() - {"hits", "text"}
 KEYS = {"rows", "sorted_keys", "by_key"}
 
 
-class Card(Struct, array_like=True, gc=False):
+class StoredFields(Struct, array_like=True, gc=False):
     """What a result shows of a document, and the rest of it that is not text."""
 
     url: str
@@ -60,7 +61,7 @@ class Card(Struct, array_like=True, gc=False):
     id: int | None
 
 
-_card_decoder = msgpack.Decoder(Card)
+_fields_decoder = msgpack.Decoder(StoredFields)
 
 
 class Arrays(dict[str, Array]):
@@ -89,7 +90,7 @@ class Arrays(dict[str, Array]):
 class Barrel:
     """One barrel as one snapshot sees it. `memo` holds what was worked out from it, and outlives the snapshot."""
 
-    def __init__(self, txn: Transaction, entry: Entry, memo: dict[Hashable, Any], used: Container[str]) -> None:
+    def __init__(self, txn: Transaction, entry: BarrelMeta, memo: dict[Hashable, Any], used: Container[str]) -> None:
         self.entry, self.memo = entry, memo
         self.arrays = Arrays(txn, entry.text)
         self.anchors = Arrays(txn, entry.anchors) if entry.anchors else None
@@ -147,8 +148,8 @@ class Barrel:
         return self._starts("text")
 
     @cached_property
-    def _cards(self) -> tuple[memoryview, memoryview]:
-        return self.arrays["cards"].data, self._starts("card")
+    def _stored_fields(self) -> tuple[memoryview, memoryview]:
+        return self.arrays["cards"].data, self._starts("stored")
 
     def _starts(self, column: str) -> memoryview:
         return self.remember(column, lambda: np.concatenate([[0], np.cumsum(self.rows[column], dtype=np.int64)])).data
@@ -161,12 +162,12 @@ class Barrel:
         kept: Array = found[self.live[found]]
         return kept
 
-    def card(self, number: int) -> Card:
-        cards, starts = self._cards
-        return _card_decoder.decode(cards[starts[number] : starts[number + 1]])
+    def stored_fields(self, number: int) -> StoredFields:
+        data, starts = self._stored_fields
+        return _fields_decoder.decode(data[starts[number] : starts[number + 1]])
 
-    def cards(self) -> Iterator[Card]:
-        return map(self.card, range(len(self.rows)))
+    def all_stored_fields(self) -> Iterator[StoredFields]:
+        return map(self.stored_fields, range(len(self.rows)))
 
     def table(self, name: str, number: int) -> Array:
         """One document's `runs` or `milestones`."""
@@ -186,11 +187,11 @@ class Barrel:
             raise damaged(f"barrel {self.entry.text.name:x} has unreadable text") from error
 
     def document(self, number: int) -> Document:
-        card, text, runs = self.card(number), self.read(number), self.table("runs", number)
+        stored, text, runs = self.stored_fields(number), self.read(number), self.table("runs", number)
         starts, kinds, date = runs["byte"].tolist(), runs["kind"].tolist(), int(self.rows[number]["date"])
         texts = [text[start:end].decode() for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
         sections = [Section(texts[n + 1], texts[n + 2], texts[n], kinds[n + 1]) for n in range(HEAD, len(texts), 3)]
-        rest = {name: getattr(card, name) for name in card.__struct_fields__}
-        rest["aliases"] = card.aliases or ()
+        rest = {name: getattr(stored, name) for name in stored.__struct_fields__}
+        rest["aliases"] = stored.aliases or ()
         date_or_none = None if date == NO_DATE else date
         return Document(description=texts[2], text=texts[3], sections=sections or (), date=date_or_none, **rest)

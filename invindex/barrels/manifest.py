@@ -37,7 +37,7 @@ class Parts(Struct, array_like=True):
         return self
 
 
-class Entry(Struct, array_like=True):
+class BarrelMeta(Struct, array_like=True):
     text: Parts
     anchors: Parts | None
     documents: int
@@ -51,7 +51,7 @@ class Entry(Struct, array_like=True):
 
 
 class Manifest(Struct):
-    barrels: list[Entry] = field(default_factory=list)
+    barrels: list[BarrelMeta] = field(default_factory=list)
     checkpoint: int = 0
     edition: int = 0  # of the stored inlinks, or 0 if there are none
 

@@ -10,8 +10,8 @@ from pyroaring import BitMap
 from xxhash import xxh32_intdigest
 
 from invindex.analysis.analyzer import clean, fold
-from invindex.analysis.urls import Place, url_words, version
-from invindex.barrels.barrel import NO_DATE, ROW, Card, Kind
+from invindex.analysis.urls import UrlParts, url_words, version
+from invindex.barrels.barrel import NO_DATE, ROW, Kind, StoredFields
 from invindex.barrels.lexicon import write_lexicon
 from invindex.barrels.manifest import encode_labels
 from invindex.barrels.postings import BODY, DESCRIPTION, FRAGMENT, TITLE, UNINDEXED, URL
@@ -31,7 +31,7 @@ class Prepared(NamedTuple):
     """A document that is ready for a barrel. Anything wrong with it has come out by now, and cannot spoil a batch."""
 
     runs: list[tuple[bytes, int]]
-    card: bytes
+    stored: bytes
     labels: set[tuple[str, str]]
     kind: Kind
     row: tuple[Any, ...]
@@ -45,7 +45,7 @@ def prepare(document: Document) -> Prepared:
         raise InputError(f"the date of {document.url} is out of range")
     url, title, filetype, lang = map(clean, (document.url, document.title, document.filetype, document.lang))
     aliases, fields = list(map(clean, document.aliases)), {clean(k): clean(v) for k, v in document.fields.items()}
-    place = Place.of(url)
+    place = UrlParts.of(url)
     texts = [(url_words(place.path), URL), (title, TITLE), (document.description, DESCRIPTION), (document.text, BODY)]
     anchors = set()
     for section in document.sections:
@@ -55,19 +55,21 @@ def prepare(document: Document) -> Prepared:
         anchors.add(section.anchor)
         texts += (section.anchor, named), (section.title, level), (section.text, BODY)
     runs = [(text.encode(errors="replace"), kind) for text, kind in texts]
-    card = msgpack.encode(
-        Card(url, title, aliases, fields, filetype, lang, bool(document.snippet), bool(document.archive), document.id)
+    stored = msgpack.encode(
+        StoredFields(
+            url, title, aliases, fields, filetype, lang, bool(document.snippet), bool(document.archive), document.id
+        )
     )
     kind = place.host, filetype.lower(), lang.lower().replace("_", "-")
-    labels = {("site", Place.of(alias).host) for alias in aliases} | {
+    labels = {("site", UrlParts.of(alias).host) for alias in aliases} | {
         *zip(("site", "filetype", "lang"), kind, strict=True)
     }
     labels |= {("." + name.lower(), fold(value).strip()) for name, value in fields.items()}
     size = sum([len(text) for text, _ in runs])
     date = NO_DATE if document.date is None else int(document.date)
     name = xxh32_intdigest(_DIGITS.sub("", title).encode()) if title else 0  # versions of a page share it
-    row = document.key, date, version(url), 0, name, 0, size, len(card)
-    return Prepared(runs, card, labels, kind, row, size + len(card) + 200 * len(runs))
+    row = document.key, date, version(url), 0, name, 0, size, len(stored)
+    return Prepared(runs, stored, labels, kind, row, size + len(stored) + 200 * len(runs))
 
 
 def build_barrel(documents: list[Prepared]) -> dict[str, Array]:
@@ -91,7 +93,7 @@ def build_barrel(documents: list[Prepared]) -> dict[str, Array]:
         **tabulate(rows, [document.kind for document in documents]),
         "milestones": inverted.milestones,
         "first_milestones": inverted.first_milestones,
-        "cards": np.frombuffer(b"".join([document.card for document in documents]), np.uint8),
+        "cards": np.frombuffer(b"".join([document.stored for document in documents]), np.uint8),
         "labels": encode_labels(labels),
     }
 

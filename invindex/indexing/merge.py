@@ -12,7 +12,7 @@ from pyroaring import BitMap
 
 from invindex.barrels.barrel import Barrel
 from invindex.barrels.lexicon import read_lines, write_lexicon
-from invindex.barrels.manifest import Entry, encode_labels
+from invindex.barrels.manifest import BarrelMeta, encode_labels
 from invindex.barrels.postings import (
     CURSOR,
     END,
@@ -42,7 +42,7 @@ LARGEST = 160 << 20  # a merge takes about 1.6 times as much memory
 LARGEST_COMPACTED = 240 << 20  # with no crawl beside it
 
 
-def due(entries: list[Entry]) -> list[Entry]:
+def due(entries: list[BarrelMeta]) -> list[BarrelMeta]:
     """The barrels to merge next, if any."""
     tiers = defaultdict(list)
     for entry in sorted(entries, key=_weight):
@@ -54,18 +54,18 @@ def due(entries: list[Entry]) -> list[Entry]:
     return [entry for entry in entries if 2 * entry.live < entry.documents][:1]
 
 
-def compactable(entries: list[Entry]) -> list[Entry]:
+def compactable(entries: list[BarrelMeta]) -> list[BarrelMeta]:
     """The barrels to merge next on the way to as few as can be, with nothing deleted."""
     smallest = _fitting(sorted(entries, key=_weight), LARGEST_COMPACTED)
     return smallest if len(smallest) > 1 else [entry for entry in entries if entry.live < entry.documents][:1]
 
 
-def _weight(entry: Entry) -> int:
+def _weight(entry: BarrelMeta) -> int:
     """Its size, unless it has so much anchor text that inverting that again would take more memory than the merge."""
     return max(entry.size, 6 * entry.anchors.size if entry.anchors else 0)
 
 
-def _fitting(entries: list[Entry], largest: int) -> list[Entry]:
+def _fitting(entries: list[BarrelMeta], largest: int) -> list[BarrelMeta]:
     return entries[: np.searchsorted(np.cumsum(list(map(_weight, entries))), largest, "right")]
 
 
@@ -86,8 +86,8 @@ def merge(barrels: list[Barrel], level: int) -> Iterator[dict[str, Array]]:
         firsts = np.cumsum(np.concatenate([[0], np.concatenate(counts)[live]])).astype(np.uint32)
         yield {name: _kept(barrels, name, counts), "first_" + name: firsts}
     kinds = [barrel.kinds[kind] for barrel in barrels for kind in barrel.arrays["kinds"][barrel.live].tolist()]
-    cards = _kept(barrels, "cards", [barrel.rows["card"] for barrel in barrels])
-    yield tabulate(rows, kinds) | {"cards": cards, "labels": _merge_labels(barrels, bases, numbers)}
+    stored = _kept(barrels, "cards", [barrel.rows["stored"] for barrel in barrels])
+    yield tabulate(rows, kinds) | {"cards": stored, "labels": _merge_labels(barrels, bases, numbers)}
 
 
 def _merge_labels(barrels: list[Barrel], bases: list[int], numbers: Array) -> Array:

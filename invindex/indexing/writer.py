@@ -9,7 +9,7 @@ import numpy as np
 from pyroaring import BitMap
 
 from invindex.barrels.barrel import KEYS, Barrel
-from invindex.barrels.manifest import Entry, Manifest, Parts
+from invindex.barrels.manifest import BarrelMeta, Manifest, Parts
 from invindex.barrels.text import COMPACT_LEVEL, LEVEL
 from invindex.document import Document, Inlinks
 from invindex.errors import BusyError, InputError, WriteError
@@ -131,7 +131,7 @@ class Writer:
             erase_editions(txn, but=manifest.edition)
         return manifest
 
-    def _open(self, txn: Transaction, entry: Entry) -> Barrel:
+    def _open(self, txn: Transaction, entry: BarrelMeta) -> Barrel:
         return Barrel(txn, entry, self._memos.setdefault(entry.text.name, {}), KEYS)
 
     def _delete(self, txn: Transaction, manifest: Manifest, keys: Array) -> None:
@@ -142,11 +142,11 @@ class Writer:
             if not entry.live:
                 self._drop(manifest, entry)
 
-    def _drop(self, manifest: Manifest, entry: Entry) -> None:
+    def _drop(self, manifest: Manifest, entry: BarrelMeta) -> None:
         manifest.barrels.remove(entry)
         self._memos.pop(entry.text.name, None)
 
-    def _merge(self, policy: Callable[[list[Entry]], list[Entry]], level: int) -> None:
+    def _merge(self, policy: Callable[[list[BarrelMeta]], list[BarrelMeta]], level: int) -> None:
         while True:
             with self._store.read(buffers=True) as old:
                 manifest, parts = Manifest.read(old), Parts()
@@ -165,7 +165,7 @@ class Writer:
 
 
 def _append(txn: Transaction, manifest: Manifest, keys: Array, parts: Parts) -> None:
-    manifest.barrels.append(Entry(parts, _anchors(txn, manifest, keys), len(keys), len(keys)))
+    manifest.barrels.append(BarrelMeta(parts, _anchors(txn, manifest, keys), len(keys), len(keys)))
 
 
 def _anchors(txn: Transaction, manifest: Manifest, keys: Array) -> Parts | None:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from invindex.analysis import analyzer
 from invindex.analysis.analyzer import clean
 from invindex.analysis.scanner import PAIR, PART, SIGNED, SINGLE, SYMBOL, WHOLE, WORD, tokenize
-from invindex.analysis.urls import Place, url_words
+from invindex.analysis.urls import UrlParts, url_words
 from invindex.barrels.postings import BODY, TITLE, URL
 from invindex.errors import QueryError
 
@@ -119,7 +119,7 @@ def _clause(typed: str, sign: str, name: str, quoted: str | None, bare: str | No
         text, sign = typed, ""
     value = (bare or quoted or "") if field or (quoted is not None and not name) else text
     if field == URL:  # as the index reads one: no host, no .html
-        value = url_words(Place.of(value).path if "://" in value else value) or value
+        value = url_words(UrlParts.of(value).path if "://" in value else value) or value
     exact = bool(sign or field) or (quoted is not None and not name)
     found = pattern(value, exact)
     prefix = quoted is None and bool(re.search(r"\w\w\*$", value)) and value.count("*") == 1

@@ -30,7 +30,7 @@ class _Candidate:
     @property
     def url(self) -> str:
         barrel, number = self._matching.snapshot.place(self._number)
-        return barrel.card(number).url
+        return barrel.stored_fields(number).url
 
     def document(self) -> Document:
         barrel, number = self._matching.snapshot.place(self._number)
@@ -61,10 +61,10 @@ class _Candidate:
 
 
 class Rescoring:
-    """The signals of some of the first stage's winners."""
+    """The signals of some of the first stage's best."""
 
-    def __init__(self, matching: Matching, winners: Array, rank: str) -> None:
-        snapshot, plan, numbers = matching.snapshot, matching.plan, winners["number"]
+    def __init__(self, matching: Matching, top: Array, rank: str) -> None:
+        snapshot, plan, numbers = matching.snapshot, matching.plan, top["number"]
         self._matching, self._numbers, self._boosts = matching, numbers, snapshot.boosts[numbers]
         self._ranker = snapshot.config.rankers.get(rank) or RANKERS[rank]
         evidence = Evidence(matching)
@@ -73,7 +73,7 @@ class Rescoring:
         total = sum(evidence.weights) * (len(plan.wanted) > 1)
         complete = {found: total and total * (not missing(plan, found)) for found in set(self.terms)}
         self._table = np.empty((len(numbers), len(NAMES)))
-        self._table[:, 0] = winners["text"] / UNIT
+        self._table[:, 0] = top["text"] / UNIT
         self._table[:, 1] = self._table[:, 0] * snapshot.importance[numbers]
         self._table[:, 2:-1], self._table[:, -1] = rows, [complete[found] for found in self.terms]
 

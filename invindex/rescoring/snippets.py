@@ -22,7 +22,7 @@ STEP = 256  # bytes scanned at a time
 _CONTROLS_TO_SPACES = b" " * 32 + bytes(range(32, 256))
 
 
-class Page:
+class SnippetSource:
     """One document's stored text, by runs."""
 
     def __init__(self, barrel: Barrel, number: int) -> None:

@@ -32,14 +32,14 @@ def score(weight: int, anchor: int, count: int, prominence: int, length: float) 
 
 
 @inline
-def promise(count: int, prominence: int) -> float:
+def upper_bound(count: int, prominence: int) -> float:
     """A posting's frequency if its document were as short as can be, which spares looking its length up."""
     return count * (1 / (1 - B)) + PROMINENCE_WEIGHT * prominence
 
 
 @inline
-def least_promise(weight: int, anchor: int, points: int) -> float:
-    """No posting whose promise is less than this scores so many points."""
+def least_upper_bound(weight: int, anchor: int, points: int) -> float:
+    """No posting whose upper bound is less than this scores so many points."""
     return 0.0 if anchor else K1 * (points - 1) / max(weight - points + 1, 1)
 
 

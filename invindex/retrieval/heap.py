@@ -8,8 +8,8 @@ from invindex.kernels.intrinsics import choose
 from invindex.kernels.kernel import Array, Record, helper, inline, record
 
 # `text` is the score in whole units, before PageRank and boosts. A row that is not yet used has a negative score.
-WINNER = record(score=np.float64, key=np.uint64, number=np.int64, text=np.int64)
-Winners: TypeAlias = Annotated[Array, WINNER]
+SCORED = record(score=np.float64, key=np.uint64, number=np.int64, text=np.int64)
+TopK: TypeAlias = Annotated[Array, SCORED]
 
 
 @inline
@@ -18,7 +18,7 @@ def worse(score: float, key: int, other: Record) -> bool:
 
 
 @helper
-def replace_worst(heap: Winners, size: int, score: float, key: int, number: int, text: int) -> None:
+def replace_worst(heap: TopK, size: int, score: float, key: int, number: int, text: int) -> None:
     at = 0
     while 2 * at + 1 < size:
         child = 2 * at + 1
@@ -31,7 +31,7 @@ def replace_worst(heap: Winners, size: int, score: float, key: int, number: int,
 
 
 @inline
-def sort(heap: Winners) -> int:
+def sort(heap: TopK) -> int:
     """Put the best first. Gives the number of used rows."""
     used = 0
     for size in range(len(heap) - 1, -1, -1):

@@ -14,7 +14,7 @@ from invindex.kernels.kernel import Array
 from invindex.query.plan import ANYWHERE, Counts, Plan
 from invindex.retrieval import frequencies, retrieve
 from invindex.retrieval.conditions import CONDITION, READER
-from invindex.retrieval.heap import WINNER
+from invindex.retrieval.heap import SCORED
 from invindex.retrieval.snapshot import Snapshot
 from invindex.retrieval.window import SCRATCH, STATE
 
@@ -25,7 +25,7 @@ class _Plain(NamedTuple):
     terms: Array
     numbers: Array
     counts: Array
-    winners: memoryview  # columns of the heap, which are quicker to read so than as arrays
+    top: memoryview  # columns of the heap, which are quicker to read so than as arrays
     scores: memoryview
     arguments: tuple[Any, ...]  # of `retrieve.best`, from `numbers` on
 
@@ -44,7 +44,7 @@ class _Scratch(threading.local):
 
     def _words(self, count: int, every: bool, sources: int, k: int) -> _Plain:
         conditions = np.array([(n * every, 0, n, n, ANYWHERE, BODY) for n in range(count)], CONDITION)
-        found, heap = (np.empty((sources, count), np.int64), np.empty(2 * count, np.int64)), np.empty(k, WINNER)
+        found, heap = (np.empty((sources, count), np.int64), np.empty(2 * count, np.int64)), np.empty(k, SCORED)
         rest = *found, np.ones(count), conditions, False, heap, np.empty(0, np.int64), *self._retrieval(count, count)
         return _Plain(np.empty(count, np.int64), *found, heap["number"].data, heap["score"].data, rest)
 
@@ -61,7 +61,7 @@ def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) ->
     """The numbers and scores that `Matching.best` gives for plain lower-case words, which need no plan."""
     ids = set(map(_word_id, filterfalse(STOP_WORDS.__contains__, words))) or set(map(_word_id, words))
     sources = snapshot.sources
-    terms, numbers, counts, winners, scores, rest = _scratch.words(len(ids), every, len(sources), k)
+    terms, numbers, counts, top, scores, rest = _scratch.words(len(ids), every, len(sources), k)
     terms[:] = [*ids]
     frequencies.locate(sources, terms, numbers, counts)
     if len(snapshot.dead):
@@ -69,7 +69,7 @@ def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) ->
     found, _ = retrieve.best(
         sources, snapshot.lengths, snapshot.keys, *snapshot.factors(()), snapshot.documents, snapshot.length, *rest
     )
-    return list(zip(winners[:found], scores))  # noqa: B905 (a keyword slows it)
+    return list(zip(top[:found], scores))  # noqa: B905 (a keyword slows it)
 
 
 def locate(snapshot: Snapshot, terms: list[int] | Array) -> tuple[Array, Array]:
@@ -107,15 +107,15 @@ class Matching:
         self.frequencies[:] = self.counts.frequencies  # raises if they do not fit, which a kernel would not notice
 
     def best(self, k: int, counted: int = 0, factors: Array | None = None) -> tuple[Array, Array]:
-        """The top `k` as WINNER rows, best first; and the first `counted` matches."""
+        """The top `k` as SCORED rows, best first; and the first `counted` matches."""
         snapshot, plan, counts = self.snapshot, self.plan, self.counts
         scaling = snapshot.factors(plan.filters) if factors is None else (factors, True, float(factors.max()))
-        heap, matches = np.empty(k or 1, WINNER), np.empty(counted, np.int64)
+        heap, matches = np.empty(k or 1, SCORED), np.empty(counted, np.int64)
         conditions = np.array([*chain.from_iterable(plan.conditions)], np.int64)
-        winners, matched = retrieve.best(
+        top, matched = retrieve.best(
             snapshot.sources, snapshot.lengths, snapshot.keys, *scaling, counts.documents, counts.length,
             self.numbers, self.frequencies, np.array([term.weight for term in plan.terms], np.float64),
             conditions.view(CONDITION), plan.phrase, heap, matches,
             *_scratch.retrieval(len(plan.terms), len(plan.conditions)),
         )  # fmt: skip
-        return heap[:winners], matches[:matched]
+        return heap[:top], matches[:matched]

@@ -1,8 +1,8 @@
 """The first stage: the best documents, without scoring them all.
 
 It is MaxScore (Turtle and Flood, 1995) over windows of documents, with bounds from the blocks in each window. A few
-lists drive: they are read in full and name the candidates. The others are probed only for candidates that can still
-win. The result is exactly that of scoring everything.
+lists are essential: they are read in full and name the candidates. The others are probed only for candidates that can
+still win. The result is exactly that of scoring everything.
 
 A query that is one phrase is scored as one term, with the weight of all its words. It occurs no more often than any of
 them, so each word's posting bounds its score, and hitlists are read only if the least of those bounds could win.
@@ -16,10 +16,19 @@ from invindex.barrels.postings import END, Cursors, Sources, layout, posting, se
 from invindex.kernels.kernel import Array, Factors, Floats, IntGrid, Ints, Kernel, helper, inline
 from invindex.retrieval.bm25 import UNIT, score, term_weight
 from invindex.retrieval.conditions import Conditions, Readers, meets, pattern_end, shape
-from invindex.retrieval.heap import Winners, replace_worst, sort, worse
-from invindex.retrieval.window import PHRASE_HITS, SCRATCH, WINDOW, States, drive, list_candidates, probe, set_bounds
+from invindex.retrieval.heap import TopK, replace_worst, sort, worse
+from invindex.retrieval.window import (
+    PHRASE_HITS,
+    SCRATCH,
+    WINDOW,
+    States,
+    add_essential,
+    list_candidates,
+    probe,
+    set_bounds,
+)
 
-FIRST_WINDOW = 256  # nothing can be pruned until some documents have set the bar
+FIRST_WINDOW = 256  # nothing can be pruned until some documents have set the threshold
 
 
 @Kernel
@@ -37,7 +46,7 @@ def best(
     weights: Floats,
     conditions: Conditions,
     phrase: bool,
-    heap: Winners,
+    heap: TopK,
     matches: Ints,
     states: States,
     cursors: Cursors,
@@ -48,8 +57,8 @@ def best(
     """Fill `heap`, best first, and `matches`, and give their lengths. Nothing is pruned until `matches` is full."""
     window, matched, width = scratch[0], 0, FIRST_WINDOW
     window.scale, window.phrase = (documents + 1) / (total_length + 1), phrase
-    for winner in heap:
-        winner.score = -1
+    for row in heap:
+        row.score = -1
     lead_cost = _prepare(states, conditions, frequencies, weights, documents, phrase)
     every, either = shape(conditions)
     settled = every or either  # a candidate that survives must be a match
@@ -68,11 +77,11 @@ def best(
             if window.low >= sources[s].documents:
                 break
             window.high, width = min(window.low + width, sources[s].documents), min(2 * width, WINDOW)
-            window.need = int(heap[0].score / best_factor) - 2 if matched == len(matches) else 0
+            window.threshold = int(heap[0].score / best_factor) - 2 if matched == len(matches) else 0
             if not set_bounds(window, states, cursors, lead_cost):
                 continue
-            window.rest = 0 if phrase else _choose_drivers(states, window.need, -1 if every else lead_cost)
-            drive(window, states, cursors, lengths, lead_cost < 0)
+            window.rest = 0 if phrase else _choose_essential(states, window.threshold, -1 if every else lead_cost)
+            add_essential(window, states, cursors, lengths, lead_cost < 0)
             list_candidates(window, factors, filtered)
             for i in range(len(states) - 1, -1, -1):
                 probe(window, states[states[i].order], cursors, 2 * states[i].order, lengths)
@@ -92,8 +101,8 @@ def best(
                     matches[matched], matched = number, matched + 1
                 if not worse((text + 1.0) * factors[number], keys[number], heap[0]):
                     replace_worst(heap, len(heap), (text + 1.0) * factors[number], keys[number], number, text)
-    for winner in heap:
-        winner.score /= UNIT
+    for row in heap:
+        row.score /= UNIT
     return sort(heap), matched
 
 
@@ -112,7 +121,7 @@ def _prepare(
         for state in states:
             weight += state.weight * state.required
         for state in states:
-            state.weight, state.drives = weight * state.required, state.leads
+            state.weight, state.essential = weight * state.required, state.leads
     return lead_cost
 
 
@@ -140,8 +149,8 @@ def _choose_leads(conditions: Conditions, states: States) -> int:
 
 
 @helper
-def _choose_drivers(states: States, need: int, lead_cost: int) -> int:
-    """Drive by the leads, or by the terms without which no document scores `need`. Gives the others' total bound."""
+def _choose_essential(states: States, threshold: int, lead_cost: int) -> int:
+    """Mark the leads, or the terms without which no document scores `threshold`. Gives the others' total bound."""
     for i in range(1, len(states)):
         moving = states[i].order
         while i and states[states[i - 1].order].bound > states[moving].bound:
@@ -151,12 +160,12 @@ def _choose_drivers(states: States, need: int, lead_cost: int) -> int:
     for i in range(len(states)):
         state = states[states[i].order]
         total += state.bound
-        state.drives = total >= need
-        cost += state.frequency * state.drives
+        state.essential = total >= threshold
+        cost += state.frequency * state.essential
     for state in states:
-        if need <= 0 or cost > lead_cost:
-            state.drives = state.leads
-        rest += 0 if state.drives else state.bound
+        if threshold <= 0 or cost > lead_cost:
+            state.essential = state.leads
+        rest += 0 if state.essential else state.bound
     return rest
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from pyroaring import BitMap
 
 from invindex.analysis.analyzer import word_id
-from invindex.analysis.urls import Place
+from invindex.analysis.urls import UrlParts
 from invindex.barrels.barrel import NO_DATE, ROW, SEARCHED, Barrel, Kind
 from invindex.barrels.manifest import Manifest
 from invindex.barrels.postings import SOURCE, Sources
@@ -143,7 +143,7 @@ class Snapshot:
         if not self.config.boosts:
             return np.ones(len(barrel.rows), np.float32)
         return barrel.remember(
-            "boosts", lambda: np.array([self.config.boost(c.url) for c in barrel.cards()], np.float32)
+            "boosts", lambda: np.array([self.config.boost(c.url) for c in barrel.all_stored_fields()], np.float32)
         )
 
 
@@ -173,7 +173,7 @@ def _passes(barrel: Barrel, rule: Filter) -> Array:
     if rule.name == "before":
         return np.asarray((dates < max(map(int, rule.values))) & (dates != NO_DATE))
     if rule.name == "site":
-        found = [barrel.remember(place, lambda: _under(barrel, place)) for place in map(Place.of, rule.values)]  # noqa: B023
+        found = [barrel.remember(place, lambda: _under(barrel, place)) for place in map(UrlParts.of, rule.values)]  # noqa: B023
     elif rule.name == "lang":  # en takes en-GB too, and en-GB takes a page that only says en
         wanted = tuple(value.replace("_", "-") + "-" for value in rule.values)
         bare = {value.partition("-")[0] for value in wanted}
@@ -184,9 +184,9 @@ def _passes(barrel: Barrel, rule: Filter) -> Array:
     return barrel.mask(BitMap.union(BitMap(), *found))
 
 
-def _under(barrel: Barrel, place: Place) -> BitMap:
+def _under(barrel: Barrel, place: UrlParts) -> BitMap:
     found = BitMap.union(BitMap(), *(found for host, found in barrel.labels["site"].items() if place.has_host(host)))
     if place.path in ("", "/"):
         return found
-    cards = ((number, barrel.card(number)) for number in found)
-    return BitMap(number for number, card in cards if any(map(place.holds, (card.url, *card.aliases))))
+    stored = ((number, barrel.stored_fields(number)) for number in found)
+    return BitMap(number for number, stored in stored if any(map(place.holds, (stored.url, *stored.aliases))))

@@ -23,20 +23,20 @@ from invindex.barrels.postings import (
 )
 from invindex.kernels.intrinsics import choose, lowest_bit
 from invindex.kernels.kernel import Array, Factors, Record, helper, inline
-from invindex.retrieval.bm25 import block_bound, least_promise, promise, score, window_bound
+from invindex.retrieval.bm25 import block_bound, least_upper_bound, score, upper_bound, window_bound
 
 WINDOW = 4096  # documents
 PHRASE_HITS = 16  # a phrase counts no more often, which spares reading the hitlists of most long pages
 MOST_SOUGHT = 2  # a block with more candidates than this is read through, not searched for each
 
 STATE = np.dtype([(name, np.int64) for name in (
-    "weight", "frequency", "required", "leads", "drives", "text_bound", "bound", "order"
+    "weight", "frequency", "required", "leads", "essential", "text_bound", "bound", "order"
 )])  # fmt: skip
 States: TypeAlias = Annotated[Array, STATE]
-# The documents from `low` to `high` of the barrel at `base`. A candidate must score `need`; `rest` bounds what the
+# The documents from `low` to `high` of the barrel at `base`. A candidate must score `threshold`; `rest` bounds what the
 # lists not yet read can add. Lengths are multiplied by `scale`. A slot is a document's place in the window.
 SCRATCH = np.dtype([
-    *((name, np.int64) for name in ("base", "low", "high", "need", "total", "rest", "found", "phrase")),
+    *((name, np.int64) for name in ("base", "low", "high", "threshold", "total", "rest", "found", "phrase")),
     ("scale", np.float64),
     ("slots", np.int64, WINDOW),  # of the candidates, which `found` counts
     ("seen", np.int64, WINDOW // 64), ("scores", np.int64, WINDOW), ("gains", np.int64, WINDOW),  # by slot
@@ -52,19 +52,19 @@ def set_bounds(window: Record, states: States, cursors: Cursors, lead_cost: int)
     for c in range(len(cursors)):
         state = states[c >> 1]
         # The blocks of a list that is far longer than the leads would take more time to read than they could save.
-        careful = window.need > 0 and (c & 1 or state.frequency < 8 * lead_cost)
+        careful = window.threshold > 0 and (c & 1 or state.frequency < 8 * lead_cost)
         bound = window_bound(cursors[c], window.low, window.high, state.weight * careful, c & 1, window.scale)
         bound *= 1 if careful else state.weight + 1
         state.text_bound, state.bound = (state.text_bound, state.text_bound + bound) if c & 1 else (bound, 0)
-        if c & 1 and state.required and (not state.bound or (window.phrase and state.bound < window.need)):
+        if c & 1 and state.required and (not state.bound or (window.phrase and state.bound < window.threshold)):
             return False
         window.total += bound
-    return bool(window.total >= window.need)
+    return bool(window.total >= window.threshold)
 
 
 @helper
-def drive(window: Record, states: States, cursors: Cursors, lengths: Factors, everything: bool) -> None:
-    """Add up the driving lists, passing over blocks and postings that cannot lift a document to `need`."""
+def add_essential(window: Record, states: States, cursors: Cursors, lengths: Factors, everything: bool) -> None:
+    """Add up the essential lists, passing over blocks and postings that cannot lift a document to `threshold`."""
     base, low, high, scale = window.base, window.low, window.high, window.scale
     scores, seen, chosen = window.scores, window.seen, window.chosen
     for word in range(len(seen)):
@@ -75,15 +75,15 @@ def drive(window: Record, states: States, cursors: Cursors, lengths: Factors, ev
     for c in range(len(cursors)):
         cursor, state, anchor = cursors[c], states[c >> 1], c & 1
         own = state.bound - state.text_bound if anchor else state.text_bound
-        weight, least = state.weight, window.need - (state.bound if window.phrase else window.total) + own
-        bar = least_promise(weight, anchor, least)
-        while state.drives and seek(cursor, low) < high:
+        weight, least = state.weight, window.threshold - (state.bound if window.phrase else window.total) + own
+        threshold = least_upper_bound(weight, anchor, least)
+        while state.essential and seek(cursor, low) < high:
             if block_bound(cursor.block, weight, anchor, scale) >= least:
                 block, found = layout(cursor), 0
                 for index in range(cursor.index, cursor.length if cursor.last < high else place(block, high)):
                     _, count, prominence = posting(block, index)
                     chosen[found] = index
-                    found += promise(count, prominence) >= bar
+                    found += upper_bound(count, prominence) >= threshold
                 for index in chosen[:found]:
                     document, count, prominence = posting(block, index)
                     points = score(weight, anchor, count, prominence, scale * lengths[np.uint64(base + document)])
@@ -95,7 +95,7 @@ def drive(window: Record, states: States, cursors: Cursors, lengths: Factors, ev
 
 @helper
 def list_candidates(window: Record, factors: Factors, filtered: bool) -> None:
-    found, least, first = 0, window.need - window.rest, window.base + window.low
+    found, least, first = 0, window.threshold - window.rest, window.base + window.low
     for word in range((window.high - window.low + 63) >> 6):
         bits = window.seen[word]
         while bits:
@@ -107,11 +107,11 @@ def list_candidates(window: Record, factors: Factors, filtered: bool) -> None:
 
 @helper
 def probe(window: Record, state: Record, cursors: Cursors, c: int, lengths: Factors) -> None:
-    """Look the candidates up in a term that did not drive, and keep those that can still win."""
-    if state.drives or not state.bound or not (state.weight or state.required):
+    """Look the candidates up in a term that is not essential, and keep those that can still win."""
+    if state.essential or not state.bound or not (state.weight or state.required):
         return
     window.rest -= 0 if window.phrase else state.bound
-    kept, least, scores, gains = 0, window.need - window.rest, window.scores, window.gains
+    kept, least, scores, gains = 0, window.threshold - window.rest, window.scores, window.gains
     for slot in window.slots[: window.found]:
         gains[slot], window.wanted[slot] = -1, 1
     for anchor in range(2):

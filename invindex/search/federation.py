@@ -17,7 +17,7 @@ from invindex.search import spelling
 from invindex.search.messages import Count, Describe, Present, Shard
 from invindex.search.ranking import Ranking
 from invindex.search.shard import RESCORED
-from invindex.search.shardset import Panel
+from invindex.search.shardset import ShardSet
 from invindex.search.suggest import suggest
 
 MOST_RESULTS, DEEPEST_OFFSET = 100, 1000
@@ -41,12 +41,12 @@ class Federation:
 
     @property
     def documents(self) -> int:
-        return sum(reply.documents for reply in self._panel().ask(Count([])).values())
+        return sum(reply.documents for reply in self._shard_set().ask(Count([])).values())
 
     def sites(self) -> dict[str, int]:
         """The documents of each host, with its port if that is unusual."""
         sites: Counter[str] = Counter()
-        for reply in self._panel().ask(Describe(sites=True)).values():
+        for reply in self._shard_set().ask(Describe(sites=True)).values():
             sites.update(reply.sites)
         return dict(sorted(sites.items(), key=lambda site: (-site[1], site[0])))
 
@@ -65,14 +65,14 @@ class Federation:
         correct: bool = True,
     ) -> Results:
         """One page of results. docs/queries.md describes the query language and these options."""
-        began, panel = time.perf_counter(), self._panel()
+        began, shards = time.perf_counter(), self._shard_set()
         require_range("limit", limit, 1, MOST_RESULTS)
         require_range("offset", offset, 0, DEEPEST_OFFSET)
-        found = self._find(panel, q, site, offset + limit, match, group, syntax, rank, correct)
+        found = self._find(shards, q, site, offset + limit, match, group, syntax, rank, correct)
         ranking, results = found.ranking, found.results
         leaders = ranking.groups[offset : offset + limit].tolist()
         groups = [ranking.members(leader)[: MOST_SIMILAR + 1] for leader in leaders]
-        shown, urls = _present(panel, found, groups, rank if explain else None)
+        shown, urls = _present(shards, found, groups, rank if explain else None)
         key, score = ranking.candidates["key"].item, ranking.scores.item
         for leader, (first, *others) in zip(leaders, groups, strict=True):
             if result := shown.get(key(first)):
@@ -81,7 +81,7 @@ class Federation:
                 if result.explanation and abs(rest := result.score - sum(result.explanation.values())) > 1e-6:
                     result.explanation["group"] = rest
                 results.results.append(result)
-        results.missing_shards, results.partial = panel.missing, bool(panel.missing)
+        results.missing_shards, results.partial = shards.missing, bool(shards.missing)
         results.took_ms = round(1000 * (time.perf_counter() - began), 2)
         return results
 
@@ -89,32 +89,32 @@ class Federation:
         """Queries that begin as this one does, from the index's words and titles."""
         require_range("limit", limit, 1, MOST_RESULTS)
         require_range("the length of a query", len(q), 0, LONGEST_QUERY)
-        return suggest(self._panel(), clean(q), _site_filter(site), limit)
+        return suggest(self._shard_set(), clean(q), _site_filter(site), limit)
 
     def explain(self, q: str, key: int, *, site: str | Sequence[str] = (), rank: str = "default") -> Explanation:
         """Why the document with this key stands where it does."""
-        panel = self._panel()
-        found = self._find(panel, q, site, DEEPEST_OFFSET + MOST_RESULTS, "auto", "similar", True, rank, True)
+        shards = self._shard_set()
+        found = self._find(shards, q, site, DEEPEST_OFFSET + MOST_RESULTS, "auto", "similar", True, rank, True)
         ranking, keys = found.ranking, found.ranking.candidates["key"].tolist()
         place = keys.index(key) if key in keys else None
         ranker = rank if place is not None and place < RESCORED else "bm25"
-        for results, _, terms in panel.ask(Present(found.plan, found.counts, {key: -1}, {}, {key: ranker})).values():
+        for results, _, terms in shards.ask(Present(found.plan, found.counts, {key: -1}, {}, {key: ranker})).values():
             if key in results:
                 parts = results[key].explanation or {}
                 explanation = Explanation(True, None, sum(parts.values()), parts, missing(found.plan, terms[key]))
                 if place is not None:
                     explanation.rank = ranking.group_of(place) + 1
                     if (first := ranking.members(ranking.groups[explanation.rank - 1])[0]) != place:
-                        explanation.folded_into = _present(panel, found, [[first]], None)[1].get(keys[first])
+                        explanation.folded_into = _present(shards, found, [[first]], None)[1].get(keys[first])
                 return explanation
         return Explanation()
 
-    def _panel(self) -> Panel:
-        return Panel(self._shards, self._executor)
+    def _shard_set(self) -> ShardSet:
+        return ShardSet(self._shards, self._executor)
 
     def _find(
         self,
-        panel: Panel,
+        shards: ShardSet,
         q: str,
         site: str | Sequence[str],
         wanted: int,
@@ -128,20 +128,20 @@ class Federation:
         require_choice("group", group, get_args(Group))
         require_choice("rank", rank, self._config.ranker_names())
         results, sites = Results(clean(q)), _site_filter(site)
-        query = spelling.understand(panel, results.query, syntax, sites, self._config.synonyms)
-        counts = panel.count(planned := plan(query, match))
-        if correct and (mended := spelling.repair(panel, results.query, query, planned, counts)):
+        query = spelling.understand(shards, results.query, syntax, sites, self._config.synonyms)
+        counts = shards.count(planned := plan(query, match))
+        if correct and (mended := spelling.repair(shards, results.query, query, planned, counts)):
             results.corrected = mended
-            query = spelling.understand(panel, mended[:LONGEST_QUERY], syntax, sites, self._config.synonyms)
-            counts = panel.count(planned := plan(query, match))
-        ranking = Ranking(panel, planned, counts, rank, group, wanted)
+            query = spelling.understand(shards, mended[:LONGEST_QUERY], syntax, sites, self._config.synonyms)
+            counts = shards.count(planned := plan(query, match))
+        ranking = Ranking(shards, planned, counts, rank, group, wanted)
         if match == "auto":
             # Quoted parts give way if nothing has them, or if that gives up fewer words, as in a pasted error message.
             results.dropped = _dropped(planned, ranking)
             if (not ranking.total or 0 < quoted_words(query) < len(results.dropped)) and can_relax(query):
                 loose = plan(query, match, relaxed=True)
-                loose_counts = panel.count(loose)
-                loose_ranking = Ranking(panel, loose, loose_counts, rank, group, wanted)
+                loose_counts = shards.count(loose)
+                loose_ranking = Ranking(shards, loose, loose_counts, rank, group, wanted)
                 dropped = _dropped(loose, loose_ranking)
                 if not ranking.total or len(dropped) < len(results.dropped):
                     planned, counts, ranking, results.dropped = loose, loose_counts, loose_ranking, dropped
@@ -160,18 +160,18 @@ def _dropped(planned: Plan, ranking: Ranking) -> list[str]:
 
 
 def _present(
-    panel: Panel, found: _Found, groups: list[list[int]], rank: str | None
+    shards: ShardSet, found: _Found, groups: list[list[int]], rank: str | None
 ) -> tuple[dict[int, Result], dict[int, str]]:
     """A result for the first of each group and a URL for the others, each from the shard that holds it."""
     requests: dict[int, Present] = {}
-    keys, shards, numbers = (found.ranking.candidates[name] for name in ("key", "shard", "number"))
+    keys, homes, numbers = (found.ranking.candidates[name] for name in ("key", "shard", "number"))
     for members in groups:
         for place in members:
-            request = requests.setdefault(shards.item(place), Present(found.plan, found.counts, {}, {}, {}))
+            request = requests.setdefault(homes.item(place), Present(found.plan, found.counts, {}, {}, {}))
             (request.keys if place == members[0] else request.others)[keys.item(place)] = numbers.item(place)
             if rank and place == members[0]:
                 request.explain[keys.item(place)] = rank if place < RESCORED else "bm25"
-    replies = panel.ask_each(requests.get).values()
+    replies = shards.ask_each(requests.get).values()
     return {k: v for r, _, _ in replies for k, v in r.items()}, {k: v for _, u, _ in replies for k, v in u.items()}
 
 

@@ -14,7 +14,7 @@ from invindex.query.plan import Counts, Plan
 from invindex.results import Facets, Result
 
 
-class Count(Struct, tag=True):
+class Count(Struct, tag="Count"):
     terms: list[int]
     reply: ClassVar[Any] = Counts
 
@@ -24,12 +24,12 @@ class Description(Struct):
     fields: list[str]
 
 
-class Describe(Struct, tag=True):
+class Describe(Struct, tag="Describe"):
     sites: bool = False
     reply: ClassVar[Any] = Description
 
 
-class Complete(Struct, tag=True):
+class Complete(Struct, tag="Complete"):
     """The commonest words that begin with a prefix, and how many documents have each."""
 
     prefix: str
@@ -40,7 +40,7 @@ class Complete(Struct, tag=True):
     reply: ClassVar[Any] = dict[str, int]
 
 
-class Resemble(Struct, tag=True):
+class Resemble(Struct, tag="Resemble"):
     """The words that a word may be a typo of, and how many documents have each."""
 
     word: str
@@ -48,7 +48,7 @@ class Resemble(Struct, tag=True):
     reply: ClassVar[Any] = dict[str, int]
 
 
-class Titles(Struct, tag=True):
+class Titles(Struct, tag="Titles"):
     """The titles of the best matches, with their scores."""
 
     plan: Plan
@@ -63,7 +63,7 @@ class Gathered(Struct):
     facets: Facets
 
 
-class Gather(Struct, tag=True):
+class Gather(Struct, tag="Gather"):
     plan: Plan
     counts: Counts
     depth: int
@@ -71,7 +71,7 @@ class Gather(Struct, tag=True):
     reply: ClassVar[Any] = Gathered
 
 
-class Present(Struct, tag=True):
+class Present(Struct, tag="Present"):
     """Results for the documents with these keys, and only the URLs of the `others`."""
 
     plan: Plan

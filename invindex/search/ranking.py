@@ -16,7 +16,7 @@ from invindex.results import Facets, Group
 from invindex.search.grouping import CANDIDATE, leaders
 from invindex.search.messages import Gather, Gathered
 from invindex.search.shard import COUNTED, RESCORED
-from invindex.search.shardset import Panel
+from invindex.search.shardset import ShardSet
 
 DEPTH = 300  # candidates gathered at first; four times as many each time that they make too few groups
 DEEPEST = COUNTED
@@ -27,12 +27,12 @@ HOST_SUPPORT = 0.1  # what a site's second page adds to its score, and half as m
 class Ranking:
     """At least `wanted` groups, if there are that many."""
 
-    def __init__(self, panel: Panel, plan: Plan, counts: Counts, rank: str, group: Group, wanted: int) -> None:
+    def __init__(self, shards: ShardSet, plan: Plan, counts: Counts, rank: str, group: Group, wanted: int) -> None:
         self._group, depth = group, DEPTH
         while depth < wanted:
             depth *= 4
         while True:
-            replies: dict[int, Gathered] = panel.ask(Gather(plan, counts, depth, rank))
+            replies: dict[int, Gathered] = shards.ask(Gather(plan, counts, depth, rank))
             self.candidates = _merged(replies, depth)
             self._leaders = leaders(self.candidates, group)
             self.groups: Array = (self._leaders == np.arange(len(self._leaders))).nonzero()[0]

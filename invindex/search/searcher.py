@@ -15,7 +15,7 @@ from invindex.search import spelling
 from invindex.search.federation import Federation, require_choice, require_range
 from invindex.search.messages import Request
 from invindex.search.shard import LocalShard
-from invindex.search.shardset import Panel
+from invindex.search.shardset import ShardSet
 
 _PLAIN = re.compile(r"[a-z]{1,40}(?: [a-z]{1,40}){0,50}")
 
@@ -58,17 +58,17 @@ class Searcher(Federation):
         k = min(k, snapshot.documents) or 1
         if _PLAIN.fullmatch(q) and not self._config.synonyms:
             return best_for_words(snapshot, q.split(), match == "all", k)
-        query = spelling.understand(self._panel(), q, True, (), self._config.synonyms)
-        winners, _ = Matching(snapshot, plan(query, match)).best(k)
-        if not len(winners) and match == "auto" and can_relax(query):
-            winners, _ = Matching(snapshot, plan(query, match, relaxed=True)).best(k)
-        return [(number, score) for score, _, number, _ in winners.tolist()]
+        query = spelling.understand(self._shard_set(), q, True, (), self._config.synonyms)
+        top, _ = Matching(snapshot, plan(query, match)).best(k)
+        if not len(top) and match == "auto" and can_relax(query):
+            top, _ = Matching(snapshot, plan(query, match, relaxed=True)).best(k)
+        return [(number, score) for score, _, number, _ in top.tolist()]
 
     def url(self, number: int) -> str:
         """The URL of a document that `top` gave. Numbers mean nothing to any other searcher."""
         require_range("a document's number", number, 0, self._snapshot.bases[-1] - 1)
         barrel, number = self._snapshot.place(number)
-        return barrel.card(number).url
+        return barrel.stored_fields(number).url
 
     def keys(self) -> Iterable[int]:
         keys: list[int] = self._snapshot.keys[self._snapshot.live > 0].tolist()
@@ -90,5 +90,5 @@ class Searcher(Federation):
         if self._closed:  # its memory may hold anything by now
             raise InputError("this searcher is closed")
 
-    def _panel(self) -> Panel:
-        return Panel([self], None)
+    def _shard_set(self) -> ShardSet:
+        return ShardSet([self], None)

@@ -6,14 +6,14 @@ import numpy as np
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extract
 
-from invindex.analysis.urls import Place
-from invindex.barrels.barrel import Card
+from invindex.analysis.urls import UrlParts
+from invindex.barrels.barrel import StoredFields
 from invindex.errors import InputError
 from invindex.kernels.kernel import Array
 from invindex.query.plan import PART_WEIGHT, Counts, Plan
 from invindex.rescoring.evidence import Evidence
 from invindex.rescoring.rescore import Rescoring
-from invindex.rescoring.snippets import Page
+from invindex.rescoring.snippets import SnippetSource
 from invindex.results import Result
 from invindex.retrieval.matching import Matching, count, count_words
 from invindex.retrieval.snapshot import Snapshot
@@ -79,50 +79,50 @@ class LocalShard:
         return count_words(self._snapshot, near, self._snapshot.factors(request.filters)[0])
 
     def _titles(self, request: Titles) -> dict[str, float]:
-        winners, _ = Matching(self._snapshot, request.plan, request.counts).best(request.limit)
-        places = [(*self._snapshot.place(number), score) for score, _, number, _ in winners[::-1].tolist()]
-        return {barrel.card(number).title: score for barrel, number, score in places}
+        top, _ = Matching(self._snapshot, request.plan, request.counts).best(request.limit)
+        places = [(*self._snapshot.place(number), score) for score, _, number, _ in top[::-1].tolist()]
+        return {barrel.stored_fields(number).title: score for barrel, number, score in places}
 
     def _gather(self, request: Gather) -> Gathered:
         snapshot, matching = self._snapshot, Matching(self._snapshot, request.plan, request.counts)
         if request.rank not in snapshot.config.ranker_names():
             raise InputError(f"this shard has no ranker {request.rank!r}")
-        winners, matches = matching.best(min(request.depth, snapshot.documents), COUNTED)
-        candidates = np.zeros(len(winners), CANDIDATE)
-        if len(winners):
-            rows = snapshot.rows(winners["number"])
+        top, matches = matching.best(min(request.depth, snapshot.documents), COUNTED)
+        candidates = np.zeros(len(top), CANDIDATE)
+        if len(top):
+            rows = snapshot.rows(top["number"])
             for name in ("key", "version", "sketch", "title"):
                 candidates[name] = rows[name]
-            candidates["host"] = snapshot.hosts(winners["number"])
-            candidates["first"] = candidates["score"] = winners["score"]
-            candidates["number"] = winners["number"]
-            rescoring = Rescoring(matching, winners[:RESCORED], request.rank)
+            candidates["host"] = snapshot.hosts(top["number"])
+            candidates["first"] = candidates["score"] = top["score"]
+            candidates["number"] = top["number"]
+            rescoring = Rescoring(matching, top[:RESCORED], request.rank)
             candidates["score"][:RESCORED], candidates["terms"][:RESCORED] = rescoring.scores(), rescoring.terms
-            self._latest = request.plan, dict(zip(winners["number"].tolist(), rescoring.foci.tolist(), strict=False))
+            self._latest = request.plan, dict(zip(top["number"].tolist(), rescoring.foci.tolist(), strict=False))
         return Gathered(candidates.tobytes(), len(matches), snapshot.facets(matches))
 
     def _present(self, request: Present) -> tuple[dict[int, Result], dict[int, str], dict[int, int]]:
         snapshot, plan = self._snapshot, request.plan
         numbers = snapshot.numbers(request.keys | request.others)
-        sites = [[*map(Place.of, rule.values)] for rule in plan.filters if rule.name == "site" and not rule.negated]
+        sites = [[*map(UrlParts.of, rule.values)] for rule in plan.filters if rule.name == "site" and not rule.negated]
         places = {key: snapshot.place(number) for key, number in numbers.items()}
-        cards = {key: barrel.card(number) for key, (barrel, number) in places.items()}
-        urls = {key: _url(card, sites) if sites else card.url for key, card in cards.items()}
+        fields = {key: barrel.stored_fields(number) for key, (barrel, number) in places.items()}
+        urls = {key: _url(stored, sites) if sites else stored.url for key, stored in fields.items()}
         if not (keys := [key for key in request.keys if key in numbers]):
             return {}, urls, {}
         foci = self._foci(request, [numbers[key] for key in keys])
         marked = {term.id for term in plan.terms[: plan.scoring] if term.weight > PART_WEIGHT}
         results = {}
         for key, (run, position, hits, _) in zip(keys, foci, strict=True):
-            card, page = cards[key], Page(*places[key])
-            snippet = page.snippet(run, position, hits, marked) if card.snippet else ""
+            stored, page = fields[key], SnippetSource(*places[key])
+            snippet = page.snippet(run, position, hits, marked) if stored.snippet else ""
             section = page.section(run, urls[key])
-            if card.snippet and not hits and not section:  # nothing else would show a heading that matched
-                heading = page.heading(run, marked, card.title)
+            if stored.snippet and not hits and not section:  # nothing else would show a heading that matched
+                heading = page.heading(run, marked, stored.title)
                 snippet = " · ".join(filter(None, (heading, snippet))) if "<mark>" not in snippet else snippet
             results[key] = Result(
-                f"{key:016x}", urls[key], card.title, 0.0, snippet, section,
-                filetype=card.filetype, lang=card.lang, archived=card.archive,
+                f"{key:016x}", urls[key], stored.title, 0.0, snippet, section,
+                filetype=stored.filetype, lang=stored.lang, archived=stored.archive,
             )  # fmt: skip
         for rank in set(request.explain.values()):
             chosen = [key for key in keys if request.explain.get(key) == rank]
@@ -144,12 +144,12 @@ class LocalShard:
     def _explain(self, matching: Matching, numbers: list[int], rank: str) -> list[tuple[int, dict[str, float]]]:
         only: Array = np.zeros_like(self._snapshot.live)
         only[numbers] = 1
-        winners = matching.best(len(numbers), factors=only)[0]
-        parts = Rescoring(matching, winners, rank).parts() if len(winners) else []
-        return list(zip(winners["key"].tolist(), parts, strict=True))
+        top = matching.best(len(numbers), factors=only)[0]
+        parts = Rescoring(matching, top, rank).parts() if len(top) else []
+        return list(zip(top["key"].tolist(), parts, strict=True))
 
 
-def _url(card: Card, sites: list[list[Place]]) -> str:
+def _url(stored: StoredFields, sites: list[list[UrlParts]]) -> str:
     """A page is shown under the first of its addresses that the site filters ask for."""
-    urls = (card.url, *card.aliases) if card.aliases else ()
-    return next((url for url in urls if all(any(p.holds(url) for p in places) for places in sites)), card.url)
+    urls = (stored.url, *stored.aliases) if stored.aliases else ()
+    return next((url for url in urls if all(any(p.holds(url) for p in places) for places in sites)), stored.url)

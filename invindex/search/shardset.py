@@ -12,7 +12,7 @@ from invindex.search.messages import Count, Request, Shard
 log = logging.getLogger(__name__)
 
 
-class Panel:
+class ShardSet:
     """Without an executor the shards are local: they are asked in turn, and their errors are the caller's."""
 
     def __init__(self, shards: Sequence[Shard], executor: Executor | None) -> None:

@@ -10,7 +10,7 @@ from invindex.analysis.scanner import WORD
 from invindex.query.parser import Filter, Query, parse
 from invindex.query.plan import Counts, Plan, add_synonyms, complete, prefixes
 from invindex.search.messages import Complete, Describe, Resemble
-from invindex.search.shardset import Panel
+from invindex.search.shardset import ShardSet
 
 COMPLETIONS = 250  # the commonest words that a prefix stands for
 MOST_PREFIXES = 8
@@ -19,10 +19,10 @@ SHORTEST_REPAIRED = 4
 
 
 def understand(
-    panel: Panel, text: str, syntax: bool, sites: tuple[Filter, ...], synonyms: Sequence[Sequence[str]]
+    shards: ShardSet, text: str, syntax: bool, sites: tuple[Filter, ...], synonyms: Sequence[Sequence[str]]
 ) -> Query:
     """Parse a query, and expand its prefixes and synonyms."""
-    fields = {name for reply in panel.ask(Describe()).values() for name in reply.fields} if ":" in text else ()
+    fields = {name for reply in shards.ask(Describe()).values() for name in reply.fields} if ":" in text else ()
     query = parse(text, syntax, fields)
     if sites:
         query = query._replace(filters=query.filters + sites)
@@ -32,12 +32,12 @@ def understand(
         begun = list(dict.fromkeys(prefixes(query)))
         words = {prefix: [prefix] for prefix in begun[MOST_PREFIXES:]}
         for prefix in begun[:MOST_PREFIXES]:
-            words[prefix] = completions(panel, Complete(prefix, query.filters, COMPLETIONS, False))
+            words[prefix] = completions(shards, Complete(prefix, query.filters, COMPLETIONS, False))
         complete(query, words)
     return query
 
 
-def repair(panel: Panel, text: str, query: Query, planned: Plan, counts: Counts) -> str | None:
+def repair(shards: ShardSet, text: str, query: Query, planned: Plan, counts: Counts) -> str | None:
     """The text with each unknown word replaced by the nearest known one, or None if there is nothing to mend."""
     known = {term.id for n, term in enumerate(planned.terms) if any(counts.frequencies[2 * n : 2 * n + 2])}
     unknown = {
@@ -51,13 +51,13 @@ def repair(panel: Panel, text: str, query: Query, planned: Plan, counts: Counts)
     }
     mended = text
     for spelling, word in list(unknown.items())[:MOST_REPAIRS]:
-        if near := panel.tally(Resemble(word, query.filters)):
+        if near := shards.tally(Resemble(word, query.filters)):
             # People seldom get the first letter wrong.
             best = min(near, key=lambda other: (OSA.distance(word, other), other[0] != word[0], -near[other], other))
             mended = re.sub(rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])", best, mended)
     return None if mended == text else mended
 
 
-def completions(panel: Panel, request: Complete) -> list[str]:
-    counts = panel.tally(request)
+def completions(shards: ShardSet, request: Complete) -> list[str]:
+    counts = shards.tally(request)
     return sorted(counts, key=lambda word: (-counts[word], word))[: request.limit]

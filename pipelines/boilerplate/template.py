@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
-from invindex.analysis.urls import VERSION, Place
+from invindex.analysis.urls import VERSION, UrlParts
 from invindex.document import Document
 from pipelines.boilerplate.sections import sections
 from pipelines.items.page import Page
@@ -33,7 +33,7 @@ _SEPARATOR = re.compile(r" (?:[-–—|·•»«›‹/~:]|::|--|>>?) |: | (?=\(
 _VERSION = re.compile(r"\bv?\d[\w.]*|\b(?:latest|stable|current|dev|devel|next|main|master|nightly|beta)\b")
 
 
-class Specimen(Struct, array_like=True):
+class PageSample(Struct, array_like=True):
     """What a template needs to know of a page."""
 
     url: str
@@ -108,15 +108,15 @@ class Template(Struct, omit_defaults=True):
         return dropped
 
 
-def learn(sample: Sequence[Specimen]) -> Template:
+def learn(sample: Sequence[PageSample]) -> Template:
     """The template of a site. It does not depend on the order of the sample."""
-    folders: defaultdict[str, list[Specimen]] = defaultdict(list)
-    for specimen in sorted(sample, key=lambda specimen: specimen.url):
-        for folder in _folders(specimen.url):
-            folders[folder].append(specimen)
+    folders: defaultdict[str, list[PageSample]] = defaultdict(list)
+    for page in sorted(sample, key=lambda page: page.url):
+        for folder in _folders(page.url):
+            folders[folder].append(page)
     template = Template()
-    for folder, specimens in sorted(folders.items()):  # parents first
-        if len(pages := _one_version_each(specimens)) < (MIN_TITLES if folder == "/" else MIN_PAGES_IN_FOLDER):
+    for folder, members in sorted(folders.items()):  # parents first
+        if len(pages := _one_version_each(members)) < (MIN_TITLES if folder == "/" else MIN_PAGES_IN_FOLDER):
             continue
         least = MIN_PAGES if folder == "/" else MIN_PAGES_IN_FOLDER
         blocks = Counter[int]()
@@ -145,9 +145,9 @@ def _usual_affixes(titles: list[str]) -> frozenset[str]:
     )
 
 
-def differs(old: Template, new: Template, specimen: Specimen) -> bool:
+def differs(old: Template, new: Template, page: PageSample) -> bool:
     """Whether a page must be indexed again when its site's template changes."""
-    url, title, hashes = specimen.url, specimen.title, specimen.hashes
+    url, title, hashes = page.url, page.title, page.hashes
     if old._title(url, title) != new._title(url, title):
         return True
     if old.everywhere == new.everywhere and old._known(url) == new._known(url):
@@ -185,13 +185,13 @@ def _folders(url: str) -> list[str]:
     return ["/".join(["", *names[:depth], ""]) for depth in range(len(names) + 1)]
 
 
-def _one_version_each(specimens: Iterable[Specimen]) -> list[Specimen]:
+def _one_version_each(members: Iterable[PageSample]) -> list[PageSample]:
     """Versions of a page have one name and, but for the version, one title. What they share is not a template."""
-    return list({(_name(each.url), _VERSION.sub("", each.title.lower())): each for each in specimens}.values())
+    return list({(_name(each.url), _VERSION.sub("", each.title.lower())): each for each in members}.values())
 
 
 def _name(url: str) -> str:
-    return VERSION.sub("", Place.of(url).path.removesuffix("index.html").rstrip("/")).rstrip("/").rpartition("/")[2]
+    return VERSION.sub("", UrlParts.of(url).path.removesuffix("index.html").rstrip("/")).rstrip("/").rpartition("/")[2]
 
 
 def _affixes(title: str) -> set[str]:

@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 
 from pipelines.extract.base import Extractor, Unreadable, decode, tidy
 from pipelines.extract.config import ExtractConfig, Selectors
-from pipelines.extract.landmarks import furniture
+from pipelines.extract.landmarks import boilerplate
 from pipelines.extract.links import Links
 from pipelines.extract.metadata import ROBOT, apply_refresh, apply_robots, language, timestamp
 from pipelines.extract.reader import Reader
@@ -53,7 +53,7 @@ def read_html(markup: str, url: str, selectors: Selectors, max_links: int) -> Pa
     ignored = {node.mem_id for node in _select(tree, selectors.ignore_selector)}
 
     # Landmarks can lie: when they leave no text at all, read the page again without them.
-    for unread, signposts in ((furniture(body, chosen), _signposts(body, relations, title)), (set(), set())):
+    for unread, signposts in ((boilerplate(body, chosen), _signposts(body, relations, title)), (set(), set())):
         links = Links(base, max_links)
         reader = Reader(links, f"{origin(url)}/", unread | ignored, signposts, title)
         reader.read(body)

@@ -1,4 +1,4 @@
-"""Which parts of a page are furniture, by its HTML and WAI-ARIA landmarks. Their links count; their text does not."""
+"""Which parts of a page are boilerplate, by its HTML and WAI-ARIA landmarks. Their links count; their text does not."""
 
 import re
 from collections.abc import Callable
@@ -12,7 +12,7 @@ _SECTIONS = {"article", "main", "section", "blockquote", "figure", "details", "d
 _UNDISPLAYED = re.compile(r"display\s*:\s*none")
 
 
-def furniture(body: LexborNode, chosen: list[LexborNode]) -> set[int]:
+def boilerplate(body: LexborNode, chosen: list[LexborNode]) -> set[int]:
     """The `mem_id` of each node whose text is not the page's own. `chosen` nodes, if any, stand in for <main>."""
     candidates = [(node, _role(node)) for node in body.css(_CANDIDATES)]
     content = chosen or [node for node, role in candidates if role == "main" and _has_text(node)]
@@ -22,14 +22,14 @@ def furniture(body: LexborNode, chosen: list[LexborNode]) -> set[int]:
     inside = {node.mem_id for node in content}
     around = {ancestor.mem_id: ancestor for node in content for ancestor in _ancestors(node)}
     early = cache(lambda: _before_headline(body))
-    marked = {node.mem_id for node, role in candidates if _is_furniture(node, role, early)}
+    marked = {node.mem_id for node, role in candidates if _is_boilerplate(node, role, early)}
     for number, node in around.items():
         if number not in inside and not any(ancestor.mem_id in inside for ancestor in _ancestors(node)):
             marked.update(child.mem_id for child in node.iter(include_text=True, skip_empty=True))
     return marked - around.keys() - inside
 
 
-def _is_furniture(node: LexborNode, role: str, early: Callable[[], set[int]]) -> bool:
+def _is_boilerplate(node: LexborNode, role: str, early: Callable[[], set[int]]) -> bool:
     if role in _NEVER_CONTENT:
         return True
     if role in ("header", "banner", "footer", "aside", "complementary"):

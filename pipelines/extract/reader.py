@@ -44,12 +44,12 @@ _SPECIAL = frozenset({*_LEVELS, *_UNREAD, *_LINKS_ONLY, _A, _BR, _DL, _IMG, _NOF
 
 
 class Reader:
-    """Reads a body, leaving out the text of the nodes in `furniture` and any block that is just one of `signposts`."""
+    """Reads a body, less the text of the nodes in `boilerplate` and any block that is just one of `signposts`."""
 
-    def __init__(self, links: Links, site: str, furniture: set[int], signposts: set[str], title: str) -> None:
+    def __init__(self, links: Links, site: str, boilerplate: set[int], signposts: set[str], title: str) -> None:
         self.blocks: list[Block] = []
         self.images: dict[str, None] = {}
-        self._links, self._site, self._furniture, self._signposts = links, site, furniture, signposts
+        self._links, self._site, self._boilerplate, self._signposts = links, site, boilerplate, signposts
         self._title = title
         self._parts: list[str] = []  # all the text so far
         self._open = False  # whether a block has begun
@@ -61,14 +61,14 @@ class Reader:
         self._depth = 0
 
     def read(self, body: LexborNode) -> None:
-        furniture, parts, end_block = self._furniture, self._parts, self._end_block
+        boilerplate, parts, end_block = self._boilerplate, self._parts, self._end_block
         # For each open element: the node that follows it, and what to call on leaving.
         stack: list[tuple[LexborNode | None, Callable[[], None] | None]] = [(None, end_block)]
         node = body.first_child
         while stack:
             while node is not None:
                 tag, after = node.tag_id, node.next
-                if node.mem_id in furniture:
+                if node.mem_id in boilerplate:
                     if tag in _BLOCKS:
                         end_block()
                     if tag != _TEXT:

@@ -16,13 +16,13 @@ import invindex
 from invindex import DamageError
 from invindex.storage.store import Transaction
 from invindex.storage.table import pack, unpack
-from pipelines.boilerplate.template import SAMPLE, Specimen, Template, differs, learn
+from pipelines.boilerplate.template import SAMPLE, PageSample, Template, differs, learn
 from pipelines.items.urls import site_of
 from pipelines.linkgraph.graph import LinkGraph
 from pipelines.repository import repository as tables
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.repository import MEMBERS, RECORDS, SITES, TEMPLATES, Repository, ids, site_key
-from pipelines.repository.writer import editing
+from pipelines.repository.writer import writing
 
 if TYPE_CHECKING:
     from invindex import Writer
@@ -50,8 +50,8 @@ class Indexer:
         self._rested = 0.0  # when the next link pass may start
         self._changes = 0  # taken from the log since they last paid for one
         if not writer.checkpoint:
-            with repository.store.write() as txn, editing(txn) as editor:
-                editor.totals.relinks, editor.totals.linked = editor.totals.pages, 0
+            with repository.store.write() as txn, writing(txn) as changes:
+                changes.totals.relinks, changes.totals.linked = changes.totals.pages, 0
 
     def invert(self) -> int:
         """Turn some of the logged changes into hitlists. Gives the number that still wait."""
@@ -112,14 +112,14 @@ class Indexer:
             if not site or (only_if_doubled and site.pages < max(2 * site.learnt, 4)):
                 return
             old = TEMPLATES.get(txn, key) or Template()
-            new = learn([page for _, page in islice(_specimens(txn, key), SAMPLE)])
-            affected = [id for id, page in _specimens(txn, key) if differs(old, new, page)] if new != old else []
+            new = learn([page for _, page in islice(_samples(txn, key), SAMPLE)])
+            affected = [id for id, page in _samples(txn, key) if differs(old, new, page)] if new != old else []
         # The template comes last, so after a crash it is learnt again, and the same pages are logged.
         for first in range(0, len(affected), RELOGGED):
-            with self._repository.store.write() as txn, editing(txn) as editor:
+            with self._repository.store.write() as txn, writing(txn) as writer:
                 for id in affected[first : first + RELOGGED]:
                     if record := RECORDS.get(txn, pack(id)):
-                        editor.log(record)
+                        writer.log(record)
         with self._repository.store.write() as txn:
             TEMPLATES.put(txn, key, new)
             now = SITES.get(txn, key) or site
@@ -131,14 +131,14 @@ class Indexer:
             seen = tables.totals(txn)
             self._writer.set_inlinks(LinkGraph(txn, self._repository.store.folder).inlinks())
         self._writer.commit()
-        with self._repository.store.write() as txn, editing(txn) as editor:
-            editor.totals.relinks -= seen.relinks
-            editor.totals.linked = seen.pages
+        with self._repository.store.write() as txn, writing(txn) as writer:
+            writer.totals.relinks -= seen.relinks
+            writer.totals.linked = seen.pages
         self._rested = time.monotonic() + 20 * (time.monotonic() - began)
 
 
-def _specimens(txn: Transaction, site: bytes) -> Iterator[tuple[int, Specimen]]:
+def _samples(txn: Transaction, site: bytes) -> Iterator[tuple[int, PageSample]]:
     """A site's pages in docID order, which is a random order that no crawl can change."""
     for id in ids(MEMBERS, txn, site):
         if record := RECORDS.get(txn, pack(id)):
-            yield id, Specimen(record.url, record.title, tables.HASHES.get(txn, pack(id)) or b"")
+            yield id, PageSample(record.url, record.title, tables.HASHES.get(txn, pack(id)) or b"")

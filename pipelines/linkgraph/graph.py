@@ -37,14 +37,14 @@ class LinkGraph:
 
     def __init__(self, txn: Transaction, scratch: Path, unfetched: bool = False) -> None:
         self._txn, self._scratch = txn, scratch
-        known, leaders, self._sources = array("Q"), array("Q"), array("Q")
+        known, representatives, self._sources = array("Q"), array("Q"), array("Q")
         for _, record in RECORDS.items(txn):
-            if leader := record.id if record.verdict == Verdict.NOINDEX else record.leader:
+            if representative := record.id if record.verdict == Verdict.NOINDEX else record.representative:
                 known.append(record.id)
-                leaders.append(leader)
-                if leader == record.id:
+                representatives.append(representative)
+                if representative == record.id:
                     self._sources.append(record.id)
-        self._known, stands_for = np.array(known, np.uint64), np.array(leaders, np.uint64)
+        self._known, stands_for = np.array(known, np.uint64), np.array(representatives, np.uint64)
         if unfetched:
             strangers = np.setdiff1d(self._linked(), self._known, assume_unique=True)
             self._known, order = np.unique(np.concatenate([self._known, strangers]), return_index=True)

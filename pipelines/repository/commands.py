@@ -1,4 +1,4 @@
-"""Orders for whoever writes the repository. Obeying one twice does no harm."""
+"""Commands for whoever writes the repository. Applying one twice does no harm."""
 
 from typing import TypeAlias
 
@@ -6,38 +6,38 @@ from msgspec import Struct
 
 from pipelines.repository import holds
 from pipelines.repository.record import Change
-from pipelines.repository.writer import Editor
+from pipelines.repository.writer import RepositoryWriter
 
 
-class Put(Struct, tag=True):
+class Put(Struct, tag="Put"):
     """Changes that the operator asked for. They are never staged."""
 
     changes: list[Change]
 
 
-class Ban(Struct, tag=True):
+class Ban(Struct, tag="Ban"):
     pattern: str
 
 
-class Unban(Struct, tag=True):
+class Unban(Struct, tag="Unban"):
     pattern: str
 
 
-class Accept(Struct, tag=True):
+class Accept(Struct, tag="Accept"):
     site: str = ""
 
 
-Note: TypeAlias = Put | Ban | Unban | Accept
+Command: TypeAlias = Put | Ban | Unban | Accept
 
 
-def obey(editor: Editor, note: Note) -> None:
-    match note:
+def apply(writer: RepositoryWriter, command: Command) -> None:
+    match command:
         case Put(changes):
             for change in changes:
-                editor.put(change)
+                writer.put(change)
         case Ban(pattern):
-            editor.ban(pattern)
+            writer.ban(pattern)
         case Unban(pattern):
-            editor.unban(pattern)
+            writer.unban(pattern)
         case Accept(site):
-            holds.accept(editor, site)
+            holds.accept(writer, site)

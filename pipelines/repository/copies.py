@@ -1,7 +1,7 @@
 """Which of a page's URLs is shown.
 
-Copies, canonical links and redirects tie URLs into a family. Who stands for whom depends only on the family as it is
-now, never on the order of arrival, so a copy takes over by itself when its original changes or goes.
+Copies, canonical links and redirects tie URLs into a duplicate group. Who represents whom depends only on the group as
+it is now, never on the order of arrival, so a copy takes over by itself when its original changes or goes.
 """
 
 from collections import defaultdict
@@ -16,7 +16,7 @@ from pipelines.repository.record import Record, Verdict
 from pipelines.repository.repository import COPIES, POINTERS, RECORDS, ids
 
 
-def family(txn: Transaction, id: int) -> dict[int, Record]:
+def duplicate_group(txn: Transaction, id: int) -> dict[int, Record]:
     members: dict[int, Record] = {}
     seen, fingerprints, waiting = {0, id}, {0}, [id]
     while waiting:
@@ -33,38 +33,38 @@ def family(txn: Transaction, id: int) -> dict[int, Record]:
 
 
 def elect(members: Mapping[int, Record]) -> dict[int, int]:
-    """Each member's leader: a usable canonical link, then the preferred version, then the shortest URL. 0 for none."""
+    """Each member's representative or 0: a usable canonical link, then the preferred version, then the shortest URL."""
     copies: defaultdict[int, list[Record]] = defaultdict(list)
     for record in members.values():
         if record.verdict == Verdict.PAGE:
             copies[record.fingerprint].append(record)
     choices = {fingerprint: _choice(group, members) for fingerprint, group in copies.items()}
 
-    def leader(page: Record) -> int:
+    def representative(page: Record) -> int:
         path: list[Record] = []
         while (page := choices[page.fingerprint]) not in path:
             path.append(page)
         return _best(path[path.index(page) :]).id  # pages may name each other in a ring
 
-    return {id: leader(page) if (page := _arrive(id, members.get)) else 0 for id in members}
+    return {id: representative(page) if (page := _arrive(id, members.get)) else 0 for id in members}
 
 
-def leaf_leader(txn: Transaction, new: Record) -> int | None:
-    """The leader of a record that is about to join and changes no other's, or None if that takes an election.
+def leaf_representative(txn: Transaction, new: Record) -> int | None:
+    """The representative of a record that is about to join and changes no other's, or None if that takes an election.
 
-    Nearly every page is such a leaf. Without this, each would cost as much as its family, which can be a whole site.
+    Nearly every page is such a leaf. Without this, each would cost as much as its group, which can be a whole site.
     """
     if any(id != new.id for id in ids(POINTERS, txn, pack(new.id))):
         return None
     lookup = partial(_stored, txn)
     target = _arrive(new.target, lookup) if new.target != new.id else None
     if new.verdict != Verdict.PAGE:
-        return target.leader if target and new.verdict == Verdict.REDIRECT else 0
+        return target.representative if target and new.verdict == Verdict.REDIRECT else 0
     if twin := lookup(next(ids(COPIES, txn, pack(new.fingerprint)), 0)):
-        leader = lookup(twin.leader)
+        representative = lookup(twin.representative)
         no_vote = not new.target or (new.target != new.id and not (target and _credible(new, target)))
-        return leader.id if leader and no_vote and rank(leader.url) < rank(new.url) else None
-    return target.leader if target and _credible(new, target) else new.id
+        return representative.id if representative and no_vote and rank(representative.url) < rank(new.url) else None
+    return target.representative if target and _credible(new, target) else new.id
 
 
 def rank(url: str) -> tuple[int, int, str]:

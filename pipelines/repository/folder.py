@@ -10,9 +10,9 @@ from typing import IO
 
 from invindex import BusyError, InputError, WriteError
 from pipelines.repository.bans import Bans
-from pipelines.repository.commands import Note
+from pipelines.repository.commands import Command
 from pipelines.repository.repository import Repository
-from pipelines.repository.spool import Mailbox
+from pipelines.repository.spool import Spool
 
 SUPERVISED, WANTED = "lock.supervised", "lock.wanted"
 
@@ -23,8 +23,8 @@ class DataFolder:
         self.index = self.path / "index"
         self.frontier = self.path / "frontier"
         self.repository = Repository(self.path / "repository")
-        self.notes = Mailbox[Note](self.path / "notes", Note)
-        self.submitted = Mailbox[list[str]](self.path / "submitted", list[str])  # URLs for a crawl to fetch
+        self.commands = Spool[Command](self.path / "notes", Command)
+        self.submitted = Spool[list[str]](self.path / "submitted", list[str])  # URLs for a crawl to fetch
 
     def existing(self) -> "DataFolder":
         """For commands that only make sense after a crawl."""

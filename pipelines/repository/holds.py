@@ -14,10 +14,10 @@ from invindex.storage.table import pack
 from pipelines.repository.copies import rank
 from pipelines.repository.record import Record, Verdict
 from pipelines.repository.repository import COPIES, RECORDS, SITES, STAGED, Staged, ids, site_key
-from pipelines.repository.writer import Editor
+from pipelines.repository.writer import RepositoryWriter
 
 
-class Guard(Struct, frozen=True):
+class RemovalLimits(Struct, frozen=True):
     """Losses are held when they are at least `pages`, and over `share` of the site."""
 
     pages: int = 10
@@ -42,31 +42,31 @@ def losses(txn: Transaction) -> list[Losses]:
     return [losses for losses, _ in _weigh(txn) if losses.ids]
 
 
-def decide(editor: Editor, guard: Guard, skip: frozenset[str] = frozenset()) -> list[Losses]:
+def decide(writer: RepositoryWriter, limits: RemovalLimits, skip: frozenset[str] = frozenset()) -> list[Losses]:
     """Apply or hold the staged changes of every site but those to `skip`, and give what is held."""
     found = []
-    for site, staged in _weigh(editor.txn):
+    for site, staged in _weigh(writer.txn):
         if site.site in skip:
             continue
-        many = len(site.ids) >= guard.pages and len(site.ids) > guard.share * site.pages
+        many = len(site.ids) >= limits.pages and len(site.ids) > limits.share * site.pages
         # What is held stays so until it is seen again, however few are left.
         held = {*(site.ids if many else ()), *(id for id, was_held in staged.items() if was_held)}
         for id, was_held in staged.items():
             key = site_key(site.site) + pack(id)
-            if not was_held and (row := STAGED.get(editor.txn, key)):
+            if not was_held and (row := STAGED.get(writer.txn, key)):
                 if id in held:
-                    STAGED.put(editor.txn, key, Staged(row.change, held=True))
+                    STAGED.put(writer.txn, key, Staged(row.change, held=True))
                 else:
-                    editor.put(row.change)
+                    writer.put(row.change)
         found += [Losses(site.site, site.pages, sorted(held))] if held else []
     return found
 
 
-def accept(editor: Editor, site: str) -> None:
+def accept(writer: RepositoryWriter, site: str) -> None:
     """Apply what is held for one site, or with "" for all."""
-    for key in list(STAGED.keys(editor.txn, site_key(site) if site else b"")):
-        if (staged := STAGED.get(editor.txn, key)) and staged.held:
-            editor.put(staged.change)
+    for key in list(STAGED.keys(writer.txn, site_key(site) if site else b"")):
+        if (staged := STAGED.get(writer.txn, key)) and staged.held:
+            writer.put(staged.change)
 
 
 def _weigh(txn: Transaction) -> list[tuple[Losses, dict[int, bool]]]:

@@ -34,13 +34,13 @@ class Record(Struct, array_like=True):
     fields: dict[str, str] = {}
     size: int = 0  # bytes stored
     # The repository fills in the rest.
-    leader: int = 0  # the page that stands for this one in results
+    representative: int = 0  # the page that stands for this one in results
     aliases: list[str] = []  # the URLs that this one stands for, best first
     logged: int = 0  # the number of its last change
 
     @property
     def indexed(self) -> bool:
-        return self.verdict == Verdict.PAGE and self.leader == self.id
+        return self.verdict == Verdict.PAGE and self.representative == self.id
 
 
 class Change(Struct, array_like=True):
@@ -67,19 +67,19 @@ class Change(Struct, array_like=True):
         hashes, page = block_hashes(page), replace(page, hashes=b"")
         record = Record(doc_id(page.url), page.url, Verdict.NOINDEX, time.time(), title=page.title)
         links = [] if page.nofollow else [link for link in page.links if not link.nofollow]
-        change = cls(record, array("Q", [link.id for link in links]).tobytes(), squeeze([link.text for link in links]))
+        change = cls(record, array("Q", [link.id for link in links]).tobytes(), compress([link.text for link in links]))
         if index and not page.noindex and not page.listing:
             # Servers stamp every answer with a new date, so that alone is no change.
             content = msgpack.encode(replace(page, url="", links=[], images=[], canonical="", date=None))
             record.verdict, record.target, record.fields = Verdict.PAGE, canonical, dict(fields or {})
             record.fingerprint = xxh3_64_intdigest(fetched.body if fetched else content)
             record.digest = xxh3_64_intdigest(content + msgpack.encode(record.fields, order="sorted"))
-            change.hashes, change.response = hashes, squeeze(fetched) if fetched else b""
+            change.hashes, change.response = hashes, compress(fetched) if fetched else b""
         elif not page.listing:
             page = replace(page, blocks=[], description="", links=[replace(link, block=-1) for link in page.links])
         if page.listing:
             change.targets = change.anchors = b""  # a sitemap's links are no votes
-        change.page = squeeze(page)
+        change.page = compress(page)
         record.size = len(change.page) + len(change.response) + len(change.targets) + len(change.anchors)
         return change
 
@@ -95,5 +95,5 @@ class Change(Struct, array_like=True):
 _COMPRESSOR = zstandard.ZstdCompressor(level=1, write_checksum=True)  # for one thread at a time
 
 
-def squeeze(value: object) -> bytes:
+def compress(value: object) -> bytes:
     return _COMPRESSOR.compress(msgpack.encode(value))

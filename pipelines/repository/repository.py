@@ -21,7 +21,7 @@ from invindex.storage.table import Table, pack, unpack
 from pipelines.boilerplate.template import Template
 from pipelines.items.page import Fetched, Page
 from pipelines.items.urls import site_of
-from pipelines.repository.record import Change, Record, squeeze
+from pipelines.repository.record import Change, Record, compress
 
 V = TypeVar("V")
 
@@ -60,7 +60,7 @@ class Blobs(Table[bytes]):
         return data
 
 
-class Squeezed(Table[V]):
+class Compressed(Table[V]):
     """Compressed values. `blobs` reads and writes them without opening them."""
 
     def __init__(self, prefix: bytes, type: Any) -> None:
@@ -68,7 +68,7 @@ class Squeezed(Table[V]):
         self.blobs = Blobs(prefix)
 
     def encode(self, value: V) -> bytes:
-        return squeeze(value)
+        return compress(value)
 
     def decode(self, data: bytes) -> V:
         return super().decode(zstandard.decompress(data))
@@ -76,10 +76,10 @@ class Squeezed(Table[V]):
 
 # Under a docID:
 RECORDS = Table[Record](b"r", Record)
-RESPONSES = Squeezed[Fetched](b"b", Fetched)
-PAGES = Squeezed[Page](b"p", Page)
+RESPONSES = Compressed[Fetched](b"b", Fetched)
+PAGES = Compressed[Page](b"p", Page)
 TARGETS = Blobs(b"g")  # the link graph
-ANCHORS = Squeezed[list[str]](b"a", list[str])
+ANCHORS = Compressed[list[str]](b"a", list[str])
 HASHES = Blobs(b"h")
 # Sets of docIDs:
 COPIES = Table[None](b"c", None)  # under a fingerprint: the content-seen test
@@ -109,7 +109,7 @@ def ids(table: Table[None], txn: Transaction, under: bytes) -> Iterator[int]:
 
 
 class Repository:
-    """Reads. Changes go through an `Editor`."""
+    """Reads. Changes go through a `RepositoryWriter`."""
 
     def __init__(self, folder: Path) -> None:
         self.store = Store(folder, FORMAT)

@@ -15,13 +15,13 @@ from invindex.storage.store import sync
 T = TypeVar("T")
 
 
-class Mailbox(Generic[T]):
+class Spool(Generic[T]):
     def __init__(self, folder: Path, type: Any) -> None:
         self.folder = folder
         self._decoder: msgpack.Decoder[T] = msgpack.Decoder(type)
 
     def send(self, message: T) -> Path:
-        """Gives the message's file, which is gone once it has been obeyed."""
+        """Gives the message's file, which is gone once it has been applied."""
         draft = self.folder / f"{time.time_ns():020}-{os.urandom(4).hex()}.draft"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)

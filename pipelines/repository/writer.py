@@ -14,7 +14,7 @@ from invindex.storage.table import pack
 from pipelines.items.urls import site_of
 from pipelines.repository import repository as tables
 from pipelines.repository.bans import Bans
-from pipelines.repository.copies import elect, family, leaf_leader, rank
+from pipelines.repository.copies import duplicate_group, elect, leaf_representative, rank
 from pipelines.repository.record import Change, Record, Verdict
 from pipelines.repository.repository import COPIES, RECORDS, SITES, STAGED, Site, Staged, ids, site_key
 
@@ -22,13 +22,13 @@ MOST_ALIASES = 1000  # a login page can have as many as the site has URLs
 
 
 @contextmanager
-def editing(txn: Transaction) -> Iterator["Editor"]:
-    editor = Editor(txn)
-    yield editor
-    editor.close()
+def writing(txn: Transaction) -> Iterator["RepositoryWriter"]:
+    writer = RepositoryWriter(txn)
+    yield writer
+    writer.close()
 
 
-class Editor:
+class RepositoryWriter:
     """The changes of one transaction."""
 
     def __init__(self, txn: Transaction) -> None:
@@ -36,7 +36,7 @@ class Editor:
         self.totals = tables.totals(txn)
         self._pages_before = self.totals.pages
         self._bans = Bans.load(txn)
-        self._unsettled: set[int] = set()  # docIDs whose family needs an election
+        self._unsettled: set[int] = set()  # docIDs whose duplicate group needs an election
 
     def submit(self, change: Change) -> bool:
         """Put a change that a crawl saw, or stage it if it may be damage. False if the page reads as it did."""
@@ -59,7 +59,7 @@ class Editor:
             return False
         self._store_content(key, change)
         if old:
-            new = replace(new, leader=old.leader, aliases=old.aliases, logged=old.logged)
+            new = replace(new, representative=old.representative, aliases=old.aliases, logged=old.logged)
         if not old or _as_elected(old) != _as_elected(new):
             new = self._retie(old, new)
         self._save(old, new)
@@ -84,7 +84,7 @@ class Editor:
 
     def close(self) -> None:
         while self._unsettled:
-            members = family(self.txn, self._unsettled.pop())
+            members = duplicate_group(self.txn, self._unsettled.pop())
             self._unsettled.difference_update(members)
             self._seat(members, elect(members))
         tables.TOTALS.put(self.txn, b"", self.totals)
@@ -118,36 +118,43 @@ class Editor:
                 table.put(self.txn, key, value)
 
     def _retie(self, old: Record | None, new: Record) -> Record:
-        """Enter a record in the sets that tie families, and see to its leader."""
+        """Enter a record in the sets that tie duplicate groups, and see to its representative."""
         if old:
             COPIES.delete(self.txn, pack(old.fingerprint, old.id))
             tables.POINTERS.delete(self.txn, pack(old.target, old.id))
         twin = next(ids(COPIES, self.txn, pack(old.fingerprint)), 0) if old else 0
-        leader = None if twin else leaf_leader(self.txn, new)
+        representative = None if twin else leaf_representative(self.txn, new)
         if new.fingerprint:
             COPIES.put(self.txn, pack(new.fingerprint, new.id), None)
         if new.target:
             tables.POINTERS.put(self.txn, pack(new.target, new.id), None)
-        if leader is None or (old and (old.leader, old.verdict, old.url) != (leader, new.verdict, new.url)):
+        if representative is None or (
+            old and (old.representative, old.verdict, old.url) != (representative, new.verdict, new.url)
+        ):
             self._unsettled |= {new.id, twin, old.target if old else 0} - {0}
             return new
-        if not old and leader != new.id and (shown := RECORDS.get(self.txn, pack(leader))):
+        if not old and representative != new.id and (shown := RECORDS.get(self.txn, pack(representative))):
             self.totals.relinks += 1
             if new.verdict == Verdict.PAGE:
                 aliases = list(shown.aliases)
                 insort(aliases, new.url, key=rank)
                 self._save(shown, replace(shown, aliases=aliases[:MOST_ALIASES]))
-        return replace(new, leader=leader)
+        return replace(new, representative=representative)
 
-    def _seat(self, members: dict[int, Record], leaders: dict[int, int]) -> None:
+    def _seat(self, members: dict[int, Record], representatives: dict[int, int]) -> None:
         aliases: dict[int, list[str]] = {}
         for record in members.values():
-            if record.verdict == Verdict.PAGE and leaders[record.id] != record.id:
-                aliases.setdefault(leaders[record.id], []).append(record.url)
+            if record.verdict == Verdict.PAGE and representatives[record.id] != record.id:
+                aliases.setdefault(representatives[record.id], []).append(record.url)
         for id, old in members.items():
-            new = replace(old, leader=leaders[id], aliases=sorted(aliases.get(id, []), key=rank)[:MOST_ALIASES])
+            new = replace(
+                old, representative=representatives[id], aliases=sorted(aliases.get(id, []), key=rank)[:MOST_ALIASES]
+            )
             if new != old:
-                self.totals.relinks += old.leader not in (0, new.leader) or new.leader not in (id, old.leader)
+                self.totals.relinks += old.representative not in (0, new.representative) or new.representative not in (
+                    id,
+                    old.representative,
+                )
                 self._save(old, new)
 
     def _save(self, old: Record | None, new: Record) -> None:

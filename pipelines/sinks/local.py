@@ -1,4 +1,4 @@
-"""The writing side of a data folder: it commits pages, obeys notes and keeps the indexer going."""
+"""The writing side of a data folder: it commits pages, applies commands and keeps the indexer going."""
 
 import asyncio
 import time
@@ -13,10 +13,10 @@ from pipelines.items.page import Page
 from pipelines.repository import commands
 from pipelines.repository.commits import Batcher, Committer
 from pipelines.repository.folder import DataFolder
-from pipelines.repository.holds import Guard, Losses, decide, losses
+from pipelines.repository.holds import Losses, RemovalLimits, decide, losses
 from pipelines.repository.record import Change, Record, Verdict
 from pipelines.repository.repository import COPIES, RECORDS, ids
-from pipelines.repository.writer import Editor, editing
+from pipelines.repository.writer import RepositoryWriter, writing
 
 R = TypeVar("R")
 
@@ -25,7 +25,7 @@ BACKLOG = 2000  # changes by which the index may trail the repository
 PUBLISH_EVERY = 1.5  # seconds; each barrel costs a merge later
 
 
-class Collection:
+class LocalSink:
     """A `Sink` that holds the folder's lock from the moment that it is made."""
 
     def __init__(self, folder: DataFolder) -> None:
@@ -50,7 +50,9 @@ class Collection:
                 self._inverted.set()
 
         await self._indexer.start()
-        self._tasks = [asyncio.create_task(guarded(work)) for work in (self._invert, self._publish, self._read_notes)]
+        self._tasks = [
+            asyncio.create_task(guarded(work)) for work in (self._invert, self._publish, self._read_commands)
+        ]
         self._catch_up()  # on whatever a crash left in the log
 
     async def close(self, settle: bool) -> None:
@@ -83,8 +85,8 @@ class Collection:
         finally:
             self._arriving.pop(change.record.fingerprint, None)
 
-    async def obey(self, note: commands.Note) -> None:
-        await self.edit(lambda editor: commands.obey(editor, note))
+    async def apply(self, command: commands.Command) -> None:
+        await self.edit(lambda writer: commands.apply(writer, command))
         if (bans := self.folder.bans()).patterns != self.bans.patterns:
             self.bans = bans
         self._catch_up()
@@ -110,8 +112,8 @@ class Collection:
         with self._repository.read() as txn:
             return losses(txn)
 
-    async def decide(self, guard: Guard, skip: frozenset[str]) -> list[Losses]:
-        held = await self.edit(lambda editor: decide(editor, guard, skip))
+    async def decide(self, limits: RemovalLimits, skip: frozenset[str]) -> list[Losses]:
+        held = await self.edit(lambda writer: decide(writer, limits, skip))
         self._catch_up()
         return held
 
@@ -123,15 +125,15 @@ class Collection:
     async def ranks(self, seeds: Sequence[int]) -> Mapping[int, float]:
         return dict(await self._indexer.call("ranks", seeds))
 
-    async def edit(self, change: Callable[[Editor], R]) -> R:
+    async def edit(self, change: Callable[[RepositoryWriter], R]) -> R:
         def edit(txn: Transaction) -> R:
-            with editing(txn) as editor:
-                return change(editor)
+            with writing(txn) as writer:
+                return change(writer)
 
         return await self._committer.run(edit)
 
     async def _commit(self, changes: list[Change]) -> list[bool]:
-        return await self.edit(lambda editor: list(map(editor.submit, changes)))
+        return await self.edit(lambda writer: list(map(writer.submit, changes)))
 
     def _catch_up(self) -> None:
         self._logged.set()
@@ -161,10 +163,10 @@ class Collection:
             pass
         await self._indexer.call("commit")
 
-    async def _read_notes(self) -> None:
+    async def _read_commands(self) -> None:
         while True:
-            for file, note in self.folder.notes.read():
-                await self.obey(note)
+            for file, command in self.folder.commands.read():
+                await self.apply(command)
                 await self._flush()
                 file.unlink()  # tells its sender that searches now show it
             await asyncio.sleep(0.2)

@@ -13,7 +13,7 @@ from pipelines.items.urls import doc_id
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.record import Change, Record, Verdict
 from pipelines.repository.repository import RECORDS, Repository
-from pipelines.repository.writer import editing
+from pipelines.repository.writer import writing
 from pipelines.sources.importing import parse_all
 
 
@@ -42,14 +42,14 @@ def _extract_again(repository: Repository, options: ExtractConfig) -> None:
     """A page that can no longer be read stays as it was."""
     responses = filter(None, (repository.response(record.id) for record in _pages(repository)))
     for batch in parse_all(responses, options):
-        with repository.store.write() as txn, editing(txn) as editor:
+        with repository.store.write() as txn, writing(txn) as writer:
             for fetched, page in batch:
                 if not (isinstance(fetched, Fetched) and isinstance(page, Page)):
                     continue
                 if old := RECORDS.get(txn, pack(doc_id(page.url))):
                     change = Change.of_page(page, fetched, canonical=old.target, fields=old.fields)
                     change.record.fetched = old.fetched
-                    editor.rewrite(change)
+                    writer.rewrite(change)
 
 
 def _pages(repository: Repository) -> Iterator[Record]:

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from pipelines.items.page import Page
 from pipelines.repository.bans import Bans
-from pipelines.repository.commands import Note
-from pipelines.repository.holds import Guard, Losses
+from pipelines.repository.commands import Command
+from pipelines.repository.holds import Losses, RemovalLimits
 from pipelines.repository.record import Change, Record
 
 
@@ -25,7 +25,7 @@ class Sink(Protocol):
     async def store(self, change: Change) -> bool:
         """Returns when the change is durable. False if the page reads as it did."""
 
-    async def obey(self, note: Note) -> None: ...
+    async def apply(self, command: Command) -> None: ...
 
     async def invert(self) -> None:
         """Have what is stored turned into hitlists. It waits only if the indexer is far behind."""
@@ -42,7 +42,7 @@ class Sink(Protocol):
     async def losses(self) -> list[Losses]:
         """What each site would lose if the staged changes were applied."""
 
-    async def decide(self, guard: Guard, skip: frozenset[str]) -> list[Losses]:
+    async def decide(self, limits: RemovalLimits, skip: frozenset[str]) -> list[Losses]:
         """See `holds.decide`."""
 
     def pages(self) -> Iterator[tuple[Record, Page]]:

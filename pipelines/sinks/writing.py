@@ -1,4 +1,4 @@
-"""Changing a data folder from a command: at once if its lock is free, and otherwise by a note to whoever holds it."""
+"""Changing a data folder from a command: at once if its lock is free, and otherwise through its spool."""
 
 import time
 from collections.abc import Iterable
@@ -7,31 +7,31 @@ from pathlib import Path
 from invindex import BusyError, warm_up
 from pipelines.indexer.indexer import indexing
 from pipelines.indexer.process import announce_compiling
-from pipelines.repository.commands import Note, obey
+from pipelines.repository.commands import Command, apply
 from pipelines.repository.folder import DataFolder
-from pipelines.repository.writer import editing
+from pipelines.repository.writer import writing
 
 
-def deliver(folder: DataFolder, notes: Iterable[Note], patience: float = float("inf")) -> bool:
-    """True once searches show the notes. If `patience` seconds run out first, they are still durable."""
+def deliver(folder: DataFolder, commands: Iterable[Command], patience: float = float("inf")) -> bool:
+    """True once searches show the commands. If `patience` seconds run out first, they are still durable."""
     try:
         lock = folder.lock()
     except BusyError:
-        return _wait(folder, [folder.notes.send(note) for note in notes], time.monotonic() + patience)
+        return _wait(folder, [folder.commands.send(command) for command in commands], time.monotonic() + patience)
     with lock:
-        apply(folder, notes)
+        apply_all(folder, commands)
     return True
 
 
-def apply(folder: DataFolder, notes: Iterable[Note] = ()) -> None:
-    """Obey any notes that were left and then these, and bring the index up to date. The caller holds the lock."""
+def apply_all(folder: DataFolder, commands: Iterable[Command] = ()) -> None:
+    """Apply any commands that were left and then these, and bring the index up to date. The caller holds the lock."""
     left = []
-    for file, note in folder.notes.read():
-        _obey(folder, note)
+    for file, command in folder.commands.read():
+        _apply(folder, command)
         left.append(file)
     try:
-        for note in notes:
-            _obey(folder, note)
+        for command in commands:
+            _apply(folder, command)
     finally:  # what was stored before a bad file is still indexed
         warm_up(announce_compiling)
         with indexing(folder) as indexer:
@@ -40,9 +40,9 @@ def apply(folder: DataFolder, notes: Iterable[Note] = ()) -> None:
         file.unlink()
 
 
-def _obey(folder: DataFolder, note: Note) -> None:
-    with folder.repository.store.write() as txn, editing(txn) as editor:
-        obey(editor, note)
+def _apply(folder: DataFolder, command: Command) -> None:
+    with folder.repository.store.write() as txn, writing(txn) as writer:
+        apply(writer, command)
 
 
 def _wait(folder: DataFolder, files: list[Path], deadline: float) -> bool:

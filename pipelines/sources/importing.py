@@ -1,4 +1,4 @@
-"""Files as notes for the repository."""
+"""Files as commands for the repository."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
@@ -39,7 +39,7 @@ def parse_all(sources: Iterable[Source], options: ExtractConfig) -> Iterator[lis
             parser.close()
 
 
-def as_notes(
+def as_commands(
     sources: Iterable[Source], options: ExtractConfig, report: Callable[[Skipped | Page], None]
 ) -> Iterator[Put]:
     for batch in parse_all(sources, options):

@@ -81,7 +81,7 @@ def why(data: Path, url: str, query: str = "") -> Why:
         answer.outcome, answer.reason = "removed", "removed by the operator; `firkin remove --undo` lets it back"
     if query:
         with invindex.Index(folder.index, load_table("search", invindex.SearchConfig)) as index, index.searcher() as s:
-            answer.ranking = s.explain(query, record.leader if record and record.leader else id)
+            answer.ranking = s.explain(query, record.representative if record and record.representative else id)
     return answer
 
 
@@ -121,10 +121,14 @@ def _add_record(answer: Why, folder: DataFolder, record: Record) -> None:
     if not answer.reason:
         answer.outcome = "indexed" if record.fingerprint else str(record.verdict)
         answer.reason, answer.last_fetch = "added from a file or by another spider", record.fetched
-    if record.fingerprint and not record.indexed and (leader := folder.repository.record(record.leader)):
-        how = "has the same bytes" if leader.fingerprint == record.fingerprint else "its canonical link names"
-        answer.outcome, answer.duplicate_of = "duplicate", leader.url
-        answer.reason = f"shown as {leader.url}, which {how}"
+    if (
+        record.fingerprint
+        and not record.indexed
+        and (representative := folder.repository.record(record.representative))
+    ):
+        how = "has the same bytes" if representative.fingerprint == record.fingerprint else "its canonical link names"
+        answer.outcome, answer.duplicate_of = "duplicate", representative.url
+        answer.reason = f"shown as {representative.url}, which {how}"
     elif record.indexed and answer.outcome == "duplicate":
         answer.outcome, answer.reason = "indexed", MEANINGS["indexed"]
     with folder.repository.read() as txn:

@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crawler.frontier.entry import Entry, State
-from crawler.frontier.lmdb.hosts import Host, Rota
+from crawler.frontier.lmdb.hosts import Host, HostHeap
 from crawler.frontier.lmdb.queues import (
     CALENDARS,
     FORMAT,
@@ -27,7 +27,7 @@ from crawler.frontier.lmdb.queues import (
     hosts_with_queues,
 )
 from crawler.frontier.offers import Links, merge
-from crawler.frontier.protocol import Lease, Pace, Report, Turn
+from crawler.frontier.protocol import Lease, LeaseBatch, Pace, Report
 from invindex.storage.store import Store, Transaction
 from invindex.storage.table import pack, unpack
 from pipelines.repository.commits import Committer
@@ -42,7 +42,7 @@ class LmdbFrontier:
         self.store = Store(folder, FORMAT)
         self._committer = Committer(self.store)
         self._weights: Mapping[str, float] = {}
-        self._rota = Rota()
+        self._heap = HostHeap()
         self._tokens = counting(1)
         self._leased: dict[bytes, int] = {}
         self._connected: set[int] = set()
@@ -55,7 +55,7 @@ class LmdbFrontier:
             totals, now = TOTALS.get(txn) or Totals(), time.time()
             for key, (until, delay) in PAUSES.items(txn):
                 # A crash may have cut a request short a moment ago.
-                self._rota.hosts[unpack(key)] = Host(max(until, now + delay * totals.running), delay=delay)
+                self._heap.hosts[unpack(key)] = Host(max(until, now + delay * totals.running), delay=delay)
             self._line_up(txn, hosts_with_queues(txn))
         if totals.weights != self._weights:
             await self._write(partial(_set_totals, weights={}))
@@ -74,28 +74,28 @@ class LmdbFrontier:
         offers = merge(batch)
         await self._write(lambda writer: list(map(writer.offer, offers)))
 
-    async def lease(self, count: int) -> Turn:
+    async def lease(self, count: int) -> LeaseBatch:
         leases: list[Lease] = []
         with self.store.read() as txn:
             now = time.time()
-            while len(leases) < count and (id := self._rota.next(now)) is not None:
-                host = self._rota.hosts[id]
+            while len(leases) < count and (id := self._heap.next(now)) is not None:
+                host = self._heap.hosts[id]
                 if (best := head(txn, id, self._leased, host.place)) and (row := ROWS.get(txn, best[1])):
                     token = self._leased[best[1]] = next(self._tokens)
                     self._connected.add(token)
                     host.occupy(token, now)
                     leases.append(Lease(token, row.entry))
                     best = head(txn, id, self._leased, best[0])
-                self._rota.enter(id, best[0] if best else None, now)
-        return Turn(leases, max(self._rota.wait(now), 0), len(self._leased), self._queued)
+                self._heap.enter(id, best[0] if best else None, now)
+        return LeaseBatch(leases, max(self._heap.wait(now), 0), len(self._leased), self._queued)
 
     async def release(self, lease: Lease, pace: Pace | None) -> None:
         if lease.token in self._connected:
             self._connected.remove(lease.token)
             id, now = lease.entry.host, time.time()
-            host = self._rota.hosts[id]
+            host = self._heap.hosts[id]
             host.release(lease.token, pace, now)
-            self._rota.enter(id, host.place, now)
+            self._heap.enter(id, host.place, now)
             if pace:
                 self._paced.add(id)
 
@@ -170,7 +170,7 @@ class LmdbFrontier:
         await self._write(change)
 
     async def _write(self, change: Callable[[QueueWriter], object], ending: Iterable[Report] = ()) -> None:
-        pauses = {id: (self._rota.hosts[id].paused_until, self._rota.hosts[id].delay) for id in self._paced}
+        pauses = {id: (self._heap.hosts[id].paused_until, self._heap.hosts[id].delay) for id in self._paced}
         self._paced.clear()
 
         def write(txn: Transaction) -> QueueWriter:
@@ -193,8 +193,8 @@ class LmdbFrontier:
         now = time.time()
         for id in ids:
             best = head(txn, id, self._leased, b"")
-            self._rota.hosts[id].place = b""
-            self._rota.enter(id, best[0] if best else None, now)
+            self._heap.hosts[id].place = b""
+            self._heap.enter(id, best[0] if best else None, now)
 
 
 def _set_totals(writer: QueueWriter, **values: object) -> None:

@@ -37,7 +37,7 @@ class Host:
             self.spaced_until = 0.0
 
 
-class Rota:
+class HostHeap:
     """Hosts by the time that they are ready, and those that are ready by their best URL."""
 
     def __init__(self) -> None:

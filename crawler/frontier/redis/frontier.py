@@ -13,7 +13,7 @@ from redis.asyncio import Redis
 
 from crawler.frontier.entry import Entry, State
 from crawler.frontier.offers import Links
-from crawler.frontier.protocol import Lease, Pace, Report, Turn
+from crawler.frontier.protocol import Lease, LeaseBatch, Pace, Report
 from crawler.frontier.redis.rows import binary, decode_entry, encode_offers, encode_report
 from crawler.frontier.redis.script import Script
 from crawler.frontier.signals import SIGNALS
@@ -58,11 +58,11 @@ class RedisFrontier:
     async def offer(self, batch: Sequence[Links]) -> None:
         await self._script.run("offer", encode_offers(batch))
 
-    async def lease(self, count: int) -> Turn:
+    async def lease(self, count: int) -> LeaseBatch:
         granted, wait, leased, queued = await self._script.run("lease", count, self._lease_seconds)
         leases = [Lease(token, decode_entry(key, row)) for token, key, row in granted]
         self._held.update(lease.token for lease in leases)
-        return Turn(leases, float(wait), leased, queued)
+        return LeaseBatch(leases, float(wait), leased, queued)
 
     async def release(self, lease: Lease, pace: Pace | None) -> None:
         await self._script.run("release", lease.token, binary(pack(lease.entry.host)), pace)

@@ -2,7 +2,7 @@ import msgspec
 import pytest
 from hypothesis import given, strategies as st
 
-from pipelines.boilerplate.template import Specimen, Template, block_hashes, differs, learn, text_hash
+from pipelines.boilerplate.template import PageSample, Template, block_hashes, differs, learn, text_hash
 from tests.pipelines.documents import read
 
 MENU = "<table><tr><td><a href=/>Home</a><td><a href=/plans>Pricing</a></table>"
@@ -13,13 +13,13 @@ def site(bodies, **arguments):
     return {path: read(body, url=f"http://h.test/{path}", **arguments) for path, body in bodies.items()}
 
 
-def specimen(page):
-    return Specimen(page.url, page.title, block_hashes(page))
+def page_sample(page):
+    return PageSample(page.url, page.title, block_hashes(page))
 
 
 def documents(bodies, **arguments):
     pages = site(bodies, **arguments)
-    template = learn([*map(specimen, pages.values())])
+    template = learn([*map(page_sample, pages.values())])
     return {path: template.document(page) for path, page in pages.items()}
 
 
@@ -122,18 +122,18 @@ PIECES = [MENU, NOTICE, "<h2>Notes</h2>", "<p>Note", "<p>own{n}", "<p><a href=x>
 @given(st.lists(st.lists(st.sampled_from(PIECES), min_size=2, max_size=7), min_size=10, max_size=14), st.integers(0, 9))
 def test_differs_misses_no_change_and_learning_ignores_order(layouts, cut):
     pages = site({f"p{n}": "".join(pieces).format(n=n) for n, pieces in enumerate(layouts)}).values()
-    sample = [*map(specimen, pages)]
+    sample = [*map(page_sample, pages)]
     old, new = learn(sample[:cut]), learn(sample)
     assert new == learn(sample[::-1]) == msgspec.msgpack.decode(msgspec.msgpack.encode(new), type=Template)
     for page in pages:
-        if not differs(old, new, specimen(page)):
+        if not differs(old, new, page_sample(page)):
             assert old.document(page) == new.document(page)
-        assert not differs(new, new, specimen(page))
+        assert not differs(new, new, page_sample(page))
 
 
 def test_a_new_template_spares_the_pages_that_it_does_not_touch():
     pages = site({f"p{n}": f"{MENU * (n > 0)}<p>own{n}" for n in range(8)})
-    sample = [*map(specimen, pages.values())]
+    sample = [*map(page_sample, pages.values())]
     assert [differs(Template(), learn(sample), each) for each in sample] == [False] + [True] * 7
 
 

@@ -18,7 +18,7 @@ from pipelines.repository.commands import Put
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.record import Change
 from pipelines.repository.repository import ANCHORS, TARGETS
-from pipelines.repository.writer import editing
+from pipelines.repository.writer import writing
 from pipelines.sinks.writing import deliver
 from pipelines.sources import importing
 
@@ -103,9 +103,9 @@ def test_changes_pay_for_one_link_pass_only(folder, monkeypatch):
     linked = calls(monkeypatch, Writer, "set_inlinks")
     with indexer.indexing(folder) as watching:
         for changed in (range(20), [20]):
-            with folder.repository.store.write() as txn, editing(txn) as editor:
+            with folder.repository.store.write() as txn, writing(txn) as writer:
                 for n in changed:
-                    editor.put(page(n, [(9, "new")], "revised"))
+                    writer.put(page(n, [(9, "new")], "revised"))
             watching.settle()
     assert len(linked) == 1
 

@@ -21,7 +21,7 @@ from pipelines.repository.commands import Put
 from pipelines.repository.copies import elect
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.record import Change
-from pipelines.repository.writer import editing
+from pipelines.repository.writer import writing
 from pipelines.sinks.writing import deliver
 
 SITE = "http://a.test/"
@@ -35,8 +35,8 @@ def page(name, text="", title="Title", canonical=None, **links):
 
 
 def edit(folder, changes, how="put"):
-    with folder.repository.store.write() as txn, editing(txn) as editor:
-        return [getattr(editor, how)(change) for change in changes]
+    with folder.repository.store.write() as txn, writing(txn) as writer:
+        return [getattr(writer, how)(change) for change in changes]
 
 
 def shown(folder):
@@ -104,7 +104,7 @@ def test_what_is_shown_does_not_depend_on_history(batches):
         last = {change.record.id: change for batch in batches for change in batch}
         edit(fresh, reversed(last.values()))
         records = {record.id: record for record in lived.repository.records()}
-        assert {id: record.leader for id, record in records.items()} == elect(records)
+        assert {id: record.representative for id, record in records.items()} == elect(records)
         assert shown(lived) == shown(fresh) and lived.repository.totals().pages == len(shown(fresh))
 
 
@@ -132,8 +132,8 @@ def test_losses_are_held_from_ten_pages_and_over_thirty_percent(folder, pages, c
     edit(folder, [page(f"p{n}", title=f"T{n}") for n in range(pages)])
     edit(folder, map(change, range(changed)), "submit")
     assert len(shown(folder)) == pages
-    with folder.repository.store.write() as txn, editing(txn) as editor:
-        holds.decide(editor, holds.Guard())
+    with folder.repository.store.write() as txn, writing(txn) as writer:
+        holds.decide(writer, holds.RemovalLimits())
     assert folder.repository.held().total() == held and (not held or len(shown(folder)) == pages)
 
 
