@@ -16,7 +16,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from api.app import create_app, create_cluster_app, create_shard_app
 from api.config import ServeConfig, cluster_token
 from invindex import InputError
-from invindex.query.parser import LONGEST_QUERY
+from invindex.request import LONGEST_QUERY
 
 
 class Http(HttpToolsProtocol):

@@ -7,45 +7,18 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import ValidationError
 
 from api.http import auth
 from api.http.service import service
 from api.search import handlers
 from api.web.problems import documented
 from invindex import Results
-from invindex.query.parser import LONGEST_QUERY
-from invindex.results import Group, Match
-from invindex.search.federation import DEEPEST_OFFSET, MOST_RESULTS, MOST_SITES
+from invindex.request import SearchRequest, SuggestRequest
 
 router = APIRouter(
     prefix="/api", tags=["Search"], dependencies=[Depends(auth.searcher)], responses=documented(401, 503)
 )
-
-Sites = Annotated[
-    list[str],
-    Field(max_length=MOST_SITES, description="A host, with port and path prefix if wanted. Repeat it for several."),
-]
-
-
-class SearchOptions(BaseModel):
-    q: str = Field(max_length=LONGEST_QUERY, description="The query. No text is a syntax error.")
-    site: Sites = []
-    limit: int = Field(10, ge=1, le=MOST_RESULTS, description="How many results to give.")
-    offset: int = Field(0, ge=0, le=DEEPEST_OFFSET, description="How many results to skip.")
-    match: Match = Field("auto", description="`auto` prefers pages with all the words, and relaxes rather than fail.")
-    group: Group = Field("similar", description="What folds into one result: near-duplicates, a whole site or nothing.")
-    syntax: bool = Field(True, description="`false` reads `q` as plain words.")
-    correct: bool = Field(True, description="`false` searches for unknown words as they were typed.")
-    complete: bool = Field(False, description="Complete an unknown last word, for searching as someone types.")
-    rank: str = Field("default", max_length=100, description="The rescorer: `default`, `bm25` or `morris`.")
-    explain: bool = Field(False, description="Give each signal's part of the score.")
-
-
-class SuggestOptions(BaseModel):
-    q: str = Field(max_length=LONGEST_QUERY, description="What has been typed so far.")
-    site: Sites = []
-    limit: int = Field(8, ge=1, le=MOST_RESULTS, description="How many suggestions to give.")
 
 
 @dataclass
@@ -78,7 +51,7 @@ class StoredPage:
 # FastAPI would inspect the model anew for each request, which is half of all that it spends on a search.
 PARAMETERS = [
     {"name": name, "in": "query", "required": name == "q", "description": schema["description"], "schema": schema}
-    for name, schema in SearchOptions.model_json_schema()["properties"].items()
+    for name, schema in SearchRequest.model_json_schema()["properties"].items()
 ]
 
 
@@ -86,16 +59,16 @@ PARAMETERS = [
 async def search(request: Request) -> Response:
     """Ranked results. `snippet` is escaped HTML whose only tag is `mark`; every other field is plain text."""
     try:
-        options = SearchOptions.model_validate({**request.query_params, "site": request.query_params.getlist("site")})
+        asked = SearchRequest.model_validate({**request.query_params, "site": request.query_params.getlist("site")})
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
-    body, outcome = await service(request).engine.ask(partial(handlers.search_as_json, **vars(options)))
+    body, outcome = await service(request).engine.ask(partial(handlers.search_as_json, request=asked))
     service(request).metrics.searches.labels(outcome).inc()
     return Response(body, media_type="application/json")
 
 
 @router.get("/suggest", responses=documented(422))
-async def suggest(request: Request, options: Annotated[SuggestOptions, Query()]) -> Suggestions:
+async def suggest(request: Request, options: Annotated[SuggestRequest, Query()]) -> Suggestions:
     """Completions of a half-typed query, from the index's words and titles."""
     return Suggestions(await service(request).engine.ask(methodcaller("suggest", **vars(options))))
 

@@ -17,6 +17,7 @@ from msgspec import msgpack
 
 from api.config import ServeConfig, cluster_token
 from invindex import Document, Federation, FirkinError, InputError, Results, SearchConfig
+from invindex.request import SearchRequest
 from invindex.search.messages import Request, decode_reply, encode
 
 IDENTITY = "Firkin-Shard"  # a header: NUMBER/OF
@@ -137,8 +138,8 @@ class Cluster(Federation):
         """The shards that failed when they were last asked."""
         return sorted(number for number, shard in zip(self._numbers(), self.shards, strict=True) if shard.failure)
 
-    def search(self, q: str, **options: Any) -> Results:
-        found = super().search(q, **options)
+    def answer(self, request: SearchRequest) -> Results:
+        found = super().answer(request)
         self._require_one(found.missing_shards)
         found.missing_shards = sorted(self._numbers()[place] for place in found.missing_shards)
         return found

@@ -2,19 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import json
 
 from invindex import Document, InputError, Results, Searcher
+from invindex.request import SearchRequest
 from invindex.search.messages import Request, encode
 
 if TYPE_CHECKING:
     from api.search.cluster import Cluster
 
 Reader: TypeAlias = "Searcher | Cluster"
-
-LAST_WORD = re.compile(r"(?:^|\s)([^\W\d][\w.]*[^\W\d])\Z")
 
 
 class NoPageError(InputError):
@@ -32,32 +31,12 @@ class Stats:
     missing_shards: list[int]  # whose pages are not counted
 
 
-def search(searcher: Reader, q: str, *, complete: bool = False, **options: Any) -> Results:
-    """With `complete`, a last word that the index cannot use is read as half typed, before it is read as a typo."""
-    found = searcher.search(q, **options)
-    last = complete and options.get("correct", True) and LAST_WORD.search(q[-200:])
-    if not last or _used(last[1].lower(), found):
-        return found
-    start = q[: -len(last[1])]
-    for suggestion in searcher.suggest(last[1], site=options.get("site", ())):
-        word = suggestion.split()[0]
-        if word.lower().startswith(last[1].lower()):
-            completed = searcher.search(start + word, **options)
-            if word.lower() != last[1].lower() and _used(word.lower(), completed):
-                completed.query, completed.corrected = q, completed.corrected or completed.query
-                completed.took_ms += found.took_ms
-                return completed
-            break
-    return found
+def search(searcher: Reader, request: SearchRequest) -> Results:
+    return searcher.answer(request)
 
 
-def _used(word: str, found: Results) -> bool:
-    kept = (found.corrected or found.query).lower().split()[-1] == word
-    return kept and found.total > 0 and word not in map(str.lower, found.dropped)
-
-
-def search_as_json(searcher: Reader, **options: Any) -> tuple[bytes, str]:
-    return json.encode(found := search(searcher, **options)), outcome(found)
+def search_as_json(searcher: Reader, request: SearchRequest) -> tuple[bytes, str]:
+    return json.encode(found := search(searcher, request)), outcome(found)
 
 
 def outcome(found: Results) -> str:

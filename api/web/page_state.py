@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from api.search import handlers
 from invindex import Facets, Results
-from invindex.search.federation import DEEPEST_OFFSET
+from invindex.request import DEEPEST_OFFSET, SearchRequest
 
 PER_PAGE = 10
 LAST_PAGE = DEEPEST_OFFSET // PER_PAGE + 1
@@ -48,8 +48,7 @@ class PageState(BaseModel):
         if not self.q.strip():
             sites = searcher.sites()
             return {"documents": searcher.documents, "sites": sites, "choices": self.choices("site", sites)}
-        found = handlers.search(
-            searcher,
+        request = SearchRequest.of(
             self.operators() + self.q,
             site=self.site,
             limit=PER_PAGE,
@@ -58,6 +57,7 @@ class PageState(BaseModel):
             correct=self.correct,
             complete=True,
         )
+        found = handlers.search(searcher, request)
         found.corrected = found.corrected and found.corrected.removeprefix(self.operators())
         return {
             "documents": found.total or searcher.documents,

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -70,21 +70,14 @@ def search(
     """Search from the terminal."""
     gc.disable()  # it would only walk the modules, again and again as they load and once more at the end
     from firkin.display import show_results
-    from invindex.results import Group, Match
+    from invindex.request import SearchRequest
 
+    request = SearchRequest.of(
+        " ".join(words), site=site or (), limit=limit, offset=offset, match=match, group=group, rank=rank,
+        syntax=syntax, correct=correct, explain=explain,
+    )  # fmt: skip
     with _searcher(data) as searcher:
-        found = searcher.search(
-            " ".join(words),
-            site=site or (),
-            limit=limit,
-            offset=offset,
-            rank=rank,
-            match=cast(Match, match),
-            group=cast(Group, group),
-            syntax=syntax,
-            correct=correct,
-            explain=explain,
-        )
+        found = searcher.answer(request)
     if json:
         print_json(found)
     else:

@@ -14,7 +14,7 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from invindex.kernels.intrinsics import bit_length, i64, prefetch, u8, u16, u32
-from invindex.kernels.kernel import Array, Bytes, Ints, Kernel, Record, helper, inline, record
+from invindex.kernels.kernel import Array, Bytes, IntGrid, Ints, Kernel, Record, helper, inline, record
 
 # The kinds of text. With 1 to 6 for headings and TERM (7) they give a hit's field and font size class.
 BODY, TITLE, URL, DESCRIPTION, FRAGMENT, ANCHOR, UNINDEXED = 0, 8, 9, 10, 11, 12, 13
@@ -120,6 +120,31 @@ def start(cursor: Record, source: Record, number: int) -> None:
     cursor.first = cursor.block = source.blocks + 16 * first
     cursor.stop, cursor.postings, cursor.hitlists = source.blocks + 16 * stop, source.postings, source.hits
     cursor.document = cursor.last = -1
+
+
+# Sources come in pairs, a barrel's text and then its anchor text. So do a term's cursors, and its frequencies.
+
+
+@inline
+def list_of(term: int, anchor: int) -> int:
+    return 2 * term + anchor
+
+
+@inline
+def term_of(c: int) -> int:
+    return c >> 1
+
+
+@inline
+def is_anchor(c: int) -> int:
+    return c & 1
+
+
+@inline
+def start_all(cursors: Cursors, sources: Sources, s: int, numbers: IntGrid) -> None:
+    """Start every term's two cursors in the barrel whose text is source `s`."""
+    for c in range(len(cursors)):
+        start(cursors[c], sources[s + is_anchor(c)], numbers[s + is_anchor(c), term_of(c)])
 
 
 @inline
@@ -243,6 +268,21 @@ def hitlist(cursor: Record) -> tuple[int, int]:
 
 
 @inline
+def case_of(style: int) -> int:
+    return style & 3
+
+
+@inline
+def form_of(style: int) -> int:
+    return style >> 2 & 31
+
+
+@inline
+def kind_of(style: int) -> int:
+    return style >> 7
+
+
+@inline
 def write_hit(hits: Bytes, at: int, gap: int, style: int, last_style: int, dry: bool) -> int:
     at = _write_varint(hits, at, gap << 1 | (style != last_style), dry)
     return at if style == last_style else _write_varint(hits, at, style, dry)
@@ -276,6 +316,12 @@ def read_hit(at: int, position: int, style: int) -> tuple[int, int, int]:
 def _short_varint(word: int) -> tuple[int, int]:
     second = word >> 7 & 1
     return 1 + second, word & 127 | word >> 1 & 0x3F80 & -second
+
+
+@inline
+def runs_of(source: Record, document: int) -> tuple[int, int]:
+    """The number of a document's first run, and of the next document's."""
+    return u32(source.first_runs + 4 * document), u32(source.first_runs + 4 * document + 4)
 
 
 @inline

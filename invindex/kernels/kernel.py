@@ -86,6 +86,9 @@ def _numba_type(hint: Any) -> Any:
     def array(dtype: Any, dimensions: int = 1, readonly: str = "") -> Any:
         return jit.types.Array(jit.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=bool(readonly))
 
+    if hasattr(hint, "_fields"):  # a NamedTuple, which costs no more to pass than its parts
+        parts = get_type_hints(hint, include_extras=True).values()
+        return jit.types.BaseTuple.from_types([*map(_numba_type, parts)], hint)
     return {int: jit.int64, float: jit.float64, bool: jit.boolean}.get(hint) or array(*hint.__metadata__)
 
 

@@ -14,8 +14,8 @@ from invindex.analysis.scanner import PAIR, PART, SIGNED, SINGLE, SYMBOL, WHOLE,
 from invindex.analysis.urls import UrlParts, url_words
 from invindex.barrels.postings import BODY, TITLE, URL
 from invindex.errors import QueryError
+from invindex.request import LONGEST_QUERY
 
-LONGEST_QUERY = 4096
 FIELDS = {"title": TITLE, "url": URL}
 FILTERS = ("site", "filetype", "lang", "after", "before")
 

@@ -20,7 +20,7 @@ MOST_PLACES = 1 << 19  # hits in one document that proximity looks at
 
 class _Scratch(threading.local):
     def __init__(self) -> None:
-        self.places = np.empty((2, MOST_PLACES), np.int64)
+        self.places = np.empty(MOST_PLACES, signals.PLACE)
 
 
 _scratch = _Scratch()

@@ -16,13 +16,16 @@ from invindex.barrels.postings import (
     HEAD,
     Cursors,
     Sources,
+    case_of,
+    form_of,
     hitlist,
+    list_of,
     read_hit,
     run,
+    runs_of,
     seek,
-    start,
+    start_all,
 )
-from invindex.kernels.intrinsics import u32
 from invindex.kernels.kernel import Array, FloatGrid, Floats, IntGrid, Ints, Kernel, Record, helper, inline, record
 
 SIGNALS = ("title", "url", "heading", "member", "anchor", "section", "passage", "proximity", "phrase", "form", "case")
@@ -47,6 +50,8 @@ TALLY = np.dtype([(name, np.float64) for name in ("weight", "words", "new", "sco
 # `run` is the text of the best section and `position` starts its best passage. `hits` has a bit for each word from
 # there that is to be marked, and `terms` has one for each term that the document has.
 FOCUS = record(run=np.int64, position=np.int64, hits=np.int64, terms=np.int64)
+PLACE = record(position=np.int64, run=np.int64)  # of a hit; a term's are those from its `first` to its `stop`
+Places: TypeAlias = Annotated[Array, PLACE]
 Terms: TypeAlias = Annotated[Array, TERM]
 Tallies: TypeAlias = Annotated[Array, TALLY]
 
@@ -74,7 +79,7 @@ def _read(
     first: int,
     tallies: Tallies,
     passages: Floats,
-    places: IntGrid,
+    places: Places,
     row: Floats,
 ) -> None:
     """Tally one term's hits run by run, and note where they are."""
@@ -96,9 +101,9 @@ def _read(
                 section, frequency = _text_run(number), 0.0
             heading = HEADING_HITS if number >= HEAD else 1.0
             best, per_hit = 0.0, 2 / (1 + width / SECTION_LENGTH) if kind == BODY else heading
-        inner, exact = style & 3 == INNER, style >> 2 & 31 == form
-        worth = 0.3 if inner else (1.0 if exact else 0.8) * (1.0 if style & 3 == case or not case else 0.9)
-        typed, cased, hits = typed + (exact and not inner), cased + (style & 3 == case), hits + 1
+        inner, exact = case_of(style) == INNER, form_of(style) == form
+        worth = 0.3 if inner else (1.0 if exact else 0.8) * (1.0 if case_of(style) == case or not case else 0.9)
+        typed, cased, hits = typed + (exact and not inner), cased + (case_of(style) == case), hits + 1
         frequency += worth * per_hit
         if kind != BODY:
             tallies[number].weight += weight * max(worth - best, 0.0)
@@ -108,8 +113,8 @@ def _read(
             best, titled = max(best, worth), titled or (number == 1 and not inner)
         if number >= HEAD - 1 and position // STRIDE > passage:
             passage = _add_passage(passages, position, passage, weight)
-        if term.stop < places.shape[1]:
-            places[0, term.stop], places[1, term.stop] = position, number
+        if term.stop < len(places):
+            places[term.stop].position, places[term.stop].run = position, number
             term.stop += 1
     _add_section(tallies, section, weight, frequency)
     if kind != ANCHOR_TEXT:
@@ -124,26 +129,26 @@ def _add_section(tallies: Tallies, section: int, weight: float, frequency: float
 
 
 @helper
-def _pair(pair: Record, terms: Terms, places: IntGrid, tallies: Tallies, passages: Floats, row: Floats) -> None:
+def _pair(pair: Record, terms: Terms, places: Places, tallies: Tallies, passages: Floats, row: Floats) -> None:
     """Score how closely one query term is followed by the next."""
     left, right = terms[pair.left], terms[pair.right]
     j, near, exact, section, passage, best = right.first, 0.0, 0, -1, -1, 0.0
     for i in range(left.first, left.stop if right.stop > right.first else left.first):
-        ideal = places[0, i] + pair.distance
-        while j + 1 < right.stop and abs(places[0, j + 1] - ideal) <= abs(places[0, j] - ideal):
+        ideal = places[i].position + pair.distance
+        while j + 1 < right.stop and abs(places[j + 1].position - ideal) <= abs(places[j].position - ideal):
             j += 1
-        apart = abs(places[0, j] - ideal)
-        if apart > NEAR or places[1, i] != places[1, j]:
+        apart = abs(places[j].position - ideal)
+        if apart > NEAR or places[i].run != places[j].run:
             continue
         nearness = 2 / (2 + apart)
         near, exact = near + nearness, exact + (apart == 0)
-        if _text_run(places[1, i]) != section:
-            section, best = _text_run(places[1, i]), 0.0
+        if _text_run(places[i].run) != section:
+            section, best = _text_run(places[i].run), 0.0
         if nearness > best:
             tallies[section].nearness += pair.weight * (nearness - best)
             best = nearness
-        if apart == 0 and places[1, i] >= HEAD - 1:
-            passage = _add_passage(passages, places[0, i], passage, pair.weight / 2)
+        if apart == 0 and places[i].run >= HEAD - 1:
+            passage = _add_passage(passages, places[i].position, passage, pair.weight / 2)
     row[PROXIMITY] += pair.weight * near / (near + 1.5)
     row[PHRASE] += pair.exact_weight * exact / (exact + 0.5)
 
@@ -164,7 +169,7 @@ def measure(
     cursors: Cursors,
     all_tallies: Tallies,
     all_passages: Floats,
-    places: IntGrid,
+    places: Places,
     rows: FloatGrid,
     foci: Annotated[Array, FOCUS],
 ) -> None:
@@ -175,12 +180,11 @@ def measure(
     for d in range(len(documents)):
         while s < 0 or documents[d] >= sources[s].base + sources[s].documents:
             s += 2
-            for c in range(len(cursors)):
-                start(cursors[c], sources[s + (c & 1)], numbers[s + (c & 1), c >> 1])
+            start_all(cursors, sources, s, numbers)
         document, row, focus = documents[d] - sources[s].base, rows[d], foci[d]
         for side in range(1 if sources[s + 1].vocabulary else 0, -1, -1):
             source = sources[s + side]
-            first, stop = u32(source.first_runs + 4 * document), u32(source.first_runs + 4 * document + 4)
+            first, stop = runs_of(source, document)
             if first == stop:
                 continue
             begin, width, _ = run(source, stop - 1)
@@ -192,9 +196,9 @@ def measure(
             used = 0
             for t in range(len(terms)):
                 terms[t].first = terms[t].stop = used
-                if seek(cursors[2 * t + side], document) == document:
+                if seek(cursors[list_of(t, side)], document) == document:
                     focus.terms |= 1 << t
-                    _read(cursors[2 * t + side], terms[t], source, first, tallies, passages, places, row)
+                    _read(cursors[list_of(t, side)], terms[t], source, first, tallies, passages, places, row)
                 used = terms[t].stop
             if side:
                 for n in range(len(tallies)):
@@ -250,16 +254,16 @@ def _judge(
 
 
 @helper
-def _quote(source: Record, first: int, terms: Terms, places: IntGrid, focus: Record) -> None:
+def _quote(source: Record, first: int, terms: Terms, places: Places, focus: Record) -> None:
     """Start the passage just before its first hit, and note which of its words are hits."""
     begin = run(source, first + focus.run)[0]
     earliest = end = focus.position + 2 * STRIDE
     for term in terms:
-        for i in range(term.first, term.stop if term.marked else term.first):
-            if places[1, i] == focus.run and focus.position <= places[0, i] < earliest:
-                earliest = places[0, i]
+        for place in places[term.first : term.stop if term.marked else term.first]:
+            if place.run == focus.run and focus.position <= place.position < earliest:
+                earliest = place.position
     focus.position = begin if earliest == end or end <= begin + QUOTED else max(earliest - LEAD, begin)
     for term in terms:
-        for i in range(term.first, term.stop if term.marked else term.first):
-            if places[1, i] == focus.run and focus.position <= places[0, i] < focus.position + QUOTED:
-                focus.hits |= 1 << (places[0, i] - focus.position)
+        for place in places[term.first : term.stop if term.marked else term.first]:
+            if place.run == focus.run and focus.position <= place.position < focus.position + QUOTED:
+                focus.hits |= 1 << (place.position - focus.position)

@@ -4,10 +4,10 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from invindex.barrels.postings import BODY, Cursors, hitlist, read_hit, seek
+from invindex.barrels.postings import BODY, Cursors, hitlist, kind_of, list_of, read_hit, seek
 from invindex.kernels.kernel import Array, helper, inline
 
-# A row for each term of each pattern of each clause. A term has two cursors: 2n in the text, 2n + 1 in anchor text.
+# A row for each term of each pattern of each clause.
 CONDITION = np.dtype([(name, np.int64) for name in ("clause", "negated", "pattern", "term", "offset", "field")])
 READER = np.dtype([(name, np.int64) for name in ("at", "end", "position", "style")])  # a place in a hitlist
 Conditions: TypeAlias = Annotated[Array, CONDITION]
@@ -57,7 +57,7 @@ def _holds(
     for row in range(first, stop):
         here = 0
         for side in range(2):
-            here |= (seek(cursors[2 * conditions[row].term + side], document) == document) << side
+            here |= (seek(cursors[list_of(conditions[row].term, side)], document) == document) << side
         if not here:
             return 0
         sides &= here
@@ -67,7 +67,7 @@ def _holds(
         if sides >> side & 1:
             for row in range(first, stop):
                 reader = readers[row]
-                reader.at, reader.end = hitlist(cursors[2 * conditions[row].term + side])
+                reader.at, reader.end = hitlist(cursors[list_of(conditions[row].term, side)])
                 reader.at, reader.position, reader.style = read_hit(reader.at, 0, 0)
             times = _aligned(conditions, first, stop, readers, enough)
             if times:
@@ -82,7 +82,7 @@ def _aligned(conditions: Conditions, first: int, stop: int, readers: Readers, en
     while times < enough:
         reader, wanted = readers[row], start + conditions[row].offset
         at, position, style = reader.at, reader.position, reader.style
-        while position < wanted or (field != BODY and style >> 7 != field):
+        while position < wanted or (field != BODY and kind_of(style) != field):
             if at >= reader.end:
                 return times
             at, position, style = read_hit(at, position, style)

@@ -9,9 +9,12 @@ from invindex.barrels.postings import (
     END,
     Cursors,
     Sources,
+    form_of,
     hitlist,
+    is_anchor,
     layout,
     list_length,
+    list_of,
     posting,
     read_hit,
     seek,
@@ -25,7 +28,7 @@ SEEK_COST = 12  # postings that can be read in the time of one seek
 
 @Kernel
 def locate(sources: Sources, terms: Ints, numbers: IntGrid, frequencies: Ints) -> None:
-    """Find each term's number in each source, or -1. Its postings are counted at 2n for text, and 2n + 1 for anchors.
+    """Find each term's number in each source, or -1, and count the postings in its two lists.
 
     WordIDs are hashes, so a value says about where it lies: this is interpolation search. Every step waits for memory,
     so each is taken in all the lists before the next, and their waits overlap.
@@ -33,7 +36,7 @@ def locate(sources: Sources, terms: Ints, numbers: IntGrid, frequencies: Ints) -
     for s in range(len(sources)):
         for t in range(len(terms)):
             numbers[s, t] = ((terms[t] >> 32) + (1 << 31)) * sources[s].vocabulary >> 32
-            frequencies[2 * t] = frequencies[2 * t + 1] = 0
+            frequencies[list_of(t, 0)] = frequencies[list_of(t, 1)] = 0
     for _ in range(2):
         for s in range(len(sources)):
             for t in range(len(terms) if sources[s].vocabulary else 0):
@@ -45,7 +48,7 @@ def locate(sources: Sources, terms: Ints, numbers: IntGrid, frequencies: Ints) -
             numbers[s, t] = _walk(sources[s], terms[t], numbers[s, t]) if sources[s].vocabulary else -1
     for s in range(len(sources)):
         for t in range(len(terms)):
-            frequencies[2 * t + (s & 1)] += list_length(sources[s], numbers[s, t])
+            frequencies[list_of(t, is_anchor(s))] += list_length(sources[s], numbers[s, t])
 
 
 @inline
@@ -77,7 +80,7 @@ def discount(
                     block = layout(cursor)
                     for index in range(cursor.length):
                         count += live[np.uint64(source.base + posting(block, index)[0])] == 0
-            frequencies[2 * t + (s & 1)] -= count
+            frequencies[list_of(t, is_anchor(s))] -= count
 
 
 @Kernel
@@ -94,6 +97,6 @@ def count_forms(
                     (at, end), style = hitlist(cursor), 0
                     while at < end:
                         at, _, style = read_hit(at, 0, style)
-                        if style >> 2 & 31 == forms[t]:
+                        if form_of(style) == forms[t]:
                             counts[t] += 1
                             break

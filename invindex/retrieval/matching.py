@@ -3,7 +3,7 @@
 import threading
 from functools import lru_cache
 from itertools import chain, filterfalse
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,12 +22,12 @@ from invindex.retrieval.window import SCRATCH, STATE
 class _Plain(NamedTuple):
     """The arrays for a query of plain words."""
 
-    terms: Array
-    numbers: Array
-    counts: Array
+    ids: Array
+    terms: retrieve.Terms
+    scratch: retrieve.Scratch
+    heap: Array
     top: memoryview  # columns of the heap, which are quicker to read so than as arrays
     scores: memoryview
-    arguments: tuple[Any, ...]  # of `retrieve.best`, from `numbers` on
 
 
 class _Scratch(threading.local):
@@ -38,18 +38,20 @@ class _Scratch(threading.local):
         self._window = np.zeros(1, SCRATCH)
         self.retrieval, self.words = lru_cache(32)(self._retrieval), lru_cache(32)(self._words)
 
-    def _retrieval(self, terms: int, conditions: int) -> tuple[Array, Array, Array, Array, Array]:
+    def _retrieval(self, terms: int, conditions: int) -> retrieve.Scratch:
         cursors, checkers = np.empty((2, 2 * terms), CURSOR)
-        return np.empty(terms, STATE), cursors, checkers, np.empty(conditions, READER), self._window
+        return retrieve.Scratch(np.empty(terms, STATE), cursors, checkers, np.empty(conditions, READER), self._window)
 
     def _words(self, count: int, every: bool, sources: int, k: int) -> _Plain:
         conditions = np.array([(n * every, 0, n, n, ANYWHERE, BODY) for n in range(count)], CONDITION)
-        found, heap = (np.empty((sources, count), np.int64), np.empty(2 * count, np.int64)), np.empty(k, SCORED)
-        rest = *found, np.ones(count), conditions, False, heap, np.empty(0, np.int64), *self._retrieval(count, count)
-        return _Plain(np.empty(count, np.int64), *found, heap["number"].data, heap["score"].data, rest)
+        numbers, counts = np.empty((sources, count), np.int64), np.empty(2 * count, np.int64)
+        terms, heap = retrieve.Terms(numbers, counts, np.ones(count), conditions, False), np.empty(k, SCORED)
+        scratch = self._retrieval(count, count)
+        return _Plain(np.empty(count, np.int64), terms, scratch, heap, heap["number"].data, heap["score"].data)
 
 
 _scratch = _Scratch()
+_UNCOUNTED = np.empty(0, np.int64)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -61,14 +63,13 @@ def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) ->
     """The numbers and scores that `Matching.best` gives for plain lower-case words, which need no plan."""
     ids = set(map(_word_id, filterfalse(STOP_WORDS.__contains__, words))) or set(map(_word_id, words))
     sources = snapshot.sources
-    terms, numbers, counts, top, scores, rest = _scratch.words(len(ids), every, len(sources), k)
-    terms[:] = [*ids]
-    frequencies.locate(sources, terms, numbers, counts)
+    word_ids, terms, scratch, heap, top, scores = _scratch.words(len(ids), every, len(sources), k)
+    word_ids[:] = [*ids]
+    frequencies.locate(sources, word_ids, terms.numbers, terms.frequencies)
     if len(snapshot.dead):
-        frequencies.discount(sources, numbers, snapshot.live, snapshot.dead, _scratch.cursor, counts)
-    found, _ = retrieve.best(
-        sources, snapshot.lengths, snapshot.keys, *snapshot.factors(()), snapshot.documents, snapshot.length, *rest
-    )
+        frequencies.discount(sources, terms.numbers, snapshot.live, snapshot.dead, _scratch.cursor, terms.frequencies)
+    documents = snapshot.filtered(())
+    found, _ = retrieve.best(documents, snapshot.documents, snapshot.length, terms, scratch, heap, _UNCOUNTED)
     return list(zip(top[:found], scores))  # noqa: B905 (a keyword slows it)
 
 
@@ -109,13 +110,11 @@ class Matching:
     def best(self, k: int, counted: int = 0, factors: Array | None = None) -> tuple[Array, Array]:
         """The top `k` as SCORED rows, best first; and the first `counted` matches."""
         snapshot, plan, counts = self.snapshot, self.plan, self.counts
-        scaling = snapshot.factors(plan.filters) if factors is None else (factors, True, float(factors.max()))
+        documents = snapshot.filtered(plan.filters) if factors is None else snapshot.scaled(factors)
         heap, matches = np.empty(k or 1, SCORED), np.empty(counted, np.int64)
-        conditions = np.array([*chain.from_iterable(plan.conditions)], np.int64)
-        top, matched = retrieve.best(
-            snapshot.sources, snapshot.lengths, snapshot.keys, *scaling, counts.documents, counts.length,
-            self.numbers, self.frequencies, np.array([term.weight for term in plan.terms], np.float64),
-            conditions.view(CONDITION), plan.phrase, heap, matches,
-            *_scratch.retrieval(len(plan.terms), len(plan.conditions)),
-        )  # fmt: skip
+        conditions = np.array([*chain.from_iterable(plan.conditions)], np.int64).view(CONDITION)
+        weights = np.array([term.weight for term in plan.terms], np.float64)
+        terms = retrieve.Terms(self.numbers, self.frequencies, weights, conditions, plan.phrase)
+        scratch = _scratch.retrieval(len(plan.terms), len(plan.conditions))
+        top, matched = retrieve.best(documents, counts.documents, counts.length, terms, scratch, heap, matches)
         return heap[:top], matches[:matched]

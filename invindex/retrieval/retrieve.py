@@ -8,11 +8,11 @@ A query that is one phrase is scored as one term, with the weight of all its wor
 them, so each word's posting bounds its score, and hitlists are read only if the least of those bounds could win.
 """
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from invindex.barrels.postings import END, Cursors, Sources, layout, posting, seek, start
+from invindex.barrels.postings import END, Cursors, Sources, layout, list_of, posting, seek, start_all, term_of
 from invindex.kernels.kernel import Array, Factors, Floats, IntGrid, Ints, Kernel, helper, inline
 from invindex.retrieval.bm25 import UNIT, score, term_weight
 from invindex.retrieval.conditions import Conditions, Readers, meets, pattern_end, shape
@@ -31,48 +31,59 @@ from invindex.retrieval.window import (
 FIRST_WINDOW = 256  # nothing can be pruned until some documents have set the threshold
 
 
+class Documents(NamedTuple):
+    """A snapshot as one set of filters leaves it."""
+
+    sources: Sources
+    lengths: Factors
+    keys: Annotated[Array, np.uint64]
+    factors: Factors  # what multiplies each score, or 0 to rule a document out
+    filtered: bool  # whether any is ruled out
+    best_factor: float
+
+
+class Terms(NamedTuple):
+    numbers: IntGrid  # of each term in each source
+    frequencies: Ints
+    weights: Floats
+    conditions: Conditions
+    phrase: bool
+
+
+class Scratch(NamedTuple):
+    states: States
+    cursors: Cursors
+    checkers: Cursors
+    readers: Readers
+    window: Annotated[Array, SCRATCH]
+
+
 @Kernel
 def best(
-    sources: Sources,
-    lengths: Factors,
-    keys: Annotated[Array, np.uint64],
-    factors: Factors,
-    filtered: bool,
-    best_factor: float,
-    documents: int,
-    total_length: int,
-    numbers: IntGrid,
-    frequencies: Ints,
-    weights: Floats,
-    conditions: Conditions,
-    phrase: bool,
-    heap: TopK,
-    matches: Ints,
-    states: States,
-    cursors: Cursors,
-    checkers: Cursors,
-    readers: Readers,
-    scratch: Annotated[Array, SCRATCH],
+    documents: Documents, count: int, total_length: int, terms: Terms, scratch: Scratch, heap: TopK, matches: Ints
 ) -> tuple[int, int]:
     """Fill `heap`, best first, and `matches`, and give their lengths. Nothing is pruned until `matches` is full."""
-    window, matched, width = scratch[0], 0, FIRST_WINDOW
-    window.scale, window.phrase = (documents + 1) / (total_length + 1), phrase
+    sources, lengths, keys, factors, filtered, best_factor = documents
+    numbers, frequencies, weights, conditions, phrase = terms
+    states, cursors, checkers, readers, windows = scratch
+    window, matched, width = windows[0], 0, FIRST_WINDOW
+    window.scale, window.phrase = (count + 1) / (total_length + 1), phrase
     for row in heap:
         row.score = -1
-    lead_cost = _prepare(states, conditions, frequencies, weights, documents, phrase)
+    lead_cost = _prepare(states, conditions, frequencies, weights, count, phrase)
     every, either = shape(conditions)
     settled = every or either  # a candidate that survives must be a match
     for state in states:
         settled &= every or state.leads != 0
     for s in range(0, len(sources), 2):
         window.base, window.high = sources[s].base, 0
+        start_all(cursors, sources, s, numbers)
         for c in range(len(cursors)):
-            start(cursors[c], sources[s + (c & 1)], numbers[s + (c & 1), c >> 1])
             checkers[c] = cursors[c]
         while True:
             window.low = window.high if lead_cost < 0 else END  # with no terms to match, everything is a candidate
             for c in range(len(cursors)):
-                if states[c >> 1].leads:
+                if states[term_of(c)].leads:
                     window.low = min(window.low, seek(cursors[c], window.high))
             if window.low >= sources[s].documents:
                 break
@@ -84,7 +95,7 @@ def best(
             add_essential(window, states, cursors, lengths, lead_cost < 0)
             list_candidates(window, factors, filtered)
             for i in range(len(states) - 1, -1, -1):
-                probe(window, states[states[i].order], cursors, 2 * states[i].order, lengths)
+                probe(window, states[states[i].order], cursors, states[i].order, lengths)
 
             for n in range(window.found):
                 document, text = window.low + window.slots[n], window.scores[window.slots[n]]
@@ -96,7 +107,7 @@ def best(
                     continue
                 if phrase:
                     first, length = conditions[0].term, window.scale * lengths[number]
-                    text = min(text, _phrase_score(checkers, 2 * first, document, states[first].weight, length, times))
+                    text = min(text, _phrase_score(checkers, first, document, states[first].weight, length, times))
                 if matched < len(matches):
                     matches[matched], matched = number, matched + 1
                 if not worse((text + 1.0) * factors[number], keys[number], heap[0]):
@@ -112,7 +123,7 @@ def _prepare(
 ) -> int:
     for t in range(len(states)):
         state = states[t]
-        state.frequency = max(frequencies[2 * t], frequencies[2 * t + 1])
+        state.frequency = max(frequencies[list_of(t, 0)], frequencies[list_of(t, 1)])
         state.weight = weights[t] * term_weight(documents, state.frequency)
         state.order, state.required, state.leads = t, 0, 0
     lead_cost = _choose_leads(conditions, states)
@@ -170,11 +181,11 @@ def _choose_essential(states: States, threshold: int, lead_cost: int) -> int:
 
 
 @inline
-def _phrase_score(cursors: Cursors, c: int, document: int, weight: int, length: float, times: int) -> int:
+def _phrase_score(cursors: Cursors, term: int, document: int, weight: int, length: float, times: int) -> int:
     """What a term's two lists give a document, counting at most `times` hits in its body."""
     total = 0
     for anchor in range(2):
-        cursor = cursors[c + anchor]
+        cursor = cursors[list_of(term, anchor)]
         if seek(cursor, document) == document:
             _, count, prominence = posting(layout(cursor), cursor.index)
             total += score(weight, anchor, min(count, times), prominence, length)

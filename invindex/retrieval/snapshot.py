@@ -23,6 +23,7 @@ from invindex.kernels.kernel import Array, IntGrid, Ints, Kernel
 from invindex.query.parser import Filter
 from invindex.rankers import WEIGHTS
 from invindex.results import Facets
+from invindex.retrieval.retrieve import Documents
 from invindex.storage.store import Transaction
 
 FILTERS_KEPT = 32
@@ -50,7 +51,7 @@ class Snapshot:
         ranks = _joined([b.anchors["ranks"] if b.anchors else np.zeros(len(b.rows)) for b in self.barrels], np.float64)
         self.importance = (ranks / (ranks + 1)).astype(np.float32)
         self.boosts = _joined([self._boosts(barrel) for barrel in self.barrels], np.float32)
-        self._factors: dict[tuple[Filter, ...], tuple[Array, bool, float]] = {}
+        self._filtered: dict[tuple[Filter, ...], Documents] = {}
 
     def place(self, number: int) -> tuple[Barrel, int]:
         """A document's barrel, and its number there."""
@@ -76,17 +77,20 @@ class Snapshot:
         _copy_rows(self.sources, np.ascontiguousarray(numbers), found)
         return found.view(ROW)[:, 0]
 
-    def factors(self, filters: tuple[Filter, ...]) -> tuple[Array, bool, float]:
-        """What multiplies each score, or 0 to rule a document out; whether any is ruled out; and the greatest."""
-        found = self._factors.get(filters)
+    def filtered(self, filters: tuple[Filter, ...]) -> Documents:
+        found = self._filtered.get(filters)
         if found is None:
             factors = self.live * self.boosts * (1 + self.weights["pagerank"] * self.importance)
             for rule in filters:
                 factors *= _joined([_passes(barrel, rule) for barrel in self.barrels], np.bool_) != rule.negated
-            if len(self._factors) >= FILTERS_KEPT:
-                self._factors.clear()
-            found = self._factors[filters] = factors, not factors.all(), float(factors.max(initial=0)) or 1.0
+            if len(self._filtered) >= FILTERS_KEPT:
+                self._filtered.clear()
+            found = self._filtered[filters] = self.scaled(factors)
         return found
+
+    def scaled(self, factors: Array) -> Documents:
+        best = float(factors.max(initial=0)) or 1.0
+        return Documents(self.sources, self.lengths, self.keys, factors, not factors.all(), best)
 
     def facets(self, numbers: Array) -> Facets:
         kinds, described = self._kinds

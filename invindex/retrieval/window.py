@@ -14,12 +14,15 @@ from invindex.barrels.postings import (
     block_length,
     fetch,
     header,
+    is_anchor,
     layout,
     layout_at,
+    list_of,
     place,
     posting,
     seek,
     skip,
+    term_of,
 )
 from invindex.kernels.intrinsics import choose, lowest_bit
 from invindex.kernels.kernel import Array, Factors, Record, helper, inline
@@ -50,13 +53,13 @@ def set_bounds(window: Record, states: States, cursors: Cursors, lead_cost: int)
     """Bound each term's score in the window. False if no document there can win."""
     window.total = 0
     for c in range(len(cursors)):
-        state = states[c >> 1]
+        state, anchor = states[term_of(c)], is_anchor(c)
         # The blocks of a list that is far longer than the leads would take more time to read than they could save.
-        careful = window.threshold > 0 and (c & 1 or state.frequency < 8 * lead_cost)
-        bound = window_bound(cursors[c], window.low, window.high, state.weight * careful, c & 1, window.scale)
+        careful = window.threshold > 0 and (anchor or state.frequency < 8 * lead_cost)
+        bound = window_bound(cursors[c], window.low, window.high, state.weight * careful, anchor, window.scale)
         bound *= 1 if careful else state.weight + 1
-        state.text_bound, state.bound = (state.text_bound, state.text_bound + bound) if c & 1 else (bound, 0)
-        if c & 1 and state.required and (not state.bound or (window.phrase and state.bound < window.threshold)):
+        state.text_bound, state.bound = (state.text_bound, state.text_bound + bound) if anchor else (bound, 0)
+        if anchor and state.required and (not state.bound or (window.phrase and state.bound < window.threshold)):
             return False
         window.total += bound
     return bool(window.total >= window.threshold)
@@ -73,7 +76,7 @@ def add_essential(window: Record, states: States, cursors: Cursors, lengths: Fac
         scores[slot] = 0
         seen[slot >> 6] |= 1 << (slot & 63)
     for c in range(len(cursors)):
-        cursor, state, anchor = cursors[c], states[c >> 1], c & 1
+        cursor, state, anchor = cursors[c], states[term_of(c)], is_anchor(c)
         own = state.bound - state.text_bound if anchor else state.text_bound
         weight, least = state.weight, window.threshold - (state.bound if window.phrase else window.total) + own
         threshold = least_upper_bound(weight, anchor, least)
@@ -106,7 +109,7 @@ def list_candidates(window: Record, factors: Factors, filtered: bool) -> None:
 
 
 @helper
-def probe(window: Record, state: Record, cursors: Cursors, c: int, lengths: Factors) -> None:
+def probe(window: Record, state: Record, cursors: Cursors, term: int, lengths: Factors) -> None:
     """Look the candidates up in a term that is not essential, and keep those that can still win."""
     if state.essential or not state.bound or not (state.weight or state.required):
         return
@@ -115,8 +118,8 @@ def probe(window: Record, state: Record, cursors: Cursors, c: int, lengths: Fact
     for slot in window.slots[: window.found]:
         gains[slot], window.wanted[slot] = -1, 1
     for anchor in range(2):
-        if cursors[c + anchor].document < window.high:
-            _look_up(window, cursors[c + anchor], state.weight, anchor, lengths)
+        if cursors[list_of(term, anchor)].document < window.high:
+            _look_up(window, cursors[list_of(term, anchor)], state.weight, anchor, lengths)
     for slot in window.slots[: window.found]:
         has, total = gains[slot] >= 0, min(scores[slot], gains[slot]) if window.phrase else scores[slot] + gains[slot]
         scores[slot], window.slots[kept], window.wanted[slot] = choose(has, total, scores[slot]), slot, 0

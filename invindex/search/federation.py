@@ -1,18 +1,18 @@
 """One search over any number of shards, with the statistics, ranking and groups that one index would give."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple
 
-from invindex.analysis.analyzer import clean
 from invindex.config import SearchConfig
-from invindex.errors import QueryError
-from invindex.query.parser import LONGEST_QUERY, Filter
+from invindex.query.parser import Filter
 from invindex.query.plan import Counts, Plan, can_relax, plan, quoted_words
+from invindex.request import DEEPEST_OFFSET, LONGEST_QUERY, MOST_RESULTS, SearchRequest, SuggestRequest, require_choice
 from invindex.rescoring.evidence import missing
-from invindex.results import Explanation, Group, Match, Result, Results
+from invindex.results import Explanation, Result, Results
 from invindex.search import spelling
 from invindex.search.messages import Count, Describe, Present, Shard
 from invindex.search.ranking import Ranking
@@ -20,9 +20,8 @@ from invindex.search.shard import RESCORED
 from invindex.search.shardset import ShardSet
 from invindex.search.suggest import suggest
 
-MOST_RESULTS, DEEPEST_OFFSET = 100, 1000
-MOST_SITES = 100
 MOST_SIMILAR = 20  # URLs listed under one result
+_LAST_WORD = re.compile(r"(?:^|\s)([^\W\d][\w.]*[^\W\d])\Z")
 
 
 class _Found(NamedTuple):
@@ -50,29 +49,19 @@ class Federation:
             sites.update(reply.sites)
         return dict(sorted(sites.items(), key=lambda site: (-site[1], site[0])))
 
-    def search(
-        self,
-        q: str,
-        *,
-        site: str | Sequence[str] = (),
-        limit: int = 10,
-        offset: int = 0,
-        match: Match = "auto",
-        group: Group = "similar",
-        syntax: bool = True,
-        explain: bool = False,
-        rank: str = "default",
-        correct: bool = True,
-    ) -> Results:
-        """One page of results. docs/queries.md describes the query language and these options."""
+    def search(self, q: str, **options: Any) -> Results:
+        """One page of results. The options are a `SearchRequest`'s, and docs/queries.md describes them."""
+        return self.answer(SearchRequest.of(q, **options))
+
+    def answer(self, request: SearchRequest) -> Results:
         began, shards = time.perf_counter(), self._shard_set()
-        require_range("limit", limit, 1, MOST_RESULTS)
-        require_range("offset", offset, 0, DEEPEST_OFFSET)
-        found = self._find(shards, q, site, offset + limit, match, group, syntax, rank, correct)
+        found = self._find(shards, request)
+        if request.complete and request.correct:
+            found = self._completed(shards, request, found)
         ranking, results = found.ranking, found.results
-        leaders = ranking.groups[offset : offset + limit].tolist()
+        leaders = ranking.groups[request.offset : request.offset + request.limit].tolist()
         groups = [ranking.members(leader)[: MOST_SIMILAR + 1] for leader in leaders]
-        shown, urls = _present(shards, found, groups, rank if explain else None)
+        shown, urls = _present(shards, found, groups, request.rank if request.explain else None)
         key, score = ranking.candidates["key"].item, ranking.scores.item
         for leader, (first, *others) in zip(leaders, groups, strict=True):
             if result := shown.get(key(first)):
@@ -87,14 +76,13 @@ class Federation:
 
     def suggest(self, q: str, *, site: str | Sequence[str] = (), limit: int = 8) -> list[str]:
         """Queries that begin as this one does, from the index's words and titles."""
-        require_range("limit", limit, 1, MOST_RESULTS)
-        require_range("the length of a query", len(q), 0, LONGEST_QUERY)
-        return suggest(self._shard_set(), clean(q), _site_filter(site), limit)
+        request = SuggestRequest.of(q, site=site, limit=limit)
+        return suggest(self._shard_set(), request.q, _site_filter(request.site), request.limit)
 
     def explain(self, q: str, key: int, *, site: str | Sequence[str] = (), rank: str = "default") -> Explanation:
         """Why the document with this key stands where it does."""
         shards = self._shard_set()
-        found = self._find(shards, q, site, DEEPEST_OFFSET + MOST_RESULTS, "auto", "similar", True, rank, True)
+        found = self._find(shards, SearchRequest.of(q, site=site, rank=rank, offset=DEEPEST_OFFSET, limit=MOST_RESULTS))
         ranking, keys = found.ranking, found.ranking.candidates["key"].tolist()
         place = keys.index(key) if key in keys else None
         ranker = rank if place is not None and place < RESCORED else "bm25"
@@ -112,42 +100,50 @@ class Federation:
     def _shard_set(self) -> ShardSet:
         return ShardSet(self._shards, self._executor)
 
-    def _find(
-        self,
-        shards: ShardSet,
-        q: str,
-        site: str | Sequence[str],
-        wanted: int,
-        match: Match,
-        group: Group,
-        syntax: bool,
-        rank: str,
-        correct: bool,
-    ) -> _Found:
-        require_choice("match", match, get_args(Match))
-        require_choice("group", group, get_args(Group))
-        require_choice("rank", rank, self._config.ranker_names())
-        results, sites = Results(clean(q)), _site_filter(site)
+    def _find(self, shards: ShardSet, request: SearchRequest) -> _Found:
+        require_choice("rank", request.rank, self._config.ranker_names())
+        results, sites, match, syntax = Results(request.q), _site_filter(request.site), request.match, request.syntax
         query = spelling.understand(shards, results.query, syntax, sites, self._config.synonyms)
         counts = shards.count(planned := plan(query, match))
-        if correct and (mended := spelling.repair(shards, results.query, query, planned, counts)):
+        if request.correct and (mended := spelling.repair(shards, results.query, query, planned, counts)):
             results.corrected = mended
             query = spelling.understand(shards, mended[:LONGEST_QUERY], syntax, sites, self._config.synonyms)
             counts = shards.count(planned := plan(query, match))
-        ranking = Ranking(shards, planned, counts, rank, group, wanted)
+        ranking = Ranking(shards, planned, counts, request)
         if match == "auto":
             # Quoted parts give way if nothing has them, or if that gives up fewer words, as in a pasted error message.
             results.dropped = _dropped(planned, ranking)
             if (not ranking.total or 0 < quoted_words(query) < len(results.dropped)) and can_relax(query):
                 loose = plan(query, match, relaxed=True)
                 loose_counts = shards.count(loose)
-                loose_ranking = Ranking(shards, loose, loose_counts, rank, group, wanted)
+                loose_ranking = Ranking(shards, loose, loose_counts, request)
                 dropped = _dropped(loose, loose_ranking)
                 if not ranking.total or len(dropped) < len(results.dropped):
                     planned, counts, ranking, results.dropped = loose, loose_counts, loose_ranking, dropped
         results.total, results.total_exact, results.facets = ranking.total, ranking.exact, ranking.facets
         results.excluded = list(query.excluded)
         return _Found(planned, counts, ranking, results)
+
+    def _completed(self, shards: ShardSet, request: SearchRequest, found: _Found) -> _Found:
+        """A last word that the index cannot use is read as half typed, before it is read as a typo."""
+        last = _LAST_WORD.search(request.q[-200:])
+        if not last or _used(begun := last[1].lower(), found.results):
+            return found
+        words = (suggestion.split()[0] for suggestion in suggest(shards, last[1], _site_filter(request.site), 8))
+        word = next((word for word in words if word.lower().startswith(begun)), begun)
+        if word.lower() == begun:
+            return found
+        text = (request.q[: -len(last[1])] + word)[:LONGEST_QUERY]
+        completed = self._find(shards, request.model_copy(update={"q": text}))
+        if not _used(word.lower(), results := completed.results):
+            return found
+        results.query, results.corrected = request.q, results.corrected or text
+        return completed
+
+
+def _used(word: str, found: Results) -> bool:
+    kept = (found.corrected or found.query).lower().split()[-1] == word
+    return kept and found.total > 0 and word not in map(str.lower, found.dropped)
 
 
 def _dropped(planned: Plan, ranking: Ranking) -> list[str]:
@@ -175,17 +171,6 @@ def _present(
     return {k: v for r, _, _ in replies for k, v in r.items()}, {k: v for _, u, _ in replies for k, v in u.items()}
 
 
-def _site_filter(site: str | Sequence[str]) -> tuple[Filter, ...]:
-    sites = tuple(clean(one) for one in ([site] if isinstance(site, str) else site) if one.strip())
-    require_range("the number of sites", len(sites), 0, MOST_SITES)
+def _site_filter(site: Sequence[str]) -> tuple[Filter, ...]:
+    sites = tuple(filter(str.strip, site))
     return (Filter("site", sites),) if sites else ()
-
-
-def require_range(name: str, value: int, least: int, most: int) -> None:
-    if not least <= value <= most:
-        raise QueryError(f"{name} must be from {least} to {most}, not {value}")
-
-
-def require_choice(name: str, value: str, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise QueryError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -12,7 +12,8 @@ import numpy as np
 
 from invindex.kernels.kernel import Array
 from invindex.query.plan import Counts, Plan
-from invindex.results import Facets, Group
+from invindex.request import SearchRequest
+from invindex.results import Facets
 from invindex.search.grouping import CANDIDATE, leaders
 from invindex.search.messages import Gather, Gathered
 from invindex.search.shard import COUNTED, RESCORED
@@ -25,14 +26,15 @@ HOST_SUPPORT = 0.1  # what a site's second page adds to its score, and half as m
 
 
 class Ranking:
-    """At least `wanted` groups, if there are that many."""
+    """Enough groups for the page that is asked for, if there are that many."""
 
-    def __init__(self, shards: ShardSet, plan: Plan, counts: Counts, rank: str, group: Group, wanted: int) -> None:
+    def __init__(self, shards: ShardSet, plan: Plan, counts: Counts, request: SearchRequest) -> None:
+        group, wanted = request.group, request.offset + request.limit
         self._group, depth = group, DEPTH
         while depth < wanted:
             depth *= 4
         while True:
-            replies: dict[int, Gathered] = shards.ask(Gather(plan, counts, depth, rank))
+            replies: dict[int, Gathered] = shards.ask(Gather(plan, counts, depth, request.rank))
             self.candidates = _merged(replies, depth)
             self._leaders = leaders(self.candidates, group)
             self.groups: Array = (self._leaders == np.arange(len(self._leaders))).nonzero()[0]

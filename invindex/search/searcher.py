@@ -8,11 +8,12 @@ from typing import Any, Self
 from invindex.document import Document
 from invindex.errors import InputError
 from invindex.query.plan import can_relax, plan
+from invindex.request import require_choice, require_range
 from invindex.results import Match
 from invindex.retrieval.matching import Matching, best_for_words
 from invindex.retrieval.snapshot import Snapshot
 from invindex.search import spelling
-from invindex.search.federation import Federation, require_choice, require_range
+from invindex.search.federation import Federation
 from invindex.search.messages import Request
 from invindex.search.shard import LocalShard
 from invindex.search.shardset import ShardSet

@@ -43,14 +43,25 @@ class LocalShard:
         self._latest: tuple[Plan | None, dict[int, Focus]] = None, {}  # what rescoring has already found out
 
     def ask(self, request: Request) -> Any:
-        return getattr(self, "_" + type(request).__name__.lower())(request)
+        match request:
+            case Count():
+                return self._count(request)
+            case Describe():
+                return Description(self._snapshot.sites if request.sites else {}, self._snapshot.fields)
+            case Complete():
+                return self._complete(request)
+            case Resemble():
+                return self._resemble(request)
+            case Titles():
+                return self._titles(request)
+            case Gather():
+                return self._gather(request)
+            case Present():
+                return self._present(request)
 
     def _count(self, request: Count) -> Counts:
         snapshot = self._snapshot
         return Counts(snapshot.documents, snapshot.length, count(snapshot, request.terms).tolist())
-
-    def _describe(self, request: Describe) -> Description:
-        return Description(self._snapshot.sites if request.sites else {}, self._snapshot.fields)
 
     def _complete(self, request: Complete) -> dict[str, int]:
         """Stems are counted first, which is quick. Only the commonest have their words told apart."""
@@ -58,7 +69,7 @@ class LocalShard:
         found = [(barrel, barrel.lexicon.starting(request.prefix)) for barrel in snapshot.barrels]
         ids = [barrel.arrays["terms"][barrel.arrays["word_terms"][words]] for barrel, words in found]
         terms = np.unique(np.concatenate([np.empty(0, np.int64), *ids]))
-        allowed = snapshot.factors(request.filters)[0]
+        allowed = snapshot.filtered(request.filters).factors
         if request.context:
             allowed = np.zeros_like(allowed)
             allowed[Matching(snapshot, request.context).best(1, COUNTED)[1]] = 1
@@ -76,7 +87,7 @@ class LocalShard:
         similar = {other for barrel in self._snapshot.barrels for other in barrel.lexicon.resembling(word, edits)}
         scored = extract(word, [*filter(str.isalpha, similar)], scorer=OSA.distance, score_cutoff=edits, limit=None)
         near = [other for other, _, _ in scored]
-        return count_words(self._snapshot, near, self._snapshot.factors(request.filters)[0])
+        return count_words(self._snapshot, near, self._snapshot.filtered(request.filters).factors)
 
     def _titles(self, request: Titles) -> dict[str, float]:
         top, _ = Matching(self._snapshot, request.plan, request.counts).best(request.limit)

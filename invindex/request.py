@@ -1,0 +1,66 @@
+"""What goes into a search. The library, the REST route, the search page and the command all make one of these."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from invindex.errors import QueryError
+from invindex.results import Group, Match
+
+LONGEST_QUERY = 4096
+MOST_RESULTS, DEEPEST_OFFSET = 100, 1000
+MOST_SITES = 100
+
+
+def _encodable(text: Any) -> Any:
+    """Half a surrogate pair, as a command line can hold, becomes the replacement character."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") if isinstance(text, str) else text
+
+
+Text = Annotated[str, BeforeValidator(_encodable)]
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    q: Text = Field(max_length=LONGEST_QUERY, description="The query. No text is a syntax error.")
+    site: Annotated[tuple[Text, ...], BeforeValidator(lambda site: [site] if isinstance(site, str) else site)] = Field(
+        (), max_length=MOST_SITES, description="A host, with port and path prefix if wanted. Repeat it for several."
+    )
+
+    @classmethod
+    def of(cls, q: str, **options: Any) -> Self:
+        """Raises a QueryError that names the first option at fault."""
+        try:
+            return cls.model_validate({"q": q, **options}, extra="forbid")
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise QueryError(f"{first['loc'][0]}: {first['msg'][0].lower()}{first['msg'][1:]}") from None
+
+
+class SuggestRequest(_Request):
+    q: Text = Field(max_length=LONGEST_QUERY, description="What has been typed so far.")
+    limit: int = Field(8, ge=1, le=MOST_RESULTS, description="How many suggestions to give.")
+
+
+class SearchRequest(_Request):
+    limit: int = Field(10, ge=1, le=MOST_RESULTS, description="How many results to give.")
+    offset: int = Field(0, ge=0, le=DEEPEST_OFFSET, description="How many results to skip.")
+    match: Match = Field("auto", description="`auto` prefers pages with all the words, and relaxes rather than fail.")
+    group: Group = Field("similar", description="What folds into one result: near-duplicates, a whole site or nothing.")
+    syntax: bool = Field(True, description="`false` reads `q` as plain words.")
+    correct: bool = Field(True, description="`false` searches for unknown words as they were typed.")
+    complete: bool = Field(False, description="Complete an unknown last word, for searching as someone types.")
+    rank: str = Field("default", max_length=100, description="The rescorer: `default`, `bm25` or `morris`.")
+    explain: bool = Field(False, description="Give each signal's part of the score.")
+
+
+def require_range(name: str, value: int, least: int, most: int) -> None:
+    if not least <= value <= most:
+        raise QueryError(f"{name} must be from {least} to {most}, not {value}")
+
+
+def require_choice(name: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise QueryError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
