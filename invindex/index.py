@@ -75,7 +75,7 @@ class Index:
                 return [f"the index is damaged ({fault}): {FORMAT.remedy}" for fault in faults]
             with self.store.read(buffers=True) as txn:
                 for entry in Manifest.read(txn).barrels:
-                    for parts in filter(None, (entry.text, entry.anchors)):
+                    for parts in entry.parts.values():
                         try:
                             Arrays(txn, parts).verify()
                         except DamageError as error:

@@ -92,9 +92,9 @@ class Barrel:
 
     def __init__(self, txn: Transaction, entry: BarrelMeta, memo: dict[Hashable, Any], used: Container[str]) -> None:
         self.entry, self.memo = entry, memo
-        self.arrays = Arrays(txn, entry.text)
-        self.anchors = Arrays(txn, entry.anchors) if entry.anchors else None
-        for arrays in filter(None, (self.arrays, self.anchors)):
+        parts = {name: Arrays(txn, stored) for name, stored in entry.parts.items()}
+        self.arrays, self.anchors = parts["text"], parts.get("anchors")
+        for arrays in parts.values():
             if arrays.parts.name not in self.memo:
                 arrays.verify(used)
                 self.memo[arrays.parts.name] = True
@@ -184,7 +184,7 @@ class Barrel:
         try:
             return self._text.read(start, end)
         except ZstdError as error:
-            raise damaged(f"barrel {self.entry.text.name:x} has unreadable text") from error
+            raise damaged(f"barrel {self.entry.name:x} has unreadable text") from error
 
     def document(self, number: int) -> Document:
         stored, text, runs = self.stored_fields(number), self.read(number), self.table("runs", number)

@@ -11,9 +11,9 @@ from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from invindex.errors import DamageError
 from invindex.kernels.kernel import Array
-from invindex.storage.store import Format, Transaction
+from invindex.storage.store import FORMAT_KEY, Format, Transaction
 
-FORMAT = Format("index", 1, "run `firkin reindex` to rebuild it")
+FORMAT = Format("index", 2, "run `firkin reindex` to rebuild it")
 MANIFEST_KEY = b"manifest"
 
 
@@ -38,16 +38,20 @@ class Parts(Struct, array_like=True):
 
 
 class BarrelMeta(Struct, array_like=True):
-    text: Parts
-    anchors: Parts | None
+    parts: dict[str, Parts]  # "text", and "anchors" once there are links
     documents: int
     live: int
     deleted: bytes = BitMap().serialize()
+    analyzer: tuple[str, str] = ("porter", "1")  # the name and version of what made its terms
+
+    @property
+    def name(self) -> int:
+        return self.parts["text"].name
 
     @property
     def size(self) -> int:
         """About the bytes that its live documents take."""
-        return self.text.size * self.live // self.documents
+        return self.parts["text"].size * self.live // self.documents
 
 
 class Manifest(Struct):
@@ -64,13 +68,16 @@ class Manifest(Struct):
             return cls()
         if xxh3_64_digest(stored[8:]) != stored[:8]:
             raise damaged("its list of barrels has a wrong checksum")
-        return msgpack.decode(stored[8:], type=cls)
+        return msgpack.decode(
+            _upgraded(stored[8:]) if int(bytes(txn.get(FORMAT_KEY, b""))) == 1 else stored[8:], type=cls
+        )
 
     def commit(self, txn: Transaction) -> None:
         """Store it, and erase every barrel that it does not list: those replaced, and any that are half written."""
         data = msgpack.encode(self)
         txn.put(MANIFEST_KEY, xxh3_64_digest(data) + data)
-        listed = {part_key(parts.name, "") for entry in self.barrels for parts in (entry.text, entry.anchors) if parts}
+        txn.put(FORMAT_KEY, b"%8d" % FORMAT.version)
+        listed = {part_key(parts.name, "") for entry in self.barrels for parts in entry.parts.values()}
         cursor = txn.cursor()
         cursor.set_range(b"b")
         while (barrel := bytes(cursor.key()[: len(part_key(0, ""))])).startswith(b"b"):
@@ -78,6 +85,16 @@ class Manifest(Struct):
                 cursor.set_range(barrel + b"\xff")
             else:
                 cursor.delete()
+
+
+def _upgraded(stored: bytes) -> bytes:
+    """Format 1 had exactly two parts, and no analyzer but Porter's."""
+    manifest = msgpack.decode(stored)
+    manifest["barrels"] = [
+        [{"text": text} | ({"anchors": anchors} if anchors else {}), *rest]
+        for text, anchors, *rest in manifest["barrels"]
+    ]
+    return msgpack.encode(manifest)
 
 
 def part_key(barrel: int, part: str) -> bytes:

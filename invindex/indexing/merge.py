@@ -62,7 +62,7 @@ def compactable(entries: list[BarrelMeta]) -> list[BarrelMeta]:
 
 def _weight(entry: BarrelMeta) -> int:
     """Its size, unless it has so much anchor text that inverting that again would take more memory than the merge."""
-    return max(entry.size, 6 * entry.anchors.size if entry.anchors else 0)
+    return max(entry.size, 6 * entry.parts["anchors"].size if "anchors" in entry.parts else 0)
 
 
 def _fitting(entries: list[BarrelMeta], largest: int) -> list[BarrelMeta]:

@@ -83,7 +83,9 @@ class Writer:
         manifest.edition = manifest.edition + 1 if stored else 0
         for entry in manifest.barrels:
             with self._store.write(buffers=True) as txn:
-                entry.anchors = _anchors(txn, manifest, self._open(txn, entry).rows["key"])
+                entry.parts = {"text": entry.parts["text"]} | _anchors(
+                    txn, manifest, self._open(txn, entry).rows["key"]
+                )
         with self._store.write() as txn:
             manifest.commit(txn)
             erase_editions(txn, but=manifest.edition)
@@ -132,7 +134,7 @@ class Writer:
         return manifest
 
     def _open(self, txn: Transaction, entry: BarrelMeta) -> Barrel:
-        return Barrel(txn, entry, self._memos.setdefault(entry.text.name, {}), KEYS)
+        return Barrel(txn, entry, self._memos.setdefault(entry.name, {}), KEYS)
 
     def _delete(self, txn: Transaction, manifest: Manifest, keys: Array) -> None:
         for entry in list(manifest.barrels):
@@ -144,7 +146,7 @@ class Writer:
 
     def _drop(self, manifest: Manifest, entry: BarrelMeta) -> None:
         manifest.barrels.remove(entry)
-        self._memos.pop(entry.text.name, None)
+        self._memos.pop(entry.name, None)
 
     def _merge(self, policy: Callable[[list[BarrelMeta]], list[BarrelMeta]], level: int) -> None:
         while True:
@@ -165,8 +167,8 @@ class Writer:
 
 
 def _append(txn: Transaction, manifest: Manifest, keys: Array, parts: Parts) -> None:
-    manifest.barrels.append(BarrelMeta(parts, _anchors(txn, manifest, keys), len(keys), len(keys)))
+    manifest.barrels.append(BarrelMeta({"text": parts} | _anchors(txn, manifest, keys), len(keys), len(keys)))
 
 
-def _anchors(txn: Transaction, manifest: Manifest, keys: Array) -> Parts | None:
-    return write_anchors(txn, manifest.edition, keys.tolist()) if manifest.edition else None
+def _anchors(txn: Transaction, manifest: Manifest, keys: Array) -> dict[str, Parts]:
+    return {"anchors": write_anchors(txn, manifest.edition, keys.tolist())} if manifest.edition else {}

@@ -32,10 +32,10 @@ FILTERS_KEPT = 32
 class Snapshot:
     def __init__(self, txn: Transaction, config: SearchConfig, earlier: "Snapshot | None") -> None:
         manifest = Manifest.read(txn)
-        memos = {barrel.entry.text.name: barrel.memo for barrel in earlier.barrels} if earlier else {}
+        memos = {barrel.entry.name: barrel.memo for barrel in earlier.barrels} if earlier else {}
         self.config, self.checkpoint = config, manifest.checkpoint
         self.weights = WEIGHTS | config.weights
-        self.barrels: list[Barrel] = [Barrel(txn, e, memos.get(e.text.name, {}), SEARCHED) for e in manifest.barrels]
+        self.barrels: list[Barrel] = [Barrel(txn, e, memos.get(e.name, {}), SEARCHED) for e in manifest.barrels]
         self.bases: list[int] = np.cumsum([0] + [entry.documents for entry in manifest.barrels]).tolist()
         self.documents = sum(entry.live for entry in manifest.barrels)
         sources = []

@@ -172,7 +172,7 @@ def test_damage_to_any_part_is_named_and_never_crashes_a_search(tmp_path):
         assert sound.check() == []
         with sound.store.read() as txn:
             (entry,) = Manifest.read(txn).barrels
-    both = entry.text, entry.anchors
+    both = entry.parts.values()
     for key in [MANIFEST_KEY] + [part_key(p.name, name) for p in both for name, (size, _) in p.checks.items() if size]:
         with Index(shutil.copytree(tmp_path / "sound", tmp_path / key.decode(), symlinks=True)) as index:
             with index.store.write() as txn:
