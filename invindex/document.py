@@ -6,6 +6,7 @@ from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
 TERM = 7  # the level of a definition term; headings are 1 to 6
+INDEXED_FIELDS = ("url", "title", "description", "text")  # "text" takes in the sections
 
 
 class Section(Struct, array_like=True, gc=False):
@@ -36,6 +37,8 @@ class Document(Struct, kw_only=True):
     snippet: bool = True  # false: its text is matched but never quoted
     archive: bool = True  # false: results offer no stored copy
     id: int | None = None  # 64 bits that survive a refresh; by default a hash of the URL
+    analyzer: str = ""  # the name of what stems its words, or "none"; by default its language's
+    unindexed: Sequence[str] = ()  # any of INDEXED_FIELDS: they are stored and shown, but never matched
 
     @property
     def key(self) -> int:

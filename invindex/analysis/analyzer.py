@@ -6,11 +6,10 @@ are one term. A hit keeps what that loses, as its `form` and `case`.
 
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import lru_cache
 
 from xxhash import xxh3_64_intdigest
-
-from invindex.analysis.stemmer import stem
 
 STOP_WORDS = frozenset(
     """a about am an and any are as at be been being but by can could did do does for from had has have how i if in
@@ -52,12 +51,17 @@ def case(spelling: str) -> int:
     return LOWER_CASE if spelling == spelling.lower() else UPPER_CASE if spelling.isupper() else CAPITALISED
 
 
-@lru_cache(maxsize=1 << 15)
-def term(spelling: str) -> tuple[str, int, int]:
-    """The folded word, its wordID and its form."""
-    word = fold(spelling)
-    root = stem(word)
-    return word, word_id(root), form(word, root)
+class Analyzer:
+    """One way to make terms. All of a barrel's are made by one, and a query's are made again by each."""
+
+    def __init__(self, name: str, version: str, stem: Callable[[str], str]) -> None:
+        self.name, self.version, self.stem = name, version, stem
+        self.term = lru_cache(maxsize=1 << 15)(self._term)
+
+    def _term(self, spelling: str) -> tuple[int, int]:
+        """A word's wordID and form."""
+        root = self.stem(word := fold(spelling))
+        return word_id(root), form(word, root)
 
 
 def clean(text: str) -> str:

@@ -14,6 +14,7 @@ from pyroaring import BitMap
 from xxhash import xxh3_64_intdigest
 from zstandard import ZstdError
 
+from invindex.analysis.languages import ANALYZERS
 from invindex.barrels.lexicon import Lexicon
 from invindex.barrels.manifest import BarrelMeta, Parts, damaged, part_key
 from invindex.barrels.postings import BLOCK, HEAD, RUN
@@ -47,7 +48,7 @@ SEARCHED = TYPES.keys() - {"hits", "text"}
 KEYS = {"rows", "sorted_keys", "by_key"}
 
 
-class StoredFields(Struct, array_like=True, gc=False):
+class StoredFields(Struct, array_like=True, omit_defaults=True, gc=False):
     """What a result shows of a document, and the rest of it that is not text."""
 
     url: str
@@ -59,6 +60,8 @@ class StoredFields(Struct, array_like=True, gc=False):
     snippet: bool
     archive: bool
     id: int | None
+    analyzer: str = ""
+    unindexed: tuple[str, ...] = ()
 
 
 _fields_decoder = msgpack.Decoder(StoredFields)
@@ -91,7 +94,7 @@ class Barrel:
     """One barrel as one snapshot sees it. `memo` holds what was worked out from it, and outlives the snapshot."""
 
     def __init__(self, txn: Transaction, entry: BarrelMeta, memo: dict[Hashable, Any], used: Container[str]) -> None:
-        self.entry, self.memo = entry, memo
+        self.entry, self.memo, self.analyzer = entry, memo, ANALYZERS[entry.analyzer[0]]
         parts = {name: Arrays(txn, stored) for name, stored in entry.parts.items()}
         self.arrays, self.anchors = parts["text"], parts.get("anchors")
         for arrays in parts.values():

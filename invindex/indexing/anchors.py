@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from invindex.analysis.analyzer import clean
+from invindex.analysis.analyzer import Analyzer, clean
 from invindex.barrels.barrel import ANCHOR_TEXTS
 from invindex.barrels.manifest import Parts
 from invindex.barrels.postings import ANCHOR
@@ -40,7 +40,7 @@ def erase_editions(txn: Transaction, but: int) -> None:
             cursor.delete()
 
 
-def write_anchors(txn: Transaction, edition: int, keys: list[int]) -> Parts:
+def write_anchors(txn: Transaction, edition: int, keys: list[int], analyzer: Analyzer) -> Parts:
     """The anchor barrel of these documents. A text is indexed once, and counts by the logarithm of its uses."""
     batch, ranks = Batch(), []
     for key in keys:
@@ -49,7 +49,7 @@ def write_anchors(txn: Transaction, edition: int, keys: list[int]) -> Parts:
         ranks.append(links.rank)
         for text, pages in links.anchors:
             batch.add(text.encode(), ANCHOR, pages.bit_length())
-    return Parts().write(txn, batch.invert().lists | {"ranks": np.array(ranks, np.float32)})
+    return Parts().write(txn, batch.invert(analyzer).lists | {"ranks": np.array(ranks, np.float32)})
 
 
 def _trim(links: Inlinks) -> Inlinks:

@@ -9,28 +9,29 @@ from msgspec import msgpack
 from pyroaring import BitMap
 from xxhash import xxh32_intdigest
 
-from invindex.analysis.analyzer import clean, fold
+from invindex.analysis.analyzer import Analyzer, clean, fold
 from invindex.analysis.urls import UrlParts, url_words, version
 from invindex.barrels.barrel import NO_DATE, ROW, Kind, StoredFields
 from invindex.barrels.lexicon import write_lexicon
 from invindex.barrels.manifest import encode_labels
 from invindex.barrels.postings import BODY, DESCRIPTION, FRAGMENT, TITLE, UNINDEXED, URL
 from invindex.barrels.text import samples, write_text
-from invindex.document import TERM, Document
+from invindex.document import INDEXED_FIELDS, TERM, Document
 from invindex.errors import InputError
-from invindex.indexing.invert import Batch
+from invindex.indexing.invert import NO_HITS, Batch
 from invindex.kernels.kernel import Array
 
 # The prominence that one hit adds, by the kind of text. Headings go by font size.
 PROMINENCE = {BODY: 0, UNINDEXED: 0, TITLE: 12, URL: 6, DESCRIPTION: 3, FRAGMENT: 2, TERM: 6}
 PROMINENCE |= {1: 8, 2: 7, 3: 6, 4: 5, 5: 4, 6: 4}
+_FIELDS = {URL: "url", TITLE: "title", DESCRIPTION: "description"}
 _DIGITS = re.compile(r"[\d.]+")
 
 
 class Prepared(NamedTuple):
     """A document that is ready for a barrel. Anything wrong with it has come out by now, and cannot spoil a batch."""
 
-    runs: list[tuple[bytes, int]]
+    runs: list[tuple[bytes, int, int]]  # text, kind and weight
     stored: bytes
     labels: set[tuple[str, str]]
     kind: Kind
@@ -43,9 +44,11 @@ def prepare(document: Document) -> Prepared:
         raise InputError(f"the id of {document.url} does not fit in 64 unsigned bits")
     if document.date is not None and not NO_DATE < document.date < -NO_DATE:
         raise InputError(f"the date of {document.url} is out of range")
+    if unknown := [name for name in document.unindexed if name not in INDEXED_FIELDS]:
+        raise InputError(f"{unknown[0]!r} cannot be left unindexed; choose from {', '.join(INDEXED_FIELDS)}")
     url, title, filetype, lang = map(clean, (document.url, document.title, document.filetype, document.lang))
     aliases, fields = list(map(clean, document.aliases)), {clean(k): clean(v) for k, v in document.fields.items()}
-    place = UrlParts.of(url)
+    place, unindexed = UrlParts.of(url), tuple(document.unindexed)
     texts = [(url_words(place.path), URL), (title, TITLE), (document.description, DESCRIPTION), (document.text, BODY)]
     anchors = set()
     for section in document.sections:
@@ -54,36 +57,36 @@ def prepare(document: Document) -> Prepared:
         named = FRAGMENT if level == TERM and section.anchor not in anchors else UNINDEXED
         anchors.add(section.anchor)
         texts += (section.anchor, named), (section.title, level), (section.text, BODY)
-    runs = [(text.encode(errors="replace"), kind) for text, kind in texts]
-    stored = msgpack.encode(
-        StoredFields(
-            url, title, aliases, fields, filetype, lang, bool(document.snippet), bool(document.archive), document.id
-        )
-    )
+    runs = [
+        (text.encode(errors="replace"), kind, NO_HITS if _FIELDS.get(kind, "text") in unindexed else PROMINENCE[kind])
+        for text, kind in texts
+    ]
+    choices = bool(document.snippet), bool(document.archive), document.id, document.analyzer, unindexed
+    stored = msgpack.encode(StoredFields(url, title, aliases, fields, filetype, lang, *choices))
     kind = place.host, filetype.lower(), lang.lower().replace("_", "-")
     labels = {("site", UrlParts.of(alias).host) for alias in aliases} | {
         *zip(("site", "filetype", "lang"), kind, strict=True)
     }
     labels |= {("." + name.lower(), fold(value).strip()) for name, value in fields.items()}
-    size = sum([len(text) for text, _ in runs])
+    size = sum([len(text) for text, _, _ in runs])
     date = NO_DATE if document.date is None else int(document.date)
     name = xxh32_intdigest(_DIGITS.sub("", title).encode()) if title else 0  # versions of a page share it
     row = document.key, date, version(url), 0, name, 0, size, len(stored)
     return Prepared(runs, stored, labels, kind, row, size + len(stored) + 200 * len(runs))
 
 
-def build_barrel(documents: list[Prepared]) -> dict[str, Array]:
+def build_barrel(documents: list[Prepared], analyzer: Analyzer) -> dict[str, Array]:
     batch = Batch()
     labels: dict[str, dict[str, BitMap]] = defaultdict(lambda: defaultdict(BitMap))
     for number, document in enumerate(documents):
         batch.begin()
-        for run, kind in document.runs:
-            batch.add(run, kind, PROMINENCE[kind])
+        for run in document.runs:
+            batch.add(*run)
         for name, value in document.labels:
             labels[name][value].add(number)
     size = len(batch.text)
     text = write_text([batch.text], samples(lambda start, end: bytes(batch.text[start:end]), size, size), size)
-    inverted = batch.invert()
+    inverted = batch.invert(analyzer)
     rows = np.array([document.row for document in documents], ROW)
     rows["length"], rows["sketch"] = inverted.lengths, inverted.sketches
     return {

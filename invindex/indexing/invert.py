@@ -10,9 +10,8 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from invindex.analysis import analyzer
+from invindex.analysis.analyzer import INNER, Analyzer, form, word_id
 from invindex.analysis.scanner import LONGEST, PART, SINGLE, TOKEN, WORD, Tokens, room, scan
-from invindex.analysis.stemmer import stem
 from invindex.barrels.barrel import MILESTONE, SKETCH
 from invindex.barrels.postings import BODY, PADDING, POSTING, RUN, UNINDEXED, URL, Postings, pack, write_hit
 from invindex.barrels.words import Words, fold_all
@@ -21,8 +20,9 @@ from invindex.kernels.kernel import Array, ByteGrid, Bytes, Ints, Kernel, Text, 
 
 MILESTONE_SPACING = 192  # positions
 AHEAD = 12  # hits that take as long as a read from memory
+NO_HITS = -1  # the words take up positions, so that they can be quoted, and nothing more
 
-# What to index. `weight` is the prominence that each hit adds. The kernel fills in the last three.
+# What to index. `weight` is the prominence that each hit adds, or NO_HITS. The kernel fills in the last three.
 SPAN = np.dtype([(name, np.int64) for name in (
     "document", "start", "end", "kind", "weight", "position", "width", "last_hit"
 )])  # fmt: skip
@@ -61,12 +61,12 @@ class Batch:
         self.text += text
         self._spans.extend((len(self.starts) - 1, start, len(self.text), kind, weight, 0, 0, 0))
 
-    def invert(self) -> Inverted:
+    def invert(self, analyzer: Analyzer) -> Inverted:
         count, spans = len(self.starts), np.frombuffer(self._spans, SPAN)
         hits, spelled, sketches, milestones, first_milestones = self._collect(spans)
         folded, cases = fold_all(spelled)
         words, places = folded.sorted()
-        ids, forms = _analyse(words)
+        ids, forms = _analyse(analyzer, words)
         terms, word_terms = np.unique(ids, return_inverse=True)
         spellings = np.empty(len(places), SPELLING)
         spellings["term"], spellings["style"] = word_terms[places], forms[places] << 2 | cases
@@ -105,13 +105,13 @@ class Batch:
             capacity *= 2
 
 
-def _analyse(words: Words) -> tuple[Array, Array]:
+def _analyse(analyzer: Analyzer, words: Words) -> tuple[Array, Array]:
     """The wordID and form of each. It takes a few at a time, so that their strings stay in the processor's cache."""
     ids, forms = np.empty((2, len(words.starts)), np.int64)
     for first in range(0, len(ids), 2048):
         some = slice(first, first + 2048)
-        roots = list(map(stem, strings := words.only(some).strings()))
-        ids[some], forms[some] = list(map(analyzer.word_id, roots)), list(map(analyzer.form, strings, roots))
+        roots = list(map(analyzer.stem, strings := words.only(some).strings()))
+        ids[some], forms[some] = list(map(word_id, roots)), list(map(form, strings, roots))
     return ids, forms
 
 
@@ -166,7 +166,7 @@ def _collect(
             slot = value >> 32 & mask
             while table[slot].hash != value and table[slot].hash:
                 slot = (slot + 1) & mask
-            if not table[slot].hash:
+            if not table[slot].hash and span.weight != NO_HITS:
                 if 2 * spellings > mask or size + LONGEST >= len(spelled):
                     return -1
                 table[slot].hash, table[slot].spelling = value, spellings
@@ -183,7 +183,7 @@ def _collect(
                     milestones[passed].position, milestones[passed].byte = token.position, token.start - origin
                     milestone_counts[document + 1] += 1
                     passed, due = passed + 1, token.position + MILESTONE_SPACING
-        count += found
+        count += found if span.weight != NO_HITS else 0
         span.width, span.last_hit = position - span.position, count
         position += 1  # so that no phrase spans two runs
     return size
@@ -215,7 +215,7 @@ def _distribute(
             spelling, position = spellings[hits[i].spelling], int(hits[i].position)
             state, style = lists[spelling.term], spelling.style | span.kind << 7
             if position < 0:
-                position, style = ~position, style | analyzer.INNER
+                position, style = ~position, style | INNER
             if state.document != span.document:
                 state.document, state.position, state.style = span.document, 0, 0
                 state.posting += 1

@@ -1,6 +1,7 @@
 """Logarithmic merging (Lester, Moffat and Zobel, 2005): barrels of like size join, and deleted documents drop out.
 
-Hitlists are copied as they are. A barrel has a largest size, which bounds the memory that a merge needs.
+Hitlists are copied as they are, so only barrels of one analyzer join. A barrel has a largest size, which bounds the
+memory that a merge needs.
 """
 
 import math
@@ -47,7 +48,7 @@ def due(entries: list[BarrelMeta]) -> list[BarrelMeta]:
     tiers = defaultdict(list)
     for entry in sorted(entries, key=_weight):
         if _weight(entry) <= LARGEST // 2:
-            tiers[int(math.log(max(entry.size / SMALLEST, 1), FAN_IN))].append(entry)
+            tiers[entry.analyzer, int(math.log(max(entry.size / SMALLEST, 1), FAN_IN))].append(entry)
     for tier in tiers.values():
         if len(tier) >= FAN_IN:
             return _fitting(tier, LARGEST)
@@ -56,8 +57,11 @@ def due(entries: list[BarrelMeta]) -> list[BarrelMeta]:
 
 def compactable(entries: list[BarrelMeta]) -> list[BarrelMeta]:
     """The barrels to merge next on the way to as few as can be, with nothing deleted."""
-    smallest = _fitting(sorted(entries, key=_weight), LARGEST_COMPACTED)
-    return smallest if len(smallest) > 1 else [entry for entry in entries if entry.live < entry.documents][:1]
+    for analyzer in sorted({entry.analyzer for entry in entries}):
+        alike = sorted([entry for entry in entries if entry.analyzer == analyzer], key=_weight)
+        if len(smallest := _fitting(alike, LARGEST_COMPACTED)) > 1:
+            return smallest
+    return [entry for entry in entries if entry.live < entry.documents][:1]
 
 
 def _weight(entry: BarrelMeta) -> int:

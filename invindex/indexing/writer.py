@@ -1,6 +1,10 @@
-"""The one writer of an index. Documents wait in memory up to a budget, then land as a barrel in one transaction."""
+"""The one writer of an index. Documents wait in memory up to a budget, then land in one transaction.
+
+They make one barrel for each analyzer that they need.
+"""
 
 import fcntl
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import IO, Any, Self
@@ -8,6 +12,8 @@ from typing import IO, Any, Self
 import numpy as np
 from pyroaring import BitMap
 
+from invindex.analysis.analyzer import Analyzer
+from invindex.analysis.languages import ENGLISH, analyzer_named
 from invindex.barrels.barrel import KEYS, Barrel
 from invindex.barrels.manifest import BarrelMeta, Manifest, Parts
 from invindex.barrels.text import COMPACT_LEVEL, LEVEL
@@ -42,7 +48,7 @@ class Writer:
 
     def __init__(self, store: Store, budget: int = BUDGET) -> None:
         self._store, self._budget = store, budget
-        self._waiting: dict[int, Prepared | None] = {}  # None deletes
+        self._waiting: dict[int, tuple[Analyzer, Prepared] | None] = {}  # None deletes
         self._size = 0
         self._memos: dict[int, dict[Hashable, Any]] = {}
         self._lock = lock(store.folder)
@@ -65,7 +71,8 @@ class Writer:
     def add(self, document: Document) -> None:
         """It replaces any document with the same key."""
         self._require_open()
-        prepared = self._waiting[document.key] = prepare(document)
+        analyzer, prepared = analyzer_named(document.analyzer) if document.analyzer else ENGLISH, prepare(document)
+        self._waiting[document.key] = analyzer, prepared
         self._size += prepared.size
         if self._size >= self._budget:
             self.commit()
@@ -83,9 +90,7 @@ class Writer:
         manifest.edition = manifest.edition + 1 if stored else 0
         for entry in manifest.barrels:
             with self._store.write(buffers=True) as txn:
-                entry.parts = {"text": entry.parts["text"]} | _anchors(
-                    txn, manifest, self._open(txn, entry).rows["key"]
-                )
+                self._link(txn, manifest, entry)
         with self._store.write() as txn:
             manifest.commit(txn)
             erase_editions(txn, but=manifest.edition)
@@ -95,13 +100,15 @@ class Writer:
         self._require_open()
         if not self._waiting and self.checkpoint == self._stored:
             return
-        documents = [document for document in self._waiting.values() if document]
-        arrays = build_barrel(documents) if documents else None
+        documents = defaultdict(list)
+        for analyzer, document in filter(None, self._waiting.values()):
+            documents[analyzer].append(document)
+        barrels = {(a.name, a.version): build_barrel(some, a) for a, some in documents.items()}
         with self._store.write(buffers=True) as txn:
             manifest = Manifest.read(txn)
             self._delete(txn, manifest, np.fromiter(self._waiting, np.uint64))
-            if arrays:
-                _append(txn, manifest, arrays["rows"]["key"], Parts().write(txn, arrays))
+            for made_by, arrays in barrels.items():
+                self._append(txn, manifest, len(arrays["rows"]), Parts().write(txn, arrays), made_by)
             manifest.checkpoint = self.checkpoint
             manifest.commit(txn)
         self._waiting, self._size, self._stored = {}, 0, manifest.checkpoint
@@ -144,6 +151,17 @@ class Writer:
             if not entry.live:
                 self._drop(manifest, entry)
 
+    def _append(self, txn: Transaction, manifest: Manifest, size: int, text: Parts, analyzer: tuple[str, str]) -> None:
+        manifest.barrels.append(BarrelMeta({"text": text}, size, size, analyzer=analyzer))
+        self._link(txn, manifest, manifest.barrels[-1])
+
+    def _link(self, txn: Transaction, manifest: Manifest, entry: BarrelMeta) -> None:
+        """Give a barrel the anchor text and PageRank of the current edition."""
+        entry.parts.pop("anchors", None)
+        if manifest.edition:
+            barrel = self._open(txn, entry)
+            entry.parts["anchors"] = write_anchors(txn, manifest.edition, barrel.rows["key"].tolist(), barrel.analyzer)
+
     def _drop(self, manifest: Manifest, entry: BarrelMeta) -> None:
         manifest.barrels.remove(entry)
         self._memos.pop(entry.name, None)
@@ -155,20 +173,11 @@ class Writer:
                 if not (chosen := policy(manifest.barrels)):
                     return
                 barrels = [self._open(old, entry) for entry in chosen]
-                keys = np.concatenate([barrel.rows["key"][barrel.live] for barrel in barrels])
                 for arrays in merge.merge(barrels, level):
                     with self._store.write() as txn:  # a transaction holds all that it writes in memory
                         parts.write(txn, arrays)
             with self._store.write(buffers=True) as txn:
                 for entry in chosen:
                     self._drop(manifest, entry)
-                _append(txn, manifest, keys, parts)
+                self._append(txn, manifest, sum(entry.live for entry in chosen), parts, chosen[0].analyzer)
                 manifest.commit(txn)
-
-
-def _append(txn: Transaction, manifest: Manifest, keys: Array, parts: Parts) -> None:
-    manifest.barrels.append(BarrelMeta({"text": parts} | _anchors(txn, manifest, keys), len(keys), len(keys)))
-
-
-def _anchors(txn: Transaction, manifest: Manifest, keys: Array) -> dict[str, Parts]:
-    return {"anchors": write_anchors(txn, manifest.edition, keys.tolist())} if manifest.edition else {}

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from invindex.analysis import analyzer
 from invindex.analysis.analyzer import clean
+from invindex.analysis.languages import ENGLISH
 from invindex.analysis.scanner import PAIR, PART, SIGNED, SINGLE, SYMBOL, WHOLE, WORD, tokenize
 from invindex.analysis.urls import UrlParts, url_words
 from invindex.barrels.postings import BODY, TITLE, URL
@@ -31,7 +32,6 @@ class Token(NamedTuple):
     spelling: str
     word: str
     id: int
-    form: int
     case: int
     position: int
     role: int
@@ -144,11 +144,12 @@ def _filter_value(name: str, value: str) -> str | None:
 def pattern(text: str, exact: bool = False) -> Pattern:
     """The terms of some text. If `exact`, `C++` and `--force` are not satisfied by `C` and `force`."""
     if text.isalpha() and text.isascii() and text.islower() and len(text) < 50:
-        return Pattern((Token(text, *analyzer.term(text), analyzer.LOWER_CASE, 0, WORD),))
+        return Pattern((Token(text, text, ENGLISH.term(text)[0], analyzer.LOWER_CASE, 0, WORD),))
     data, tokens = text.encode(errors="replace"), []
     for start, end, position, role in tokenize(data).tolist():
         spelling = data[start:end].decode()
-        tokens.append(Token(spelling, *analyzer.term(spelling), analyzer.case(spelling), position, role))
+        word, case = analyzer.fold(spelling), analyzer.case(spelling)
+        tokens.append(Token(spelling, word, ENGLISH.term(spelling)[0], case, position, role))
     paired = {token.position + n for token in tokens if token.role == PAIR for n in (0, 1)}
     tokens = [token for token in tokens if token.role != SINGLE or token.position not in paired]
     words = [

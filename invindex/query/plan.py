@@ -25,9 +25,8 @@ _CODE = re.compile(r"\d{3}")
 
 
 class Term(Struct, array_like=True, gc=False):
-    id: int
+    spelling: str  # each analyzer makes its own wordID and form of it
     weight: float  # 0 for a stop word, which only the second stage looks at
-    form: int
     case: int
     word: bool  # it takes up a position, unlike a whole identifier or a part of a word
 
@@ -59,7 +58,7 @@ def plan(query: Query, match: Match, relaxed: bool = False) -> Plan:
     def number(token: Token, weight: float, word: bool = True) -> int:
         n = numbers.setdefault(token.id, len(terms))
         if n == len(terms):
-            terms.append(Term(token.id, weight, token.form, token.case, word))
+            terms.append(Term(token.spelling, weight, token.case, word))
         elif weight > terms[n].weight:
             terms[n].weight = weight
         terms[n].word |= word

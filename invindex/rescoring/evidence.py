@@ -33,17 +33,19 @@ class Evidence:
     def measure(self, documents: Array) -> tuple[Array, Array]:
         """A row of SIGNALS and a FOCUS for each document."""
         weights, (runs, positions), order = self.weights, self._matching.snapshot.longest, documents.argsort()
-        terms = [
-            (w, t.form, t.case, t.word, t.weight > PART_WEIGHT, 0, 0)
-            for w, t in zip(weights, self.plan.terms, strict=False)
-        ]
         rows, foci = np.zeros((len(documents), len(signals.SIGNALS))), np.zeros(len(documents), signals.FOCUS)
-        signals.measure(
-            self._matching.snapshot.sources, self._matching.numbers, np.array(terms, signals.TERM),
-            np.array(self._pairs(weights), signals.PAIR), documents[order], np.empty(2 * len(terms), CURSOR),
-            np.empty(max(runs, ANCHOR_TEXTS), signals.TALLY), np.empty(positions // signals.STRIDE + 1),
-            _scratch.places, rows, foci,
-        )  # fmt: skip
+        documents, pairs = documents[order], np.array(self._pairs(weights), signals.PAIR)
+        for vocabulary in self._matching.snapshot.vocabularies:  # a word's form depends on the analyzer
+            some = slice(*documents.searchsorted((vocabulary.start, vocabulary.stop)).tolist())
+            terms = [
+                (w, vocabulary.term(t.spelling)[1], t.case, t.word, t.weight > PART_WEIGHT, 0, 0)
+                for w, t in zip(weights, self.plan.terms, strict=False)
+            ]
+            signals.measure(
+                self._matching.snapshot.sources, self._matching.numbers, np.array(terms, signals.TERM), pairs,
+                documents[some], np.empty(2 * len(terms), CURSOR), np.empty(max(runs, ANCHOR_TEXTS), signals.TALLY),
+                np.empty(positions // signals.STRIDE + 1), _scratch.places, rows[some], foci[some],
+            )  # fmt: skip
         back = order.argsort()
         return rows[back], foci[back]
 

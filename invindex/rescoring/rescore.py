@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from invindex.analysis import analyzer
 from invindex.analysis.scanner import tokenize
 from invindex.document import TERM, Document
 from invindex.kernels.kernel import Array
@@ -50,14 +49,15 @@ class _Candidate:
             (
                 Occurrence(words[term], position, int(characters[start]))
                 for start, end, position, _ in tokenize(data).tolist()
-                if (term := analyzer.term(data[start:end].decode())[1]) in words
+                if (term := barrel.analyzer.term(data[start:end].decode())[0]) in words
             ),
             key=lambda occurrence: occurrence.character,
         )
 
     def _words(self) -> dict[int, int]:
-        plan = self._matching.plan
-        return {term.id: n for n, term in enumerate(plan.terms[: plan.scoring]) if term.word and term.weight}
+        plan, analyzer = self._matching.plan, self._matching.snapshot.place(self._number)[0].analyzer
+        terms = enumerate(plan.terms[: plan.scoring])
+        return {analyzer.term(term.spelling)[0]: n for n, term in terms if term.word and term.weight}
 
 
 class Rescoring:

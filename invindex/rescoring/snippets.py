@@ -6,7 +6,6 @@ from urllib.parse import quote
 
 import numpy as np
 
-from invindex.analysis import analyzer
 from invindex.analysis.scanner import TOKEN, Tokens, room, scan, tokenize
 from invindex.barrels.barrel import Barrel
 from invindex.barrels.postings import HEAD
@@ -27,7 +26,7 @@ class SnippetSource:
 
     def __init__(self, barrel: Barrel, number: int) -> None:
         self._barrel, self._number, self._runs = barrel, number, barrel.table("runs", number)
-        self._starts = self._runs["byte"]
+        self._starts, self.term = self._runs["byte"], barrel.analyzer.term
         self._origin, self._stop = barrel.text_starts[number : number + 2]
 
     def section(self, run: int, url: str) -> SectionLink | None:
@@ -54,8 +53,11 @@ class SnippetSource:
     def heading(self, run: int, terms: Container[int], title: str) -> str:
         """The marked heading of the section whose text is this run, if it has a term and is not in the title."""
         data = _whole(self._read(run - 1)) if run >= HEAD else b""
-        marks = _marks(data, tokenize(data), terms) if data.decode() not in title else []
+        marks = self._marks(data, tokenize(data), terms) if data.decode() not in title else []
         return _highlight(data, 0, LONGEST // 2, marks) if marks else ""
+
+    def _marks(self, data: bytes, tokens: Tokens, terms: Container[int]) -> list[tuple[int, int]]:
+        return sorted([(a, b) for a, b, _, _ in tokens.tolist() if self.term(data[a:b].decode())[0] in terms])
 
     def _end(self, run: int) -> int:
         return int(self._starts.item(run + 1)) if run + 1 < len(self._starts) else self._stop - self._origin
@@ -86,7 +88,7 @@ class SnippetSource:
             size *= 4
         left = 0 if position == first and left < 40 else left  # an opening bracket, say
         right = len(data) if start + len(data) == end and len(data) - right < 4 else right
-        marks = _marks(data, tokens[:count], terms)
+        marks = self._marks(data, tokens[:count], terms)
         left = min(max(left, marks[0][0] - LONGEST // 2), marks[0][0]) if marks else left
         right = min(right, left + LONGEST)
         before, after = "… " if start + left > opening else "", " …" if start + right < end else ""
@@ -115,10 +117,6 @@ def _locate(data: Text, position: int, first: int, hits: int, tokens: Tokens) ->
 def _whole(data: bytes) -> bytes:
     """Without any character that was cut in two."""
     return data if data.isascii() else data.decode(errors="ignore").encode()
-
-
-def _marks(data: bytes, tokens: Tokens, terms: Container[int]) -> list[tuple[int, int]]:
-    return sorted([(a, b) for a, b, _, _ in tokens.tolist() if analyzer.term(data[a:b].decode())[1] in terms])
 
 
 def _highlight(data: bytes, at: int, end: int, marks: list[tuple[int, int]]) -> str:

@@ -1,15 +1,16 @@
 """One plan run on one snapshot: the arrays that the first stage's kernel takes, and what it gives back."""
 
 import threading
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, filterfalse
 from typing import NamedTuple
 
 import numpy as np
 
-from invindex.analysis import analyzer
 from invindex.analysis.analyzer import STOP_WORDS
 from invindex.barrels.postings import BODY, CURSOR
+from invindex.barrels.vocabulary import Vocabulary
 from invindex.kernels.kernel import Array
 from invindex.query.plan import ANYWHERE, Counts, Plan
 from invindex.retrieval import frequencies, retrieve
@@ -54,15 +55,10 @@ _scratch = _Scratch()
 _UNCOUNTED = np.empty(0, np.int64)
 
 
-@lru_cache(maxsize=1 << 15)
-def _word_id(word: str) -> int:
-    return analyzer.term(word)[1]
-
-
 def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) -> list[tuple[int, float]]:
-    """The numbers and scores that `Matching.best` gives for plain lower-case words, which need no plan."""
-    ids = set(map(_word_id, filterfalse(STOP_WORDS.__contains__, words))) or set(map(_word_id, words))
-    sources = snapshot.sources
+    """The numbers and scores that `Matching.best` gives for plain words and one analyzer, which need no plan."""
+    term, sources = snapshot.vocabularies[0].analyzer.term, snapshot.sources
+    ids = dict(map(term, filterfalse(STOP_WORDS.__contains__, words))) or dict(map(term, words))
     word_ids, terms, scratch, heap, top, scores = _scratch.words(len(ids), every, len(sources), k)
     word_ids[:] = [*ids]
     frequencies.locate(sources, word_ids, terms.numbers, terms.frequencies)
@@ -73,27 +69,36 @@ def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) ->
     return list(zip(top[:found], scores))  # noqa: B905 (a keyword slows it)
 
 
-def locate(snapshot: Snapshot, terms: list[int] | Array) -> tuple[Array, Array]:
+def locate(vocabulary: Vocabulary, terms: Sequence[int] | Array) -> tuple[Array, Array]:
     """Each term's number in each source, and the lengths of its lists."""
-    numbers, counts = np.empty((len(snapshot.sources), len(terms)), np.int64), np.zeros(2 * len(terms), np.int64)
-    frequencies.locate(snapshot.sources, np.array(terms, np.int64), numbers, counts)
+    numbers, counts = np.empty((len(vocabulary.sources), len(terms)), np.int64), np.zeros(2 * len(terms), np.int64)
+    frequencies.locate(vocabulary.sources, np.array(terms, np.int64), numbers, counts)
     return numbers, counts
 
 
-def count(snapshot: Snapshot, terms: list[int] | Array, allowed: Array | None = None) -> Array:
+def count_terms(
+    snapshot: Snapshot, vocabulary: Vocabulary, terms: Sequence[int] | Array, allowed: Array | None = None
+) -> Array:
     """Each term's two frequencies, among the live documents or the allowed ones."""
-    numbers, counts = locate(snapshot, terms)
+    numbers, counts = locate(vocabulary, terms)
     live, dead = (snapshot.live, snapshot.dead) if allowed is None else (allowed, np.flatnonzero(allowed == 0))
     if len(dead):
-        frequencies.discount(snapshot.sources, numbers, live, dead, _scratch.cursor, counts)
+        frequencies.discount(vocabulary.sources, numbers, live, dead, _scratch.cursor, counts)
     return counts
 
 
-def count_words(snapshot: Snapshot, words: list[str], allowed: Array) -> dict[str, int]:
+def count(snapshot: Snapshot, spellings: list[str]) -> Counts:
+    totals = np.zeros(2 * len(spellings), np.int64)
+    for vocabulary in snapshot.vocabularies:
+        totals += count_terms(snapshot, vocabulary, vocabulary.ids(spellings))
+    return Counts(snapshot.documents, snapshot.length, totals.tolist())
+
+
+def count_words(vocabulary: Vocabulary, words: list[str], allowed: Array) -> dict[str, int]:
     """Those that the allowed documents use. A lexicon remembers deleted ones, so only hitlists can say."""
-    terms, forms = np.array([analyzer.term(word)[1:] for word in words], np.int64).reshape(-1, 2).T.copy()
+    terms, forms = np.array(list(map(vocabulary.term, words)), np.int64).reshape(-1, 2).T.copy()
     counts = np.zeros(len(words), np.int64)
-    frequencies.count_forms(snapshot.sources, locate(snapshot, terms)[0], forms, allowed, _scratch.cursor, counts)
+    frequencies.count_forms(vocabulary.sources, locate(vocabulary, terms)[0], forms, allowed, _scratch.cursor, counts)
     return {word: count for word, count in zip(words, counts.tolist(), strict=True) if count}
 
 
@@ -102,9 +107,11 @@ class Matching:
 
     def __init__(self, snapshot: Snapshot, plan: Plan, counts: Counts | None = None) -> None:
         self.snapshot, self.plan = snapshot, plan
-        terms = [term.id for term in plan.terms]
-        self.counts = counts or Counts(snapshot.documents, snapshot.length, count(snapshot, terms).tolist())
-        self.numbers, self.frequencies = locate(snapshot, terms)
+        spellings = [term.spelling for term in plan.terms]
+        self.counts = counts or count(snapshot, spellings)
+        found = [locate(vocabulary, vocabulary.ids(spellings))[0] for vocabulary in snapshot.vocabularies]
+        self.numbers = np.concatenate(found) if found else np.empty((0, len(spellings)), np.int64)
+        self.frequencies = np.empty(2 * len(spellings), np.int64)
         self.frequencies[:] = self.counts.frequencies  # raises if they do not fit, which a kernel would not notice
 
     def best(self, k: int, counted: int = 0, factors: Array | None = None) -> tuple[Array, Array]:

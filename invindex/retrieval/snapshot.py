@@ -17,6 +17,7 @@ from invindex.analysis.urls import UrlParts
 from invindex.barrels.barrel import NO_DATE, ROW, SEARCHED, Barrel, Kind
 from invindex.barrels.manifest import Manifest
 from invindex.barrels.postings import SOURCE, Sources
+from invindex.barrels.vocabulary import vocabularies
 from invindex.config import SearchConfig
 from invindex.kernels.intrinsics import i64
 from invindex.kernels.kernel import Array, IntGrid, Ints, Kernel
@@ -35,6 +36,7 @@ class Snapshot:
         memos = {barrel.entry.name: barrel.memo for barrel in earlier.barrels} if earlier else {}
         self.config, self.checkpoint = config, manifest.checkpoint
         self.weights = WEIGHTS | config.weights
+        manifest.barrels.sort(key=lambda entry: entry.analyzer)
         self.barrels: list[Barrel] = [Barrel(txn, e, memos.get(e.name, {}), SEARCHED) for e in manifest.barrels]
         self.bases: list[int] = np.cumsum([0] + [entry.documents for entry in manifest.barrels]).tolist()
         self.documents = sum(entry.live for entry in manifest.barrels)
@@ -43,6 +45,7 @@ class Snapshot:
             sources += [barrel.arrays.source(base)]
             sources += [barrel.anchors.source(base) if barrel.anchors else (0,) * len(sources[-1])]
         self.sources = np.array(sources, SOURCE)
+        self.vocabularies = vocabularies(self.barrels, self.sources)
         self.keys = _joined([barrel.rows["key"] for barrel in self.barrels], np.uint64)
         self.lengths = _joined([barrel.rows["length"] for barrel in self.barrels], np.float32)
         self.live = _joined([barrel.live for barrel in self.barrels], np.float32)

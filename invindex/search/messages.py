@@ -15,7 +15,7 @@ from invindex.results import Facets, Result
 
 
 class Count(Struct, tag="Count"):
-    terms: list[int]
+    spellings: list[str]
     reply: ClassVar[Any] = Counts
 
 

@@ -57,7 +57,7 @@ class Searcher(Federation):
         require_choice("match", match, ("auto", "all", "any"))
         snapshot = self._snapshot
         k = min(k, snapshot.documents) or 1
-        if _PLAIN.fullmatch(q) and not self._config.synonyms:
+        if _PLAIN.fullmatch(q) and not self._config.synonyms and len(snapshot.vocabularies) == 1:
             return best_for_words(snapshot, q.split(), match == "all", k)
         query = spelling.understand(self._shard_set(), q, True, (), self._config.synonyms)
         top, _ = Matching(snapshot, plan(query, match)).best(k)

@@ -1,5 +1,6 @@
 """A snapshot's answers to the requests in messages.py."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from invindex.rescoring.evidence import Evidence
 from invindex.rescoring.rescore import Rescoring
 from invindex.rescoring.snippets import SnippetSource
 from invindex.results import Result
-from invindex.retrieval.matching import Matching, count, count_words
+from invindex.retrieval.matching import Matching, count, count_terms, count_words
 from invindex.retrieval.snapshot import Snapshot
 from invindex.search.grouping import CANDIDATE
 from invindex.search.messages import (
@@ -60,34 +61,41 @@ class LocalShard:
                 return self._present(request)
 
     def _count(self, request: Count) -> Counts:
-        snapshot = self._snapshot
-        return Counts(snapshot.documents, snapshot.length, count(snapshot, request.terms).tolist())
+        return count(self._snapshot, request.spellings)
 
     def _complete(self, request: Complete) -> dict[str, int]:
         """Stems are counted first, which is quick. Only the commonest have their words told apart."""
         snapshot = self._snapshot
-        found = [(barrel, barrel.lexicon.starting(request.prefix)) for barrel in snapshot.barrels]
-        ids = [barrel.arrays["terms"][barrel.arrays["word_terms"][words]] for barrel, words in found]
-        terms = np.unique(np.concatenate([np.empty(0, np.int64), *ids]))
         allowed = snapshot.filtered(request.filters).factors
         if request.context:
             allowed = np.zeros_like(allowed)
             allowed[Matching(snapshot, request.context).best(1, COUNTED)[1]] = 1
-        counts = count(snapshot, terms, allowed if request.filters or request.context else None)[::2]
-        order = np.argsort(-counts, kind="stable")[: min(2 * request.limit + 8, np.count_nonzero(counts))]
-        words = {
-            word
-            for (barrel, numbers), stems in zip(found, ids, strict=True)
-            for word in barrel.lexicon.words(numbers[np.isin(stems, terms[order])])
-        }
-        return count_words(snapshot, [word for word in words if request.names or word.isalnum()], allowed)
+        used: Counter[str] = Counter()
+        for vocabulary in snapshot.vocabularies:
+            found = [(barrel, barrel.lexicon.starting(request.prefix)) for barrel in vocabulary.barrels]
+            ids = [barrel.arrays["terms"][barrel.arrays["word_terms"][words]] for barrel, words in found]
+            terms = np.unique(np.concatenate(ids))
+            counts = count_terms(snapshot, vocabulary, terms, allowed if request.filters or request.context else None)[
+                ::2
+            ]
+            order = np.argsort(-counts, kind="stable")[: min(2 * request.limit + 8, np.count_nonzero(counts))]
+            words = {
+                word
+                for (barrel, numbers), stems in zip(found, ids, strict=True)
+                for word in barrel.lexicon.words(numbers[np.isin(stems, terms[order])])
+            }
+            used.update(count_words(vocabulary, [word for word in words if request.names or word.isalnum()], allowed))
+        return used
 
     def _resemble(self, request: Resemble) -> dict[str, int]:
         word, edits = request.word, 1 if len(request.word) < 8 else 2
-        similar = {other for barrel in self._snapshot.barrels for other in barrel.lexicon.resembling(word, edits)}
-        scored = extract(word, [*filter(str.isalpha, similar)], scorer=OSA.distance, score_cutoff=edits, limit=None)
-        near = [other for other, _, _ in scored]
-        return count_words(self._snapshot, near, self._snapshot.filtered(request.filters).factors)
+        used: Counter[str] = Counter()
+        for vocabulary in self._snapshot.vocabularies:
+            similar = {other for barrel in vocabulary.barrels for other in barrel.lexicon.resembling(word, edits)}
+            scored = extract(word, [*filter(str.isalpha, similar)], scorer=OSA.distance, score_cutoff=edits, limit=None)
+            near = [other for other, _, _ in scored]
+            used.update(count_words(vocabulary, near, self._snapshot.filtered(request.filters).factors))
+        return used
 
     def _titles(self, request: Titles) -> dict[str, float]:
         top, _ = Matching(self._snapshot, request.plan, request.counts).best(request.limit)
@@ -122,10 +130,11 @@ class LocalShard:
         if not (keys := [key for key in request.keys if key in numbers]):
             return {}, urls, {}
         foci = self._foci(request, [numbers[key] for key in keys])
-        marked = {term.id for term in plan.terms[: plan.scoring] if term.weight > PART_WEIGHT}
+        words = [term.spelling for term in plan.terms[: plan.scoring] if term.weight > PART_WEIGHT]
         results = {}
         for key, (run, position, hits, _) in zip(keys, foci, strict=True):
             stored, page = fields[key], SnippetSource(*places[key])
+            marked = {page.term(word)[0] for word in words}
             snippet = page.snippet(run, position, hits, marked) if stored.snippet else ""
             section = page.section(run, urls[key])
             if stored.snippet and not hits and not section:  # nothing else would show a heading that matched

@@ -42,6 +42,6 @@ class ShardSet:
         return total
 
     def count(self, plan: Plan) -> Counts:
-        replies: list[Counts] = list(self.ask(Count([term.id for term in plan.terms])).values())
+        replies: list[Counts] = list(self.ask(Count([term.spelling for term in plan.terms])).values())
         columns = zip([0] * 2 * len(plan.terms), *(reply.frequencies for reply in replies), strict=True)
         return Counts(sum(r.documents for r in replies), sum(r.length for r in replies), list(map(sum, columns)))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from rapidfuzz.distance import OSA
 
 from invindex.analysis.analyzer import STOP_WORDS
+from invindex.analysis.languages import ENGLISH
 from invindex.analysis.scanner import WORD
 from invindex.query.parser import Filter, Query, parse
 from invindex.query.plan import Counts, Plan, add_synonyms, complete, prefixes
@@ -39,7 +40,11 @@ def understand(
 
 def repair(shards: ShardSet, text: str, query: Query, planned: Plan, counts: Counts) -> str | None:
     """The text with each unknown word replaced by the nearest known one, or None if there is nothing to mend."""
-    known = {term.id for n, term in enumerate(planned.terms) if any(counts.frequencies[2 * n : 2 * n + 2])}
+    known = {
+        ENGLISH.term(term.spelling)[0]
+        for n, term in enumerate(planned.terms)
+        if any(counts.frequencies[2 * n : 2 * n + 2])
+    }
     unknown = {
         token.spelling: token.word
         for clause in query.clauses

@@ -5,9 +5,10 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from invindex.analysis import analyzer
+from invindex.analysis.languages import ENGLISH
 from invindex.analysis.scanner import PART, tokenize
 from invindex.barrels.postings import ANCHOR, BLOCK_SIZE, BODY, UNINDEXED
-from invindex.indexing.build import PROMINENCE, prepare
+from invindex.indexing.build import prepare
 from invindex.retrieval import bm25
 
 
@@ -29,7 +30,7 @@ class Inverted:
             tokens = tokenize(b"" if kind == UNINDEXED else text, start).tolist()
             for begin, end, position, role in tokens:
                 spelling = text[begin:end].decode()
-                _, term, form = analyzer.term(spelling)
+                term, form = ENGLISH.term(spelling)
                 case = analyzer.INNER if role == PART else analyzer.case(spelling)
                 self.hits[term].append(Hit(position, kind, form, case, number, weight))
             width = max((token[2] + 1 for token in tokens), default=start) - start
@@ -39,7 +40,7 @@ class Inverted:
 
     @classmethod
     def of(cls, document):
-        return cls([(text, kind, PROMINENCE[kind]) for text, kind in prepare(document).runs])
+        return cls(prepare(document).runs)
 
     @classmethod
     def of_anchors(cls, links):

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given, strategies as st
 
-from invindex.analysis import analyzer, scanner
+from invindex.analysis import scanner
+from invindex.analysis.languages import ENGLISH
 from invindex.analysis.scanner import tokenize
-from invindex.analysis.stemmer import stem
 
 
 def spelled(text, *roles):
@@ -78,7 +78,7 @@ def test_any_text_gives_whole_characters_and_fits_its_room(text):
     ],
 )
 def test_spellings_that_are_one_word(spellings):
-    assert len({analyzer.term(spelling) for spelling in spellings.split(" ")}) == 1
+    assert len({ENGLISH.term(spelling) for spelling in spellings.split(" ")}) == 1
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_spellings_that_are_one_word(spellings):
     ["universe university universal universities", "connect connects connected connecting connection connections"],
 )
 def test_a_stem_s_words_have_different_forms(family):
-    _, ids, forms = zip(*map(analyzer.term, family.split()), strict=True)
+    ids, forms = zip(*map(ENGLISH.term, family.split()), strict=True)
     assert len(set(ids)) == 1
     assert len(set(forms)) == len(forms)
 
@@ -99,4 +99,4 @@ def test_stems_are_nltk_s():
     words = source | {
         root + ending + more for root, ending, more in product(["rat", "conform"], endings, ["", "s", "ly"])
     }
-    assert {word: stem(word) for word in words} == {word: porter.PorterStemmer().stem(word) for word in words}
+    assert {word: ENGLISH.stem(word) for word in words} == {word: porter.PorterStemmer().stem(word) for word in words}

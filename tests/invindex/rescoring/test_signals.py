@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from invindex.analysis.analyzer import INNER
+from invindex.analysis.languages import ENGLISH
 from invindex.barrels.postings import BODY, HEAD
 from invindex.query.parser import parse
 from invindex.query.plan import plan
@@ -17,22 +18,27 @@ from tests.invindex.reference import Inverted
 from tests.invindex.samples import corpus, inlinks, page, words
 
 
+def word_id(term):
+    return ENGLISH.term(term.spelling)[0]
+
+
 def worth(hit, term):
     if hit.case == INNER:
         return 0.3
-    return (1 if hit.form == term.form else 0.8) * (1 if term.case in (0, hit.case) else 0.9)
+    return (1 if hit.form == ENGLISH.term(term.spelling)[1] else 0.8) * (1 if term.case in (0, hit.case) else 0.9)
 
 
 def covered(inverted, run, weighted):
     found = sum(
-        worth(hit, term) for term, _ in weighted if term.word for hit in inverted.hits[term.id] if hit.run == run
+        worth(hit, term) for term, _ in weighted if term.word for hit in inverted.hits[word_id(term)] if hit.run == run
     )
     return min(found / max(inverted.runs[run][1], 1), 1) ** 0.5
 
 
 def fit(inverted, run, weighted):
     worths = [
-        (term, weight, [worth(h, term) for h in inverted.hits[term.id] if h.run == run]) for term, weight in weighted
+        (term, weight, [worth(h, term) for h in inverted.hits[word_id(term)] if h.run == run])
+        for term, weight in weighted
     ]
     mass = sum(weight * max(found, default=0) for _, weight, found in worths)
     return mass**2 / sum(weight for _, weight in weighted) * covered(inverted, run, weighted)
@@ -50,7 +56,7 @@ def measured(text, anchors, weighted, pairs):
             passages[start] += weight
 
     for term, weight in weighted:
-        hits, counts = text.hits[term.id], defaultdict(float)
+        hits, counts = text.hits[word_id(term)], defaultdict(float)
         for hit in hits:
             norm = 0.5 + 0.5 * text.runs[hit.run][1] / signals.SECTION_LENGTH
             place = 1 / norm if hit.kind == BODY else signals.HEADING_HITS if hit.run >= HEAD else 1
@@ -58,13 +64,13 @@ def measured(text, anchors, weighted, pairs):
         for section, count in counts.items():
             sections[section] += weight * count / (count + 1.2)
         add_passages(hits, weight)
-        typed = sum(hit.form == term.form and hit.case != INNER for hit in hits)
+        typed = sum(hit.form == ENGLISH.term(term.spelling)[1] and hit.case != INNER for hit in hits)
         cased = sum(hit.case == term.case != 0 for hit in hits)
         for name, count in (("form", typed), ("case", cased)):
             row[name] += weight * count / (count + 0.2 * (len(hits) - count + 1))
     for left, right, distance, weight, exact_weight in pairs:
-        near, followers = [], text.hits[weighted[right][0].id]
-        for hit in text.hits[weighted[left][0].id] if followers else ():
+        near, followers = [], text.hits[word_id(weighted[right][0])]
+        for hit in text.hits[word_id(weighted[left][0])] if followers else ():
             apart, _, run = min((abs(h.position - hit.position - distance), -h.position, h.run) for h in followers)
             if apart <= signals.NEAR and run == hit.run:
                 near.append((hit, 2 / (2 + apart)))
@@ -78,14 +84,16 @@ def measured(text, anchors, weighted, pairs):
     for run in headings:
         whole = {
             number: {
-                t.id
+                word_id(t)
                 for t, _ in weighted
-                if t.word and any(h.run == number and h.case != INNER for h in text.hits[t.id])
+                if t.word and any(h.run == number and h.case != INNER for h in text.hits[word_id(t)])
             }
             for number in (1, run)
         }
         if whole[1] and whole[run] - whole[1]:
-            share = sum(w for t, w in weighted if t.id in whole[1] | whole[run]) / sum(w for t, w in weighted if t.word)
+            share = sum(w for t, w in weighted if word_id(t) in whole[1] | whole[run]) / sum(
+                w for t, w in weighted if t.word
+            )
             row["member"] = max(row["member"], sum(w for _, w in weighted) * share**6 * covered(text, run, weighted))
     return row | {
         "url": fit(text, 0, weighted),

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from invindex import Index, SearchConfig
-from invindex.analysis import analyzer
+from invindex.analysis.languages import ENGLISH
 from invindex.barrels.postings import TITLE
 from invindex.query.parser import parse
 from invindex.query.plan import Counts, plan
@@ -19,7 +19,7 @@ from tests.invindex.samples import WORDS, corpus, inlinks, page, queries, words
 
 
 def ids(text):
-    return [analyzer.term(word)[1] for word in text.split()]
+    return [ENGLISH.term(word)[0] for word in text.split()]
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +97,7 @@ def test_frequencies_count_live_documents_and_exact_words(tmp_path, deleted):
             used = Counter(word for text in texts[deleted:] for word in set(text))
             assert searcher.ask(Complete("con", (), 10, False)) == used
             stems = sum(text != ["cone", "cone"] for text in texts[deleted:])
-            assert searcher.ask(Count(ids("connects cone absent"))).frequencies == [stems, 0, used["cone"], 0, 0, 0]
+            assert searcher.ask(Count(["connects", "cone", "absent"])).frequencies == [stems, 0, used["cone"], 0, 0, 0]
 
 
 def test_counts_that_do_not_fit_the_plan_never_reach_a_kernel(make):
