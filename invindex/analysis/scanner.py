@@ -3,7 +3,8 @@
 Only words take up positions. What a word is made of, and what it is part of, share its position, so a phrase
 matches however its words were cased or joined:
 
-    os.path.isDir_v2    words os, path, isDir, v2; parts is, Dir, v, 2; wholes os.path, isDir_v2, os.path.isDir_v2
+    os.path.isDir_v2    words os, path, isDir, v2; parts is, Dir, v, 2;
+                        wholes os.path, isDir_v2, os.path.isDir_v2, path.isDir_v2
 """
 
 import unicodedata
@@ -131,6 +132,7 @@ def _compound(data: Text, begin: int, at: int, end: int, position: int, tokens: 
         dashes = 1  # @property, $HOME and #include are kept as a flag is
     flag = 0 < dashes < 3 and _char(data, at, end)[0] != DIGIT
     flag = flag and (at - dashes == begin or CLASSES[data[at - dashes - 1] & 127] < MARK)
+    outer, outer_position = start, first  # the name before this one
     while True:
         name, named, word, stop = at, position, at, at
         while True:
@@ -153,6 +155,9 @@ def _compound(data: Text, begin: int, at: int, end: int, position: int, tokens: 
             n = _emit(tokens, n, start - dashes, at, first, SIGNED)
         if name > start:
             n = _emit(tokens, n, start, at, first, WHOLE)
+        if outer > start and _char(data, outer, end)[0] != DIGIT:  # the end of a version number is not a name
+            n = _emit(tokens, n, outer, at, outer_position, WHOLE)
+        outer, outer_position = name, named
         joint, after = _byte(data, at, end), _byte(data, at + 1, end)
         step = 1 if joint == DOT else 2 if joint == COLON and after == COLON else 0
         if not step or (_char(data, at + step, end)[0] < LOWER and _byte(data, at + step, end) != UNDERSCORE):

@@ -24,7 +24,7 @@ _FILETYPES = {"htm": "html", "xhtml": "html", "markdown": "md", "text": "txt"}
 _QUOTES = '"“”„«»'
 _ITEM = re.compile(rf"([+-]?)(?:([^\W\d][\w-]*):(?=[^\s:]))?(?:[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]|(\S+))")
 _NEGATABLE = re.compile(r"[^\W\d]\w\w|[^\W\d]\w*[-.:+#/]+\w|[^\W\d]\+\+|[^\W\x00-\u02ff]")  # else a flag or a number
-_PATH = re.compile(r"[.:]")  # a page has every beginning of a dotted name, so a query needs only the longest
+_PATH = re.compile(r"[.:]")
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
 
@@ -157,6 +157,7 @@ def pattern(text: str, exact: bool = False) -> Pattern:
     ]
     taken = set(words)
     extras = [token for token in tokens if token not in taken and not (token.role == PART and len(token.word) < 2)]
-    longest = {token.position: token for token in extras if token.role == WHOLE and _PATH.search(token.word)}
-    extras = [t for t in extras if t.role != WHOLE or not _PATH.search(t.word) or t is longest[t.position]]
+    # A page has the beginnings and the neighbouring pairs of a dotted name, so a query needs only the longest.
+    paths = {token.word for token in extras if token.role == WHOLE and _PATH.search(token.word)}
+    extras = [t for t in extras if t.word not in paths or not any(t.word in path for path in paths - {t.word})]
     return Pattern(tuple(words), tuple(extras))

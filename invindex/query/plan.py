@@ -5,7 +5,9 @@ pattern holds if all of its terms are there, at their offsets if it is a phrase.
 """
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +21,8 @@ ANYWHERE = -1  # the offset of a term that is not in a phrase
 WHOLE_WEIGHT = 1.0
 PART_WEIGHT = 0.2
 SYNONYM_WEIGHT = 0.7
+REPEATS = 4.0  # BM25's k3: a word that is typed again counts for more, up to five times as much
+ASKING = frozenset(("how", "what", "why", "i", "we", "you"))  # stop words that show the opening of a question
 
 _DOTTED_NUMBER = re.compile(r"\W*[vV]?(\d+(?:\.\d+)+)\W*")
 _CODE = re.compile(r"\d{3}")
@@ -51,6 +55,7 @@ def plan(query: Query, match: Match, relaxed: bool = False) -> Plan:
         return _NOTHING
     if relaxed:
         clauses = [loose for clause in clauses for loose in _loosen(clause)]
+    clauses = clauses[_opening(clauses) :]
     content = [clause for clause in clauses if not _is_stop(clause)] or clauses
     terms: list[Term] = []
     numbers: dict[int, int] = {}
@@ -78,6 +83,9 @@ def plan(query: Query, match: Match, relaxed: bool = False) -> Plan:
         if counts:
             wanted.append((clause.text, alternatives))
     scoring = len(terms)
+    typed = Counter(n for c in content for n in {numbers[t.id] for p in c.patterns if p.weight == 1 for t in p.words})
+    for n, times in typed.items():
+        terms[n].weight *= times * (REPEATS + 1) / (REPEATS + times)
 
     # Words are alternatives to each other, unless something else is required: then they only add to the score.
     required = [c for c in content if c.sign or match == "all" or (match == "auto" and _is_quoted(c))]
@@ -96,6 +104,13 @@ def plan(query: Query, match: Match, relaxed: bool = False) -> Plan:
                 conditions.append((group, int(negated), n, number(token, 0.0), offset, found.field))
     phrase = len(clauses) == 1 == len(clauses[0].patterns) and conditions[0][4] != ANYWHERE and not conditions[0][5]
     return Plan(terms, scoring, conditions, query.filters, wanted, sequence, phrase)
+
+
+def _opening(clauses: list[Clause]) -> int:
+    """How many clauses only open a question, as "how do I" does. Not "is not", which may be what is sought."""
+    words = [clause.patterns[0].words[0] for clause in takewhile(_is_stop, clauses)]
+    asks = 1 < len(words) < len(clauses) and any(token.word in ASKING for token in words)
+    return len([*takewhile(lambda token: token.case != UPPER_CASE or len(token.word) == 1, words)]) if asks else 0
 
 
 def can_relax(query: Query) -> bool:

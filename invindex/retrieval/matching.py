@@ -55,10 +55,12 @@ _scratch = _Scratch()
 _UNCOUNTED = np.empty(0, np.int64)
 
 
-def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) -> list[tuple[int, float]]:
-    """The numbers and scores that `Matching.best` gives for plain words and one analyzer, which need no plan."""
+def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) -> list[tuple[int, float]] | None:
+    """What `Matching.best` gives for plain words and one analyzer, which need no plan. None if a word is repeated."""
     term, sources = snapshot.vocabularies[0].analyzer.term, snapshot.sources
-    ids = dict(map(term, filterfalse(STOP_WORDS.__contains__, words))) or dict(map(term, words))
+    words = [*filterfalse(STOP_WORDS.__contains__, words)] or words
+    if len(ids := dict(map(term, words))) < len(words):
+        return None
     word_ids, terms, scratch, heap, top, scores = _scratch.words(len(ids), every, len(sources), k)
     word_ids[:] = [*ids]
     frequencies.locate(sources, word_ids, terms.numbers, terms.frequencies)

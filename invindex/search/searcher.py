@@ -58,7 +58,9 @@ class Searcher(Federation):
         snapshot = self._snapshot
         k = min(k, snapshot.documents) or 1
         if _PLAIN.fullmatch(q) and not self._config.synonyms and len(snapshot.vocabularies) == 1:
-            return best_for_words(snapshot, q.split(), match == "all", k)
+            found = best_for_words(snapshot, q.split(), match == "all", k)
+            if found is not None:
+                return found
         query = spelling.understand(self._shard_set(), q, True, (), self._config.synonyms)
         top, _ = Matching(snapshot, plan(query, match)).best(k)
         if not len(top) and match == "auto" and can_relax(query):

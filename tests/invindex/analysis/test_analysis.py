@@ -22,7 +22,7 @@ def spelled(text, *roles):
         ("__init__", "init", "__init__"),
         ("RetryBudget HTTPServer URLs", "RetryBudget HTTPServer URLs", "Retry Budget HTTP Server"),
         ("sqlite3 a1b", "sqlite3 a1b", "sqlite 3"),
-        ("os.path.is_dir.", "os path is dir", "os.path is_dir os.path.is_dir"),
+        ("os.path.is_dir.", "os path is dir", "os.path is_dir os.path.is_dir path.is_dir"),
         ("io::Error note:", "io Error note", "io::Error"),
         ("--skip-cache -Z a--b -5", "skip cache Z a b 5", "skip-cache --skip-cache -Z"),
         ("C++11 g++ F# page#top", "C 11 g F page top", "C++ g++ F#"),

@@ -120,6 +120,19 @@ def test_relaxing_leaves_codes_and_versions_whole(make):
     assert (found(searcher, "v2.10.3"), found(searcher, "python3")) == (["notes"], ["other"])
 
 
+@pytest.mark.parametrize("opening", ["How do I", "how to", "what is the", "can you"])
+def test_the_opening_of_a_question_counts_for_nothing(make, opening):
+    searcher = make(page("faq", "quokka", title=f"{opening} quokka"), page("guide", "quokka", title="Quokka"))
+    assert searcher.search(f"{opening} quokka").results == searcher.search("quokka").results
+    assert found(searcher, opening) == found(searcher, f'"{opening}" quokka') == ["faq"]
+
+
+def test_a_repeated_word_counts_for_more(make):
+    searcher = make(a="quokka", b="wombat")
+    for q, wanted in ("quokka wombat quokkas", ["a", "b"]), ("wombat quokka wombat", ["b", "a"]):
+        assert found(searcher, q) == [searcher.url(number)[-1] for number, _ in searcher.top(q)] == wanted
+
+
 def test_the_site_argument_cannot_be_widened(shop):
     assert found(shop, "tool site:b.test", site="a.test") == []
     assert set(found(shop, "daily OR guide", site=["a.test", "b.test"])) == {"daily", B}

@@ -38,6 +38,8 @@ P = prose(60)
             page("1", title="Vec", sections=[Section("fn push", P)]),
             page("2", f"{P} Vec push"),
         ),
+        ("path.join", page("1", f"os.path.join {P}"), page("2", f"path join {P} path")),
+        ("fs::read", page("1", f"std::fs::read {P}"), page("2", f"fs read {P} fs")),
         ("g++", page("1", f"g++ {P}"), page("2", f"g g {P}")),
         ("tool -Z", page("1", f"tool -Z {P}"), page("2", f"tool z {P}")),
         ("with", page("1", P, title="with"), page("2", f"with {P} with")),
