@@ -19,7 +19,8 @@ from api.search.engine import Threads
 from api.search.processes import Processes
 from api.search.source import Source
 from api.web import problems
-from invindex import Index, InputError, SearchConfig
+from invindex import InputError, SearchConfig
+from pipelines.embedding.model import open_index
 
 MAX_BODY = 4 << 20
 THREADS = 2  # with no search processes; the second lets quick searches pass a slow one
@@ -46,7 +47,7 @@ def create_shard_app(data: Path, number: int, of: int, token: str, *, config: Se
 
 
 def _local_service(data: Path, config: ServeConfig, search: SearchConfig | None) -> Service:
-    source, capacity = Source(partial(Index, data.resolve() / "index"), search), config.max_searches
+    source, capacity = Source(partial(open_index, data.resolve() / "index"), search), config.max_searches
     engine = Processes(source, config.workers, capacity) if config.workers else Threads(source, THREADS, capacity)
     return Service(config, engine, Operations(data, engine))
 

@@ -23,6 +23,7 @@ for command in (
         searching.serve,
         searching.search,
         maintenance.add,
+        maintenance.embed,
         maintenance.remove,
     ),
     *(reporting.status, reporting.why, maintenance.accept, searching.evaluate),

@@ -6,16 +6,20 @@ import re
 import sys
 import textwrap
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import typer
 
 from firkin.options import size
-from invindex import Results
+from invindex import Results, VectorProgress
 from pipelines.support.terminal import plain
 
 if TYPE_CHECKING:
     from crawler.admin.reports import BrokenLink, Status, Why
+
+LOG_EVERY = 10.0  # seconds
 
 
 def show_results(found: Results, offset: int) -> None:
@@ -51,6 +55,33 @@ def show_status(status: "Status") -> None:
         )
     if status.removed:
         print("\nRemoved for good:", *map(plain, status.removed), sep="\n  ")
+
+
+@contextmanager
+def embedding_bar() -> Iterator[Callable[[VectorProgress], None]]:
+    """Gives the function that moves it. Where there is no terminal to redraw, it writes a line now and then."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console, told = Console(stderr=True), time.monotonic()
+    bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True)
+    tasks = {name: bar.add_task(name) for name in ("First vectors", "Whole pages")}
+
+    def show(progress: VectorProgress) -> None:
+        nonlocal told
+        if console.is_terminal:
+            bar.start()
+            for task, done in zip(tasks.values(), (progress.started, progress.complete), strict=True):
+                bar.update(task, completed=done, total=progress.pages)
+        elif time.monotonic() > told + LOG_EVERY:
+            told = time.monotonic()
+            print(progress, file=sys.stderr)
+
+    try:
+        yield show
+    finally:
+        if console.is_terminal:
+            bar.stop()
 
 
 def show_why(why: "Why") -> None:

@@ -4,8 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from invindex.document import TERM, Document, Inlinks, Section
-from invindex.errors import BusyError, DamageError, FirkinError, FormatError, InputError, QueryError, WriteError
-from invindex.results import Explanation, Facets, Result, Results, SectionLink
+from invindex.errors import (
+    BusyError,
+    DamageError,
+    FirkinError,
+    FormatError,
+    InputError,
+    ModelError,
+    QueryError,
+    WriteError,
+)
+from invindex.results import Explanation, Facets, Result, Results, SectionLink, VectorProgress
 
 if TYPE_CHECKING:
     from invindex.config import SearchConfig
@@ -15,10 +24,12 @@ if TYPE_CHECKING:
     from invindex.search.federation import Federation
     from invindex.search.messages import Shard
     from invindex.search.searcher import Searcher
+    from invindex.vectors.embedder import Embedder
 
 # These need NumPy, Numba or pydantic, so they are imported when first used.
 _MODULES = {
     "Candidate": "rankers",
+    "Embedder": "vectors.embedder",
     "Federation": "search.federation",
     "Index": "index",
     "SearchConfig": "config",
@@ -34,6 +45,7 @@ __all__ = [
     "Candidate",
     "DamageError",
     "Document",
+    "Embedder",
     "Explanation",
     "Facets",
     "Federation",
@@ -42,6 +54,7 @@ __all__ = [
     "Index",
     "Inlinks",
     "InputError",
+    "ModelError",
     "QueryError",
     "Result",
     "Results",
@@ -50,6 +63,7 @@ __all__ = [
     "Section",
     "SectionLink",
     "Shard",
+    "VectorProgress",
     "WriteError",
     "Writer",
     "warm_up",

@@ -12,6 +12,8 @@ from invindex.rankers import RANKERS, WEIGHTS
 class SearchConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    model: str = Field(default="Xenova/all-MiniLM-L6-v2", min_length=1)
+    """The sentence model for the `firkin` command and the server: a name on the model hub, a folder, or `none`."""
     synonyms: list[Annotated[list[str], Field(min_length=2)]] = []
     """Sets of words or phrases that mean the same."""
     boosts: dict[str, Annotated[float, Field(ge=0.001, le=1000)]] = {}

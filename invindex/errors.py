@@ -5,6 +5,7 @@ FirkinError
 │   └── QueryError  a query or a search option out of range
 ├── BusyError       another process is writing
 ├── FormatError     written by a newer Firkin
+├── ModelError      the sentence model cannot be fetched or loaded
 ├── DamageError     a store cannot be read
 └── WriteError      the disk is full or read-only
 """
@@ -28,6 +29,10 @@ class BusyError(FirkinError):
 
 class FormatError(FirkinError):
     """A store was written in a newer format."""
+
+
+class ModelError(FirkinError):
+    """The sentence model cannot be fetched or loaded. Searches go by words meanwhile."""
 
 
 class DamageError(FirkinError):

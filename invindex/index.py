@@ -14,19 +14,26 @@ from numba.core import event
 from invindex.barrels.barrel import Arrays
 from invindex.barrels.manifest import FORMAT, MANIFEST_KEY, Manifest
 from invindex.config import SearchConfig
-from invindex.errors import DamageError
+from invindex.errors import DamageError, FirkinError, InputError
 from invindex.indexing.writer import BUDGET, Writer, lock
 from invindex.kernels.kernel import KERNELS, address
+from invindex.results import VectorProgress
 from invindex.retrieval.snapshot import Snapshot
 from invindex.search.searcher import Searcher
-from invindex.storage.store import Store
+from invindex.storage.store import Store, Transaction
+from invindex.vectors import embedding
+from invindex.vectors.embedder import Embedder
+from invindex.vectors.store import VectorStore
 
 
 class Index:
-    """Safe to share between threads. The folder is created on first use."""
+    """Safe to share between threads. The folder is created on first use. With no embedder, it searches by words."""
 
-    def __init__(self, folder: str | os.PathLike[str], config: SearchConfig | None = None) -> None:
+    def __init__(
+        self, folder: str | os.PathLike[str], config: SearchConfig | None = None, embedder: Embedder | None = None
+    ) -> None:
         self.store, self.config = Store(Path(folder), FORMAT), config or SearchConfig()
+        self.vectors, self.embedder = VectorStore(self.store.folder / "vectors"), embedder
         self._state: object = None
         self._snapshot: Snapshot | None = None
         self._lock = threading.Lock()
@@ -42,6 +49,7 @@ class Index:
         with self._lock:
             self._state = self._snapshot = None
         self.store.close()
+        self.vectors.close()
 
     def writer(self, budget: int = BUDGET) -> Writer:
         """`budget` is the bytes of text that may wait in memory before they are committed."""
@@ -49,13 +57,29 @@ class Index:
 
     def searcher(self) -> Searcher:
         """The latest commit. It is cheap to take one for each request."""
-        with ExitStack() as stack, self._lock:
-            txn = stack.enter_context(self.store.read(buffers=True))
-            manifest = np.frombuffer(txn.get(MANIFEST_KEY, b""), np.uint8)
-            state = txn.id(), address(manifest), manifest[:8].tobytes()  # the same commit, mapped at the same place
-            if self._snapshot is None or state != self._state:
-                self._snapshot, self._state = Snapshot(txn, self.config, self._snapshot), state
-            return Searcher(self._snapshot, stack.pop_all())
+        with ExitStack() as stack:
+            (_, snapshot), vectors = stack.enter_context(self._latest()), None
+            if self.embedder and self.vectors.store.exists():
+                with suppress(FirkinError):  # `vector_progress` reports it
+                    vectors = stack.enter_context(self.vectors.read(snapshot))
+            return Searcher(snapshot, stack.pop_all(), self.embedder, vectors)
+
+    def embed(self) -> VectorProgress:
+        """Make every vector that is missing. Searchers and a writer carry on meanwhile."""
+        *_, progress = self.embedding()
+        return progress
+
+    def embedding(self) -> Iterator[VectorProgress]:
+        """The same, with a pause before each batch, at which the caller may stop. Other models' vectors are erased."""
+        if not self.embedder:
+            raise InputError("this index was opened with no embedder")
+        return embedding.embed(self._latest, self.vectors, self.embedder)
+
+    def prune_vectors(self) -> None:
+        """Erase the vectors of deleted documents. It needs no embedder."""
+        if self.vectors.store.exists():
+            with self._latest() as (_, snapshot):
+                embedding.prune(self.vectors, snapshot)
 
     def compact(self) -> None:
         """Drop deleted documents, merge barrels and give free pages back to the disk."""
@@ -83,6 +107,18 @@ class Index:
         except DamageError as error:
             return [str(error)]
         return faults
+
+    @contextmanager
+    def _latest(self) -> Iterator[tuple[Transaction, Snapshot]]:
+        with ExitStack() as stack:
+            with self._lock:
+                txn = stack.enter_context(self.store.read(buffers=True))
+                manifest = np.frombuffer(txn.get(MANIFEST_KEY, b""), np.uint8)
+                state = txn.id(), address(manifest), manifest[:8].tobytes()  # the same commit, mapped at the same place
+                if self._snapshot is None or state != self._state:
+                    self._snapshot, self._state = Snapshot(txn, self.config, self._snapshot), state
+                snapshot = self._snapshot
+            yield txn, snapshot
 
 
 def warm_up(announce: Callable[[], None] | None = None) -> None:

@@ -62,3 +62,23 @@ class Results:
     facets: Facets = field(default_factory=Facets)
     partial: bool = False  # true if a shard did not answer
     missing_shards: list[int] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class VectorProgress:
+    """How many pages can be found by meaning."""
+
+    pages: int = 0  # that should have vectors
+    started: int = 0  # of them have their first vector, at least
+    complete: int = 0  # of them have all their vectors
+    passages: int = 0  # that have a vector
+    other_languages: int = 0  # pages that get none, since the model lacks their language
+    problem: str | None = None  # why searches go by words alone
+
+    def __str__(self) -> str:
+        parts = [f"{self.complete:,} of {self.pages:,} pages have all their vectors ({self.passages:,} passages)"]
+        if self.started > self.complete:
+            parts.append(f"{self.started - self.complete:,} more have their first")
+        if self.other_languages:
+            parts.append(f"{self.other_languages:,} others are in languages that the model lacks")
+        return "; ".join(parts)

@@ -8,6 +8,7 @@ pytest_plugins = ["tests.redis_server"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+os.environ["FIRKIN_MODEL"] = "none"  # for fixtures that outlast a test, too: a test that wants a model names one
 
 
 @pytest.fixture(autouse=True)
@@ -17,6 +18,7 @@ def own_folder(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith("FIRKIN_") or name == "REDIS_URL" or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("FIRKIN_MODEL", "none")
 
 
 @pytest.fixture(scope="session")

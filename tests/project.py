@@ -20,7 +20,7 @@ from invindex import Index
 from tests.web import Site
 
 BIN = Path(sys.executable).parent
-QUICK_START = {"FIRKIN_PARSE_WORKERS": "1", "FIRKIN_WORKERS": "0"}
+QUICK_START = {"FIRKIN_PARSE_WORKERS": "1", "FIRKIN_WORKERS": "0", "FIRKIN_MODEL": "none"}
 
 
 def until(condition, seconds=60):

@@ -19,6 +19,7 @@ from api.config import ServeConfig, cluster_token
 from invindex import Document, Federation, FirkinError, InputError, Results, SearchConfig
 from invindex.request import SearchRequest
 from invindex.search.messages import Request, decode_reply, encode
+from pipelines.embedding.model import model_of
 
 IDENTITY = "Firkin-Shard"  # a header: NUMBER/OF
 REST = 2.0  # seconds in which a shard that timed out is not asked, so that it does not slow every search
@@ -121,7 +122,7 @@ class Cluster(Federation):
     """What an index and its searcher offer, over remote shards."""
 
     def __init__(self, shards: Sequence[RemoteShard], config: SearchConfig) -> None:
-        super().__init__(shards, config)
+        super().__init__(shards, config, model_of(config))
         self.shards = shards
 
     def searcher(self) -> nullcontext[Self]:

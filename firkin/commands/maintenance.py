@@ -1,5 +1,6 @@
 """The commands that change or look after a data folder."""
 
+from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -41,6 +42,20 @@ def add(
     send(data_folder(data), as_commands(sources, options, report))
     tell(json, "Added {added:,} pages; skipped {skipped:,}; {errors:,} errors".format(**counts), **counts)
     raise typer.Exit(int(counts["errors"] > 0))
+
+
+def embed(data: Data = None, json: Json = False) -> None:
+    """Make the vectors that are missing, so that pages can be found by meaning."""
+    from firkin.display import embedding_bar
+    from invindex import SearchConfig
+    from pipelines.embedding.foreground import embed_all
+    from pipelines.support.config import load_table
+
+    folder, config = data_folder(data).existing(), load_table("search", SearchConfig)
+    with embedding_bar() as show:
+        done = embed_all(folder, config, show)
+    facts = asdict(done) if done else {}
+    tell(json, str(done or 'There is nothing to embed, since model is "none"'), model=config.model, **facts)
 
 
 def remove(

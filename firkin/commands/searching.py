@@ -110,9 +110,10 @@ def evaluate(
 
 @contextmanager
 def _searcher(data: Path | None) -> Iterator["Searcher"]:
-    from invindex import Index, SearchConfig
+    from invindex import SearchConfig
+    from pipelines.embedding.model import open_index
     from pipelines.support.config import load_table
 
     folder = data_folder(data).existing()
-    with Index(folder.index, load_table("search", SearchConfig)) as index, index.searcher() as searcher:
+    with open_index(folder.index, load_table("search", SearchConfig)) as index, index.searcher() as searcher:
         yield searcher

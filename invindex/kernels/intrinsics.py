@@ -44,8 +44,16 @@ def _choose(context: Any, condition: Any, yes: Any, no: Any) -> Any:
     return jit.int64(jit.boolean, jit.int64, jit.int64), generate
 
 
+def _byte_of(context: Any, at: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(builder.gep(builder.inttoptr(arguments[0], ir.IntType(8).as_pointer()), arguments[1:]))
+
+    return jit.uint8(jit.int64, jit.int64), generate
+
+
 u8, u16, u32, i64 = map(_loader, (8, 16, 32, 64))
 bit_length = _operation(lambda builder, number: builder.sub(_INT(64), builder.ctlz(number, _NO)))
+bit_count = _operation(lambda builder, number: builder.ctpop(number))
 lowest_bit = _operation(lambda builder, number: builder.cttz(number, _NO))
 # Multiply by 2**64 over the golden ratio, wrapping round. Numba's own `*` lets the compiler assume that it never does.
 mix = _operation(lambda builder, number: builder.mul(number, _INT(-0x61C8864680B583EB)))
@@ -53,6 +61,8 @@ mix = _operation(lambda builder, number: builder.mul(number, _INT(-0x61C8864680B
 prefetch = _operation(_prefetch)
 # `yes if condition else no` without a branch, for a condition that the processor could not predict.
 choose = cast("Callable[[bool, int, int], int]", intrinsic(_choose))
+# `u8(at + index)`, in a form that lets a loop over the index use vector instructions.
+byte_of = cast("Callable[[int, int], int]", intrinsic(_byte_of))
 
 
 @inline

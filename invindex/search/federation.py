@@ -19,6 +19,7 @@ from invindex.search.ranking import Ranking
 from invindex.search.shard import RESCORED
 from invindex.search.shardset import ShardSet
 from invindex.search.suggest import suggest
+from invindex.vectors.embedder import Embedder
 
 MOST_SIMILAR = 20  # URLs listed under one result
 _LAST_WORD = re.compile(r"(?:^|\s)([^\W\d][\w.]*[^\W\d])\Z")
@@ -34,8 +35,10 @@ class _Found(NamedTuple):
 class Federation:
     """Shards are asked in parallel. One that raises is left out, and the results say so."""
 
-    def __init__(self, shards: Sequence[Shard], config: SearchConfig | None = None) -> None:
-        self._shards, self._config = shards, config or SearchConfig()
+    def __init__(
+        self, shards: Sequence[Shard], config: SearchConfig | None = None, embedder: Embedder | None = None
+    ) -> None:
+        self._shards, self._config, self._embedder = shards, config or SearchConfig(), embedder
         self._executor: Executor | None = ThreadPoolExecutor(16 * len(shards) or 1, "shard")
 
     @property

@@ -17,6 +17,8 @@ from invindex.search.federation import Federation
 from invindex.search.messages import Request
 from invindex.search.shard import LocalShard
 from invindex.search.shardset import ShardSet
+from invindex.vectors.embedder import Embedder
+from invindex.vectors.reader import Vectors
 
 _PLAIN = re.compile(r"[a-z]{1,40}(?: [a-z]{1,40}){0,50}")
 
@@ -24,7 +26,10 @@ _PLAIN = re.compile(r"[a-z]{1,40}(?: [a-z]{1,40}){0,50}")
 class Searcher(Federation):
     """A federation of one shard, and itself a `Shard`. Close it when no thread is using it any more."""
 
-    def __init__(self, snapshot: Snapshot, transaction: ExitStack) -> None:
+    def __init__(
+        self, snapshot: Snapshot, transaction: ExitStack, embedder: Embedder | None, vectors: Vectors | None
+    ) -> None:
+        self._embedder, self._vectors = embedder, vectors
         self._config, self._opened, self._transaction = snapshot.config, snapshot, transaction
         self._shard, self._closed = LocalShard(snapshot), False
 

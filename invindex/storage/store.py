@@ -88,6 +88,10 @@ class Store:
     def exists(self) -> bool:
         return os.path.lexists(self._pointer)
 
+    def size(self) -> int:
+        """The bytes of its data file."""
+        return self._current().size
+
     def close(self) -> None:
         self._open = None
 

@@ -14,7 +14,7 @@ from pipelines.repository.commands import Command
 from pipelines.repository.repository import Repository
 from pipelines.repository.spool import Spool
 
-SUPERVISED, WANTED = "lock.supervised", "lock.wanted"
+SUPERVISED, WANTED, EMBEDDING = "lock.supervised", "lock.wanted", "lock.embedding"
 
 
 class DataFolder:

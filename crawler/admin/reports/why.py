@@ -14,6 +14,7 @@ from crawler.scope.seed_store import recall_seeds
 from invindex.results import Explanation
 from invindex.storage.table import pack
 from pipelines.boilerplate.template import Template
+from pipelines.embedding.model import open_index
 from pipelines.items.urls import doc_id, resolve, site_of
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.record import Record
@@ -80,7 +81,7 @@ def why(data: Path, url: str, query: str = "") -> Why:
     if folder.bans().cover(url):
         answer.outcome, answer.reason = "removed", "removed by the operator; `firkin remove --undo` lets it back"
     if query:
-        with invindex.Index(folder.index, load_table("search", invindex.SearchConfig)) as index, index.searcher() as s:
+        with open_index(folder.index, load_table("search", invindex.SearchConfig)) as index, index.searcher() as s:
             answer.ranking = s.explain(query, record.representative if record and record.representative else id)
     return answer
 

@@ -1,0 +1,4 @@
+"""The sentence model: where its files come from, how it runs, and the process that makes vectors in the background.
+
+Only what makes vectors goes to the network. A search uses a model that is on the disk already, or does without.
+"""
