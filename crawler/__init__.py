@@ -1,20 +1,16 @@
 """What to fetch next, and fetching it politely."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from invindex.loading import lazy_exports
 
 if TYPE_CHECKING:
     from crawler.addon import FirkinAddon
     from crawler.spiders.web import WebSpider
     from pipelines.items.page import Link, Page
+else:  # Scrapy takes a second to import, and most commands do without it
+    __getattr__ = lazy_exports(
+        __name__, {"FirkinAddon": ".addon", "Link": "pipelines", "Page": "pipelines", "WebSpider": ".spiders.web"}
+    )
 
 __all__ = ["FirkinAddon", "Link", "Page", "WebSpider"]
-
-# Loaded on first use: Scrapy takes a second to import, and most commands do without it.
-_HOMES = {"FirkinAddon": "crawler.addon", "WebSpider": "crawler.spiders.web"}
-
-
-def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES.get(name, "pipelines.items.page")), name)

@@ -1,6 +1,5 @@
 """A search library: analysis, barrels, a query language, ranking and snippets."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from invindex.document import TERM, Document, Inlinks, Section
@@ -14,6 +13,7 @@ from invindex.errors import (
     QueryError,
     WriteError,
 )
+from invindex.loading import lazy_exports
 from invindex.results import Explanation, Facets, Result, Results, SectionLink, VectorProgress
 
 if TYPE_CHECKING:
@@ -25,19 +25,22 @@ if TYPE_CHECKING:
     from invindex.search.messages import Shard
     from invindex.search.searcher import Searcher
     from invindex.vectors.embedder import Embedder
+else:  # they need NumPy, Numba or pydantic
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "Candidate": ".rankers",
+            "Embedder": ".vectors.embedder",
+            "Federation": ".search.federation",
+            "Index": ".index",
+            "SearchConfig": ".config",
+            "Searcher": ".search.searcher",
+            "Shard": ".search.messages",
+            "Writer": ".indexing.writer",
+            "warm_up": ".index",
+        },
+    )
 
-# These need NumPy, Numba or pydantic, so they are imported when first used.
-_MODULES = {
-    "Candidate": "rankers",
-    "Embedder": "vectors.embedder",
-    "Federation": "search.federation",
-    "Index": "index",
-    "SearchConfig": "config",
-    "Searcher": "search.searcher",
-    "Shard": "search.messages",
-    "Writer": "indexing.writer",
-    "warm_up": "index",
-}
 
 __all__ = [
     "TERM",
@@ -68,10 +71,3 @@ __all__ = [
     "Writer",
     "warm_up",
 ]
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

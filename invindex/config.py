@@ -1,11 +1,11 @@
 """The `[search]` table. All of it applies when a query runs, so a change needs no new crawl."""
 
 import re
-from importlib import import_module
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
+from invindex.loading import load_plugin
 from invindex.rankers import RANKERS, WEIGHTS
 
 
@@ -32,8 +32,15 @@ class SearchConfig(BaseModel):
 
     @field_validator("rankers")
     @classmethod
-    def _imported(cls, rankers: dict[str, Any]) -> dict[str, Any]:
-        return {name: _import_ranker(name, ranker) for name, ranker in rankers.items()}
+    def _imported(cls, rankers: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """The context is the folder of the settings' file, if they came from one."""
+        found = {
+            name: load_plugin(each, info.context) if isinstance(each, str) else each for name, each in rankers.items()
+        }
+        for name, ranker in found.items():
+            if not callable(ranker):
+                raise ValueError(f'the ranker {name!r} must be a function, or "module:function"')
+        return found
 
     def ranker_names(self) -> list[str]:
         return list(RANKERS | self.rankers)
@@ -44,15 +51,3 @@ class SearchConfig(BaseModel):
             if re.search(".*".join(map(re.escape, pattern.strip("*").split("*"))), url):
                 factor *= boost
         return min(max(factor, 1e-6), 1e6)
-
-
-def _import_ranker(name: str, ranker: Any) -> Any:
-    if isinstance(ranker, str):
-        module, _, function = ranker.partition(":")
-        try:
-            ranker = getattr(import_module(module), function)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise ValueError(f'the ranker {name!r} must be an importable "module:function" ({error})') from error
-    if not callable(ranker):
-        raise ValueError(f"the ranker {name!r} is not a function")
-    return ranker

@@ -6,18 +6,16 @@ starving them. They share the index through the page cache. One that dies fails 
 
 import asyncio
 import logging
-import os
 import pickle
-import sys
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from api.search.engine import Engine
 from api.search.source import Question, Source, T
-from api.search.worker import LENGTH, frame
+from api.search.worker import serve
 from invindex import FirkinError
+from pipelines.support.child import Child
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +23,7 @@ log = logging.getLogger(__name__)
 class Processes(Engine):
     def __init__(self, source: Source, count: int, capacity: int) -> None:
         super().__init__(capacity)
-        self._source = frame(source)
+        self._source = source
         self.workers = [_Worker() for _ in range(count)]
         self._tasks: list[asyncio.Task[None]] = []
 
@@ -40,7 +38,7 @@ class Processes(Engine):
     async def _answer(self, question: Question[T]) -> T:
         self.start()  # an app that is mounted in another hears of no start-up
         worker = min(self.workers, key=lambda worker: (not worker.warm.is_set(), len(worker.jobs)))
-        answer: T = await worker.submit(frame(question))
+        answer: T = await worker.submit(pickle.dumps(question))
         return answer
 
     async def _keep(self, worker: "_Worker") -> None:
@@ -63,12 +61,12 @@ class _Worker:
     def __init__(self) -> None:
         self.jobs: deque[tuple[bytes, asyncio.Future[Any]]] = deque()
         self.warm = asyncio.Event()
-        self.process: asyncio.subprocess.Process | None = None
+        self.process: Child | None = None
 
     def submit(self, question: bytes) -> asyncio.Future[Any]:
         self.jobs.append((question, answer := asyncio.get_running_loop().create_future()))
-        if self.warm.is_set():
-            self._send(question)
+        if self.process and self.warm.is_set():
+            self.process.send(question)
         return answer
 
     def settle(self, error: Exception | None, result: object) -> None:
@@ -79,38 +77,19 @@ class _Worker:
         else:
             answer.set_result(result)
 
-    async def live(self, source: bytes, when_warm: Callable[[], None]) -> int:
+    async def live(self, source: Source, when_warm: Callable[[], None]) -> int:
         """Start a process and pass on its answers until it ends. Gives its exit status."""
-        self.process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-c", "from api.search.worker import main; main()"),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is for the server, which lets searches finish
-        )
+        self.process = child = Child(serve, source)
         try:
-            self._send(source)
-            if error := (await self._receive())[0]:
-                raise OSError(error)
-            self._send(b"".join(question for question, _ in self.jobs))
-            self.warm.set()
-            when_warm()
-            while True:
-                self.settle(*await self._receive())
-        except asyncio.IncompleteReadError:
-            self.warm.clear()
-            return await self.process.wait()
+            await child.connect()
+            if await child.receive() is not None:
+                for question, _ in self.jobs:
+                    child.send(question)
+                self.warm.set()
+                when_warm()
+            while (reply := await child.receive()) is not None:
+                self.settle(*pickle.loads(reply))
         finally:
-            with suppress(ProcessLookupError):
-                self.process.kill()
-            await self.process.wait()
-
-    def _send(self, message: bytes) -> None:
-        assert self.process and self.process.stdin
-        if not self.process.stdin.is_closing():
-            self.process.stdin.write(message)
-
-    async def _receive(self) -> Any:
-        assert self.process and self.process.stdout
-        read = self.process.stdout.readexactly
-        return pickle.loads(await read(*LENGTH.unpack(await read(LENGTH.size))))
+            self.warm.clear()
+            status = child.stop()
+        return status

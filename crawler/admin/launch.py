@@ -1,25 +1,22 @@
 """Starting `scrapy crawl web` from Python: in this process, or beside a server."""
 
-import json
-import os
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from pipelines.repository.folder import SUPERVISED, WANTED, DataFolder
+from pipelines.support.child import Child, Parent
 from pipelines.support.terminal import say
 
 SETTLED = 60.0  # seconds; a crawl that fails sooner will not be helped by a restart
 RESTART = 10.0
 
 
-def launch(arguments: Mapping[str, Any], until_input_ends: bool = False) -> int:
-    """Crawl until done or interrupted, and give the exit status."""
+def launch(parent: Parent | None, arguments: Mapping[str, Any]) -> int:
+    """Crawl until done, interrupted or left by its parent, and give the exit status."""
     import asyncio
 
     from scrapy.crawler import AsyncCrawlerProcess
@@ -40,12 +37,8 @@ def launch(arguments: Mapping[str, Any], until_input_ends: bool = False) -> int:
             if any(crawler.crawling and crawler.engine.running for crawler in process.crawlers):
                 await process.stop()
 
-    def watch_input() -> None:
-        os.read(0, 1)
-        asyncio.run_coroutine_threadsafe(stop(), loop)
-
-    if until_input_ends:
-        threading.Thread(target=watch_input, daemon=True).start()
+    if parent:
+        parent.on_hang_up = lambda: asyncio.run_coroutine_threadsafe(stop(), loop)
     process.start()
     return int(process.bootstrap_failed)
 
@@ -58,13 +51,11 @@ def crawling_beside(data: Path, arguments: Mapping[str, Any], fail: Callable[[],
 
     def crawl(arguments: Mapping[str, Any]) -> int | None:
         """Its exit status, or None if it was stopped to lend the data folder."""
-        command = [sys.executable, "-P", "-m", "crawler.admin.launch", json.dumps(arguments)]
-        # It stops when its input closes, however that comes about.
-        with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
-            while process.poll() is None and not ending.wait(0.1):
-                if folder.locked(WANTED):
-                    return None
-        return process.returncode
+        child, wanted = Child(launch, arguments, foreground=True), False
+        while child.poll() is None and not ending.wait(0.1) and not (wanted := folder.locked(WANTED)):
+            pass
+        status = child.hang_up()
+        return None if wanted else status
 
     def supervise() -> None:
         began, status = time.monotonic(), crawl(arguments)
@@ -87,8 +78,3 @@ def crawling_beside(data: Path, arguments: Mapping[str, Any], fail: Callable[[],
         finally:
             ending.set()
             supervisor.join()
-
-
-if __name__ == "__main__":
-    with suppress(KeyboardInterrupt):
-        sys.exit(launch(json.loads(sys.argv[1]), until_input_ends=True))

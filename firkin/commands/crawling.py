@@ -58,7 +58,7 @@ def crawl(
     arguments = _arguments(locals())
     from crawler.admin.launch import launch
 
-    raise typer.Exit(launch(arguments))
+    raise typer.Exit(launch(None, arguments))
 
 
 def up(

@@ -1,14 +1,13 @@
 """The `[extract]` table of firkin.toml."""
 
 import os
-import pkgutil
-import sys
 from functools import cache
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
+from invindex.loading import load_plugin
 from pipelines.extract.base import Extractor
 from pipelines.items.urls import hostname, resolve, url_key
 from pipelines.support.config import config_path
@@ -17,10 +16,9 @@ from pipelines.support.config import config_path
 @cache
 def load_extractor(path: str) -> Extractor:
     """An instance of the class at a dotted path. Its module may lie beside firkin.toml."""
-    if (folder := str(config_path().absolute().parent)) not in sys.path:
-        sys.path.append(folder)
+    kind = load_plugin(path, config_path().parent)
     try:
-        extractor = pkgutil.resolve_name(path)()
+        extractor = kind()
     except Exception as error:
         raise ValueError(f"cannot load {path}: {error}") from error
     if not isinstance(extractor, Extractor):

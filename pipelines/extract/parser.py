@@ -5,11 +5,7 @@ Pages are written to a worker without waiting for its answers, which keeps it bu
 """
 
 import asyncio
-import os
 import signal
-import socket
-import subprocess
-import sys
 from collections import deque
 from contextlib import suppress
 
@@ -17,10 +13,10 @@ from msgspec import DecodeError, msgpack
 
 from invindex.errors import FirkinError
 from pipelines.extract import ExtractConfig, Unreadable
-from pipelines.extract.worker import HUGE, LENGTH, Answer, frame
+from pipelines.extract.worker import HUGE, Answer, serve
 from pipelines.items.page import Fetched, Page
+from pipelines.support.child import Child
 
-_BUFFER = 4 << 20
 _ANSWER: msgpack.Decoder[Answer] = msgpack.Decoder(Answer)
 
 
@@ -37,7 +33,7 @@ class Parser:
     async def parse(self, fetched: Fetched) -> Page:
         """Raises `Unreadable`. The time limit runs from when a worker takes the page up."""
         able = self._workers[:1] if len(fetched.body) > HUGE else self._workers
-        return await min(able, key=lambda worker: len(worker.jobs)).submit(frame(fetched))
+        return await min(able, key=lambda worker: len(worker.jobs)).submit(msgpack.encode(fetched))
 
     def close(self) -> None:
         """End the workers. Pages that are still waiting are cancelled."""
@@ -52,8 +48,8 @@ class _Worker:
         self.jobs: deque[tuple[bytes, asyncio.Future[Page]]] = deque()
         self._options = options
         self._task: asyncio.Task[None] | None = None
-        self._process: subprocess.Popen[bytes] | None = None
-        self._writer: asyncio.StreamWriter | None = None  # set while the process is warm
+        self._child: Child | None = None
+        self._listening = False  # the child is warm
         self._warm = asyncio.Event()
         self._failure: FirkinError | None = None
 
@@ -67,8 +63,8 @@ class _Worker:
         await self.start()
         answer: asyncio.Future[Page] = asyncio.get_running_loop().create_future()
         self.jobs.append((request, answer))
-        if self._writer and not self._writer.is_closing():
-            self._writer.write(request)
+        if self._child and self._listening:
+            self._child.send(request)
         return await answer
 
     def close(self) -> None:
@@ -104,41 +100,20 @@ class _Worker:
 
     async def _converse(self) -> None:
         """Start a process, and pass on its answers until it dies."""
-        reader, writer = await asyncio.open_connection(sock=self._spawn(), limit=_BUFFER)
-        try:
-            writer.write(frame(self._options.model_dump_json()))
-            if await _receive(reader) is None:
-                raise OSError(f"it ended at once with status {self._stop()}")
-            self._writer = writer
-            self._warm.set()
-            for request, _ in self.jobs:
-                writer.write(request)
-            while (message := await _receive(reader)) is not None:
-                self._settle(_decode(message))
-        finally:
-            self._writer = None
-            with suppress(RuntimeError):
-                writer.transport.abort()
-
-    def _spawn(self) -> socket.socket:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            for end in (ours, theirs):
-                with suppress(OSError):
-                    end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER)
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", "from pipelines.extract.worker import main; main()"],
-                stdin=theirs.fileno(),
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-                process_group=0,  # out of reach of the terminal's Ctrl-C
-            )
-        return ours
+        self._child = child = Child(serve, self._options.model_dump_json())
+        await child.connect()
+        if await child.receive() is None:
+            raise OSError(f"it ended at once with status {child.stop()}")
+        self._listening = True
+        self._warm.set()
+        for request, _ in self.jobs:
+            child.send(request)
+        while (message := await child.receive()) is not None:
+            self._settle(_decode(message))
 
     def _stop(self) -> int | None:
-        if not self._process:
-            return None
-        self._process.kill()
-        return self._process.wait()
+        self._listening = False
+        return self._child.stop() if self._child else None
 
     def _settle(self, answer: Answer) -> None:
         if (waiting := self.jobs.popleft()[1]).done():
@@ -154,10 +129,3 @@ def _decode(message: bytes) -> Answer:
         return _ANSWER.decode(message)
     except DecodeError as error:
         return "unparseable", f"its extractor made a faulty page: {error}"
-
-
-async def _receive(reader: asyncio.StreamReader) -> bytes | None:
-    try:
-        return await reader.readexactly(LENGTH.unpack(await reader.readexactly(LENGTH.size))[0])
-    except (asyncio.IncompleteReadError, ConnectionError):
-        return None

@@ -1,15 +1,13 @@
-"""The process that parses for a `Parser`. It reads frames from a socket and answers each in order.
+"""The process that parses for a `Parser`. It answers each page in order, in MessagePack and never in pickle,
+because a page may have taken it over.
 
 A page that passes a limit, or breaks a library, ends the process; the parser then starts another.
 """
 
 import ctypes
 import gc
-import os
 import resource
 import signal
-import socket
-import struct
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -18,45 +16,36 @@ from msgspec import msgpack
 
 from pipelines.extract import ExtractConfig, Unreadable, extract
 from pipelines.items.page import Fetched, Page
+from pipelines.support.child import Parent
 
 Answer = Page | tuple[str, str]  # a page, or the outcome and detail of an Unreadable
-LENGTH = struct.Struct("<I")
 HUGE = 2 << 20  # bytes. A page's tree takes twenty times its size, so such pages are parsed one at a time
 _PR_SET_PDEATHSIG = 1
 
 
-def frame(message: object) -> bytes:
-    packed = msgpack.encode(message)
-    return LENGTH.pack(len(packed)) + packed
-
-
-def serve(connection: socket.socket) -> None:
-    """The first frame holds the options, and its answer says that the worker is warm."""
-    incoming, decoder = connection.makefile("rb"), msgpack.Decoder(Fetched)
-
-    def receive() -> bytes:
-        header = incoming.read(LENGTH.size)
-        if len(header) < LENGTH.size or len(message := incoming.read(size := LENGTH.unpack(header)[0])) < size:
-            raise ConnectionError
-        return message
-
-    options = ExtractConfig.model_validate_json(msgpack.decode(receive()))
+def serve(parent: Parent, settings: str) -> None:
+    """Its first message says that it is warm."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    if sys.platform == "linux":  # a library that is stuck with the GIL would not hear the parent hang up
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    options, decoder = ExtractConfig.model_validate_json(settings), msgpack.Decoder(Fetched)
     _limit_memory(options.parse_memory_mb << 20)
     gc.freeze()
     gc.set_threshold(50_000)
-    connection.sendall(frame(None))
+    parent.send(b"")
     while True:
-        fetched = decoder.decode(receive())
+        fetched = decoder.decode(parent.receive())
         # Nothing handles SIGALRM, so it ends the process even in the middle of a C library.
         signal.setitimer(signal.ITIMER_REAL, options.parse_seconds)
         try:
-            answer = frame(extract(fetched, options))
+            answer = msgpack.encode(extract(fetched, options))
         except Unreadable as error:
-            answer = frame((error.outcome, error.detail))
+            answer = msgpack.encode((error.outcome, error.detail))
         except (TypeError, ValueError) as error:
-            answer = frame(("unparseable", f"its extractor made a faulty page: {error}"))
+            answer = msgpack.encode(("unparseable", f"its extractor made a faulty page: {error}"))
         signal.setitimer(signal.ITIMER_REAL, 0)
-        connection.sendall(answer)
+        parent.send(answer)
         if len(fetched.body) > HUGE and (give_back := getattr(ctypes.CDLL(None), "malloc_trim", None)):
             give_back(0)  # or glibc would keep what the tree took
 
@@ -67,12 +56,3 @@ def _limit_memory(allowance: int) -> None:
         limit = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize() + allowance
         resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-
-
-def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    if sys.platform == "linux":  # elsewhere an orphan ends when its page does, on finding the socket closed
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    with suppress(ConnectionError):
-        serve(socket.socket(fileno=os.dup(0)))

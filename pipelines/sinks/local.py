@@ -66,7 +66,7 @@ class LocalSink:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._flush(), 5)
         finally:
-            await self._indexer.close()
+            self._indexer.close()
             self._committer.close()
             self._lock.close()
 

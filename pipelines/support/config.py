@@ -42,7 +42,9 @@ def load_table(name: str, model: type[M], arguments: Mapping[str, object] | None
             given[key] = value, variable
     given |= {key: (value, f"argument {key}") for key, value in (arguments or {}).items() if value is not None}
     try:
-        return model.model_validate({key: value for key, (value, _) in given.items()}, extra="forbid")
+        return model.model_validate(
+            {key: value for key, (value, _) in given.items()}, extra="forbid", context=path.parent
+        )
     except ValidationError as errors:
         error = errors.errors()[0]
         message = error["msg"].removeprefix("Value error, ")
