@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("--changed", type=int, default=100, help="pages in the refresh")
     parser.add_argument("--index", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
-    source = DataFolder(given.data).existing()
+    source = DataFolder(given.data)
     if given.index:
         index(source, given.changed)
         return

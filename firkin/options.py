@@ -1,12 +1,14 @@
 """What several commands share."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from invindex import InputError
+
 if TYPE_CHECKING:
+    from crawler.run.backend import Backend
     from pipelines.repository.folder import DataFolder
 
 Data = Annotated[Path | None, Option(metavar="DIR", help="The data folder.  [default: ./data]")]
@@ -22,9 +24,23 @@ def data_folder(data: Path | None) -> "DataFolder":
     return DataFolder(load_config({"data": data}).data)
 
 
-def is_worker(folder: "DataFolder") -> bool:
+def backend(data: Path | None) -> "Backend":
+    from crawler.run.backend import open_backend
+
+    return open_backend(data_folder(data).path)
+
+
+def existing_folder(data: Path | None) -> "DataFolder":
+    """For commands that only make sense after a crawl."""
+    if not (folder := data_folder(data)).repository.store.exists():
+        remedy = "run this on a shard's machine" if backend(data).shared else "crawl first"
+        raise InputError(f"there is no Firkin data in {folder.path}: {remedy}, or name a folder with --data")
+    return folder
+
+
+def is_worker(data: Path | None) -> bool:
     """Whether this is a machine of a cluster that has no shard's data."""
-    return bool(os.environ.get("REDIS_URL")) and not folder.repository.store.exists()
+    return backend(data).shared and not data_folder(data).repository.store.exists()
 
 
 def print_json(value: object) -> None:

@@ -5,7 +5,6 @@ would have told.
 """
 
 import asyncio
-import os
 import time
 from collections.abc import Callable
 from operator import methodcaller
@@ -16,6 +15,7 @@ from fastapi import HTTPException
 
 from api.search.engine import Engine
 from crawler.admin import commands, reports
+from crawler.run.backend import open_backend
 from invindex import FirkinError
 
 T = TypeVar("T")
@@ -67,6 +67,6 @@ class Operations:
         return await self._run(commands.remove, prefix)
 
     async def _run(self, operation: Callable[..., T], *arguments: object) -> T:
-        if self.clustered and not os.environ.get("REDIS_URL"):
+        if self.clustered and not open_backend(self._data).shared:
             raise HTTPException(404, "in front of shards, this is off until REDIS_URL is set on the search server")
         return await asyncio.to_thread(operation, self._data, *arguments)

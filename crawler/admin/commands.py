@@ -1,44 +1,33 @@
 """What an operator can ask of a collection, whether or not a crawl is running."""
 
-import asyncio
-import os
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from crawler.config import load_config
-from crawler.frontier.lmdb.frontier import LmdbFrontier
-from crawler.frontier.protocol import Frontier
 from crawler.outcomes import MEANINGS
+from crawler.run.backend import open_backend
 from crawler.scope.scope import Scope
 from crawler.scope.seed_store import recall_seeds
-from invindex import BusyError, InputError
+from invindex import InputError
 from pipelines.items.urls import resolve
 from pipelines.repository.bans import Bans, ban_pattern
-from pipelines.repository.commands import Ban, Command
+from pipelines.repository.commands import Ban
 from pipelines.repository.folder import DataFolder
-
-T = TypeVar("T")
 
 PATIENCE = 60.0  # seconds for which `remove` waits for a running crawl
 
 
 def submit(data: Path, urls: Sequence[str]) -> list[str]:
     """Have the running crawl, or the next one, fetch these URLs. One that it would refuse refuses them all."""
-    folder = DataFolder(data)
-    scope, bans, accepted = Scope(ask_frontier(folder, recall_seeds), load_config()), folder.bans(), []
+    backend = open_backend(data)
+    scope, bans, accepted = Scope(backend.ask(recall_seeds), load_config()), DataFolder(data).bans(), []
     for text in urls:
         if not (url := resolve(text.strip())):
             raise InputError(f"{text!r} is not an http or https URL")
         if refusal := "removed" if bans.cover(url) else scope.refusal(url):
             raise InputError(f"{url} would not be fetched: {MEANINGS[refusal]}")
         accepted.append(url)
-    if redis_url := os.environ.get("REDIS_URL"):
-        from crawler.cluster.streams import push_start_urls
-
-        push_start_urls(redis_url, accepted)
-    else:
-        folder.submitted.send(accepted)
+    backend.submit(accepted)
     return accepted
 
 
@@ -48,33 +37,5 @@ def remove(data: Path, prefix: str) -> int:
     bans = Bans([ban.pattern])
     records = folder.repository.records() if folder.repository.store.exists() else ()
     covered = sum(bool(record.fingerprint) and bans.cover(record.url) for record in records)
-    send(folder, [ban], PATIENCE)
+    open_backend(data).send([ban], PATIENCE)
     return covered
-
-
-def send(folder: DataFolder, commands: Iterable[Command], patience: float = float("inf")) -> None:
-    """To the data folder, or in a cluster to every shard."""
-    if url := os.environ.get("REDIS_URL"):
-        from crawler.cluster.streams import broadcast
-
-        broadcast(url, commands)
-    else:
-        from pipelines.sinks.writing import deliver
-
-        if not deliver(folder, commands, patience):
-            raise BusyError(f"{folder.path} is busy; the change is saved, and takes effect when its writer gets to it")
-
-
-def ask_frontier(folder: DataFolder, question: Callable[[Frontier], Awaitable[T]]) -> T:
-    """Read the frontier beside whoever is writing it."""
-
-    async def ask() -> T:
-        if not (url := os.environ.get("REDIS_URL")):
-            return await question(LmdbFrontier(folder.frontier))
-        from crawler.frontier.redis.client import connect
-        from crawler.frontier.redis.frontier import RedisFrontier
-
-        async with connect(url) as client:
-            return await question(RedisFrontier(client))
-
-    return asyncio.run(ask())

@@ -24,7 +24,6 @@ from crawler.cluster.streams import (
     Message,
     stream,
 )
-from crawler.frontier.redis.client import connect
 from invindex import DamageError, FirkinError, FormatError, InputError
 from invindex.storage.store import sync
 from pipelines.repository.folder import DataFolder
@@ -138,7 +137,7 @@ class Shard:
 
 
 @contextmanager
-def consuming(url: str, folder: DataFolder, number: int, of: int, fail: Callable[[], None]) -> Iterator[None]:
+def consuming(client: Client, folder: DataFolder, number: int, of: int, fail: Callable[[], None]) -> Iterator[None]:
     """Join the cluster, and read the shard's stream on a thread of its own while the block runs."""
 
     async def consume() -> None:
@@ -149,7 +148,7 @@ def consuming(url: str, folder: DataFolder, number: int, of: int, fail: Callable
             fail()
 
     with closing(asyncio.new_event_loop()) as loop:
-        shard = Shard(client := connect(url), folder, number, of)
+        shard = Shard(client, folder, number, of)
         loop.run_until_complete(shard.register())
         task = loop.create_task(consume())
         (thread := threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([task])])).start()

@@ -1,11 +1,10 @@
-"""A worker's back end. It keeps nothing of its own, so it may come and go."""
+"""Where a worker sends its pages."""
 
 import asyncio
-import logging
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from msgspec import DecodeError, json, msgpack
+from msgspec import msgpack
 
 from crawler.cluster.streams import (
     BANS,
@@ -13,26 +12,19 @@ from crawler.cluster.streams import (
     LOSSES,
     RANKS,
     RANKS_WANTED,
-    START_URLS,
     Client,
     Crawled,
     Decide,
     Message,
     Streams,
 )
-from crawler.frontier.protocol import Frontier
-from crawler.frontier.redis.frontier import RedisFrontier
 from invindex.storage.table import pack
 from pipelines.items.page import Page
-from pipelines.items.urls import resolve
 from pipelines.repository.bans import Bans
 from pipelines.repository.commands import Command
 from pipelines.repository.commits import Batcher
 from pipelines.repository.holds import Losses, RemovalLimits
 from pipelines.repository.record import Change, Record
-from pipelines.sinks.sink import Sink
-
-logger = logging.getLogger(__name__)
 
 SHARD_PATIENCE = 10.0  # seconds for which a worker waits to hear what was held
 
@@ -44,26 +36,6 @@ redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 redis.call('HSETNX', KEYS[2], ARGV[2], ARGV[1])
 return redis.call('HGET', KEYS[2], ARGV[2])
 """
-
-
-class ClusterBackend:
-    shared = True
-
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self.frontier: Frontier = RedisFrontier(client)
-        self.sink: Sink = ShardSink(client)
-
-    async def inbox(self) -> AsyncIterator[list[str]]:
-        for pushed in await self._client.lrange(START_URLS, 0, 999):
-            if url := _start_url(pushed):
-                yield [url]
-            else:
-                logger.warning("%s holds %a, which is not an http or https URL", START_URLS, pushed[:200])
-            await self._client.lrem(START_URLS, 1, pushed)
-
-    async def close(self) -> None:
-        await self._client.aclose()
 
 
 class ShardSink:
@@ -150,12 +122,3 @@ class ShardSink:
                 await self._read_bans()
         except Exception as error:
             on_error(error)
-
-
-def _start_url(pushed: bytes) -> str | None:
-    """A URL, or scrapy-redis's {"url": ...}."""
-    try:
-        text = json.decode(pushed)["url"] if pushed.lstrip().startswith(b"{") else pushed.decode()
-        return resolve(text.strip())
-    except (DecodeError, KeyError, AttributeError, UnicodeError):
-        return None

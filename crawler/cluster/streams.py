@@ -7,13 +7,12 @@ machine would, with the same code.
 
 import asyncio
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from msgspec import Struct, field, msgpack
 from msgspec.structs import replace
 
-from crawler.frontier.redis.client import connect
 from pipelines.repository.commands import Ban, Command, Put, Unban
 from pipelines.repository.holds import RemovalLimits
 from pipelines.repository.record import Change
@@ -97,25 +96,3 @@ class Streams:
         if isinstance(message, Crawled):
             return Crawled(part(message.change))
         return Put(list(map(part, message.changes))) if isinstance(message, Put) else message
-
-
-def push_start_urls(url: str, urls: Sequence[str]) -> None:
-    async def push() -> None:
-        async with connect(url) as client:
-            await client.rpush(START_URLS, *urls)
-
-    if urls:
-        asyncio.run(push())
-
-
-def broadcast(url: str, commands: Iterable[Command]) -> None:
-    """For commands, which have no event loop."""
-    client, loop = connect(url), asyncio.new_event_loop()
-    try:
-        streams = loop.run_until_complete(Streams.open(client))
-        for command in commands:
-            parts = [Put([change]) for change in command.changes] if isinstance(command, Put) else [command]
-            loop.run_until_complete(streams.send(parts))
-    finally:
-        loop.run_until_complete(client.aclose())
-        loop.close()

@@ -43,7 +43,7 @@ class Run:
         config = self.config = setup.config
         self.setup, self.network, self.order, self.parser = setup, setup.network, setup.order, Parser(setup.extract)
         self.backend = backend
-        self.frontier, self.sink = backend.frontier, backend.sink
+        self.frontier, self.sink = backend.open()
         self.robots = RobotsCache(self.frontier, not_before=time.time() if config.refresh == "all" else 0.0)
         self.pacer, self.health, self.quotas = Pacer(config), Health(), Quotas(self.frontier, config)
         self.recorder = OutcomeRecorder(self.frontier, self.sink, config, self._ended)

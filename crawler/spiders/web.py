@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 from collections.abc import AsyncIterator, Awaitable
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -21,14 +20,13 @@ from crawler.frontier.entry import Kind
 from crawler.frontier.protocol import Lease
 from crawler.handler import Failed
 from crawler.politeness.robots import MAX_BYTES
-from crawler.run.backend import Backend, LocalBackend
+from crawler.run.backend import open_backend
 from crawler.run.run import Run
 from crawler.run.setup import CrawlSetup
 from crawler.visit.result import FetchResult
 from invindex import FirkinError
 from pipelines.extract import accepts
 from pipelines.items.page import Link, Page
-from pipelines.repository.folder import DataFolder
 from pipelines.stages import PageItem
 
 T = TypeVar("T")
@@ -110,22 +108,12 @@ class WebSpider(Spider):
         setup = CrawlSetup(
             {"seeds": self.start_urls or None} | declared | self._arguments, self.score_link if scored else None
         )
-        self.run = Run(setup, self._backend(crawler, setup.config), self)
+        self.run = Run(setup, open_backend(setup.config.data, crawler.settings), self)
         self.sink = self.run.sink
         # A subclass's verdicts may have changed though the pages have not, and it needs the pages to give them.
         judges = type(self).should_index is not WebSpider.should_index or type(self).fields is not WebSpider.fields
         self._rejudging = judges and setup.config.refresh == "all"
         defaults.complete(crawler.settings, setup.config, spared=self.custom_settings or {})
-
-    def _backend(self, crawler: Crawler, config: CrawlConfig) -> Backend:
-        settings = crawler.settings.copy()
-        settings.set("REDIS_URL", os.environ.get("REDIS_URL"), "default")
-        if not (settings["REDIS_URL"] or settings["REDIS_HOST"]):
-            return LocalBackend(DataFolder(config.data))
-        from crawler.cluster.worker import ClusterBackend
-        from crawler.frontier.redis.client import connect
-
-        return ClusterBackend(connect(settings))
 
     async def _receive(self, response: Response) -> list[PageItem]:
         lease, took = response.meta["lease"], response.meta.get("download_latency", 0.0)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from firkin.options import Data, Json, data_folder, is_worker, print_json, size, tell
+from firkin.options import Data, Json, backend, existing_folder, is_worker, print_json, size, tell
 from invindex import InputError
 from pipelines.support.terminal import plain, say
 
@@ -22,7 +22,6 @@ def add(
     json: Json = False,
 ) -> None:
     """Index files."""
-    from crawler.admin.commands import send
     from pipelines.extract import ExtractConfig
     from pipelines.items.page import Page, Skipped
     from pipelines.sources.files import read_source
@@ -39,7 +38,7 @@ def add(
             raise InputError(f"there is no file or folder {path}")
     options, counts = load_table("extract", ExtractConfig), {"added": 0, "skipped": 0, "errors": 0}
     sources = chain.from_iterable(read_source(path, base_url=base_url, options=options) for path in paths)
-    send(data_folder(data), as_commands(sources, options, report))
+    backend(data).send(as_commands(sources, options, report))
     tell(json, "Added {added:,} pages; skipped {skipped:,}; {errors:,} errors".format(**counts), **counts)
     raise typer.Exit(int(counts["errors"] > 0))
 
@@ -51,7 +50,7 @@ def embed(data: Data = None, json: Json = False) -> None:
     from pipelines.embedding.foreground import embed_all
     from pipelines.support.config import load_table
 
-    folder, config = data_folder(data).existing(), load_table("search", SearchConfig)
+    folder, config = existing_folder(data), load_table("search", SearchConfig)
     with embedding_bar() as show:
         done = embed_all(folder, config, show)
     facts = asdict(done) if done else {}
@@ -69,15 +68,15 @@ def remove(
     from pipelines.repository.bans import ban_pattern
     from pipelines.repository.commands import Ban, Unban
 
-    folder, pattern = data_folder(data), ban_pattern(prefix)
-    if is_worker(folder):
-        commands.send(folder, [Unban(pattern) if undo else Ban(pattern)])
+    pattern = ban_pattern(prefix)
+    if is_worker(data):
+        backend(data).send([Unban(pattern) if undo else Ban(pattern)])
         tell(json, "Sent to every shard", pattern=pattern)
     elif not undo:
-        count = commands.remove(folder.existing().path, prefix)
+        count = commands.remove(existing_folder(data).path, prefix)
         tell(json, f"Removed {count:,} pages; {pattern} stays out", removed=count, pattern=pattern)
-    elif pattern in folder.existing().bans().patterns:
-        commands.send(folder, [Unban(pattern)])
+    elif pattern in existing_folder(data).bans().patterns:
+        backend(data).send([Unban(pattern)])
         tell(json, f"Crawls may fetch {pattern} again", pattern=pattern)
     else:
         raise InputError(f"{pattern} was not removed; `firkin status` lists what was")
@@ -89,21 +88,20 @@ def accept(
     json: Json = False,
 ) -> None:
     """Apply the changes that a crawl held back."""
-    from crawler.admin.commands import send
     from pipelines.items.urls import site_of
     from pipelines.repository.commands import Accept
 
-    folder, name = data_folder(data), site and site_of(site if "://" in site else f"http://{site}")
-    if is_worker(folder):
-        send(folder, [Accept(name)])
+    name = site and site_of(site if "://" in site else f"http://{site}")
+    if is_worker(data):
+        backend(data).send([Accept(name)])
         tell(json, "Sent to every shard")
         return
-    held = folder.existing().repository.held()
+    held = existing_folder(data).repository.held()
     if site and name not in held:
         raise InputError(f"nothing is held for {site}" + (f", only for {', '.join(held)}" if held else ""))
     count = held[name] if site else held.total()
     if count:
-        send(folder, [Accept(name)])
+        backend(data).send([Accept(name)])
     tell(json, f"Accepted {count:,} changes" if count else "Nothing is held", accepted=count)
 
 
@@ -113,7 +111,7 @@ def reindex(data: Data = None, json: Json = False) -> None:
     from pipelines.sinks import rebuilding
     from pipelines.support.config import load_table
 
-    pages = rebuilding.reindex(data_folder(data).existing(), load_table("extract", ExtractConfig))
+    pages = rebuilding.reindex(existing_folder(data), load_table("extract", ExtractConfig))
     tell(json, f"Indexed {pages:,} pages", pages=pages)
 
 
@@ -121,7 +119,7 @@ def check(data: Data = None, json: Json = False) -> None:
     """Verify the stores, and name any damage."""
     from crawler.admin import maintenance
 
-    faults = maintenance.check(data_folder(data).existing())
+    faults = maintenance.check(existing_folder(data))
     if json:
         print_json({"ok": not faults, "faults": faults})
     else:
@@ -133,7 +131,7 @@ def compact(data: Data = None, json: Json = False) -> None:
     """Give disk space back."""
     from crawler.admin import maintenance
 
-    folder = data_folder(data).existing()
+    folder = existing_folder(data)
     before = sum(folder.disk_use().values())
     maintenance.compact(folder)
     after = sum(folder.disk_use().values())
@@ -146,7 +144,7 @@ def backup(
     """Copy the data folder, even during a crawl. The copy serves and resumes."""
     from crawler.admin import maintenance
 
-    maintenance.backup(data_folder(data).existing(), destination)
+    maintenance.backup(existing_folder(data), destination)
     tell(json, f"Backed up to {destination}", path=str(destination))
 
 
@@ -159,5 +157,5 @@ def export(
     from pipelines.sinks.rebuilding import stored_responses
     from pipelines.sources.warc import write_warc
 
-    pages = write_warc(file, stored_responses(data_folder(data).existing().repository))
+    pages = write_warc(file, stored_responses(existing_folder(data).repository))
     tell(json, f"Wrote {pages:,} pages to {file}", pages=pages, path=str(file))

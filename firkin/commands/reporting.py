@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from firkin.options import Data, Json, data_folder, print_json
+from firkin.options import Data, Json, existing_folder, print_json
 
 group = typer.Typer(help="Reports for a site's owner.", rich_markup_mode=None)
 
@@ -15,7 +15,7 @@ def status(data: Data = None, json: Json = False) -> None:
     from crawler.admin import reports
     from firkin.display import show_status
 
-    (print_json if json else show_status)(reports.status(data_folder(data).existing().path))
+    (print_json if json else show_status)(reports.status(existing_folder(data).path))
 
 
 def why(
@@ -29,7 +29,7 @@ def why(
     from crawler.admin import reports
     from firkin.display import show_why
 
-    answer = reports.why(data_folder(data).existing().path, url, " ".join([query, *(words or [])]).strip())
+    answer = reports.why(existing_folder(data).path, url, " ".join([query, *(words or [])]).strip())
     (print_json if json else show_why)(answer)
 
 
@@ -41,5 +41,5 @@ def broken(
     from crawler.admin import reports
     from firkin.display import show_broken, show_broken_as_csv
 
-    links = reports.broken(data_folder(data).existing().path)
+    links = reports.broken(existing_folder(data).path)
     (print_json if json else show_broken_as_csv if csv else show_broken)(links)

@@ -1,7 +1,6 @@
 """serve, shard, search and evaluate."""
 
 import gc
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from firkin.options import Data, Host, Json, Port, data_folder, print_json
+from firkin.options import Data, Host, Json, Port, backend, data_folder, existing_folder, print_json
 from invindex import InputError
 from pipelines.support.terminal import plain
 
@@ -42,14 +41,17 @@ def shard(
 ) -> None:
     """Store, index and search one shard of a cluster."""
     import api
+    from crawler.cluster.backend import ClusterBackend
     from crawler.cluster.shard import consuming
     from firkin.supervisor import failing_together
     from pipelines.support.config import load_table
 
     config, folder = load_table("serve", api.ServeConfig, {"host": host, "port": port}), data_folder(data)
-    if not (url := os.environ.get("REDIS_URL")) or not config.cluster_token:
-        raise InputError(f"a shard needs the variable {'FIRKIN_CLUSTER_TOKEN' if url else 'REDIS_URL'}")
-    with failing_together() as fail, consuming(url, folder, number, of, fail):
+    if not isinstance(cluster := backend(data), ClusterBackend):
+        raise InputError("a shard needs the variable REDIS_URL")
+    if not config.cluster_token:
+        raise InputError("a shard needs the variable FIRKIN_CLUSTER_TOKEN")
+    with failing_together() as fail, consuming(cluster.connect(), folder, number, of, fail):
         api.serve_shard(folder.path, config, number=number, of=of)
 
 
@@ -114,6 +116,6 @@ def _searcher(data: Path | None) -> Iterator["Searcher"]:
     from pipelines.embedding.model import open_index
     from pipelines.support.config import load_table
 
-    folder = data_folder(data).existing()
+    folder = existing_folder(data)
     with open_index(folder.index, load_table("search", SearchConfig)) as index, index.searcher() as searcher:
         yield searcher

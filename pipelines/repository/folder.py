@@ -1,14 +1,13 @@
 """The one folder that holds everything. It has one writer and any number of readers."""
 
 import fcntl
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from invindex import BusyError, InputError, WriteError
+from invindex import BusyError, WriteError
 from pipelines.repository.bans import Bans
 from pipelines.repository.commands import Command
 from pipelines.repository.repository import Repository
@@ -25,13 +24,6 @@ class DataFolder:
         self.repository = Repository(self.path / "repository")
         self.commands = Spool[Command](self.path / "notes", Command)
         self.submitted = Spool[list[str]](self.path / "submitted", list[str])  # URLs for a crawl to fetch
-
-    def existing(self) -> "DataFolder":
-        """For commands that only make sense after a crawl."""
-        if not self.repository.store.exists():
-            remedy = "run this on a shard's machine" if os.environ.get("REDIS_URL") else "crawl first"
-            raise InputError(f"there is no Firkin data in {self.path}: {remedy}, or name a folder with --data")
-        return self
 
     def bans(self) -> Bans:
         with self.repository.read() as txn:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from crawler.admin.commands import ask_frontier
 from crawler.frontier.entry import Entry
 from crawler.frontier.protocol import Frontier
 from crawler.outcomes import BROKEN
+from crawler.run.backend import open_backend
 from pipelines.items.urls import doc_id
 from pipelines.repository.folder import DataFolder
 
@@ -31,7 +31,7 @@ def broken(data: Path) -> list[BrokenLink]:
                 elif entry.visit.outcome == "redirect":
                     redirects[entry.id] = entry
 
-    ask_frontier(folder, gather)
+    open_backend(folder.path).ask(gather)
     for id, entry in redirects.items():
         end, passed = id, set()
         while end in redirects and end not in passed:

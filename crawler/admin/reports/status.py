@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crawler.admin.commands import ask_frontier
 from crawler.frontier.entry import Entry, Kind, State
 from crawler.frontier.lmdb import queues
 from crawler.frontier.protocol import Frontier
 from crawler.outcomes import FAILED
+from crawler.run.backend import open_backend
 from invindex.storage.store import Store
 from invindex.storage.table import unpack
 from pipelines.items.urls import site_of
@@ -73,7 +73,7 @@ def status(data: Path) -> Status:
                 if entry.kind != Kind.ROBOTS:
                     _tally(site(entry.url), entry, now)
 
-    ask_frontier(folder, tally)
+    open_backend(folder.path).ask(tally)
     with folder.repository.read() as txn:
         for _, record in RECORDS.items(txn):
             site(record.url).pages += record.indexed

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import invindex
-from crawler.admin.commands import ask_frontier
 from crawler.config import load_config
 from crawler.frontier.entry import Entry, State, key_of, robots_target
 from crawler.outcomes import FAILED, MEANINGS
 from crawler.politeness.robots import Robots
+from crawler.run.backend import open_backend
 from crawler.scope.scope import Scope
 from crawler.scope.seed_store import recall_seeds
 from invindex.results import Explanation
@@ -64,7 +64,7 @@ class Why:
 def why(data: Path, url: str, query: str = "") -> Why:
     folder = DataFolder(data)
     url = _meant(folder, url.strip())
-    entry, robots = ask_frontier(folder, lambda frontier: frontier.get([key_of(url), robots_target(url).key]))
+    entry, robots = open_backend(folder.path).ask(lambda frontier: frontier.get([key_of(url), robots_target(url).key]))
     record = folder.repository.record(id := doc_id(url))
     sources = sorted(source for _, source in folder.repository.links_to({id}))
     answer = Why(url, f"{id:016x}", backlinks=len(sources), linked_from=sources[:LISTED])
@@ -74,7 +74,7 @@ def why(data: Path, url: str, query: str = "") -> Why:
     if entry:
         _add_visit(answer, entry)
     elif not record:
-        scope = Scope(ask_frontier(folder, recall_seeds), load_config())
+        scope = Scope(open_backend(folder.path).ask(recall_seeds), load_config())
         _add_absence(answer, scope.refusal(url) or (None if rules.allows(url) else "robots"))
     if record:
         _add_record(answer, folder, record)
@@ -95,7 +95,7 @@ def _meant(folder: DataFolder, text: str) -> str:
         if text.startswith("file:"):
             return text
         raise invindex.InputError(f"{text!r} is not an http or https URL")
-    known = ask_frontier(folder, lambda frontier: frontier.get([robots_target(url).key for url in urls]))
+    known = open_backend(folder.path).ask(lambda frontier: frontier.get([robots_target(url).key for url in urls]))
     return next((url for url, robots in zip(urls, known, strict=True) if robots), urls[0])
 
 
