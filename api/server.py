@@ -17,6 +17,7 @@ from api.app import create_app, create_cluster_app, create_shard_app
 from api.config import ServeConfig, cluster_token
 from invindex import InputError
 from invindex.request import LONGEST_QUERY
+from pipelines.embedding.background import embedding_beside
 
 
 class Http(HttpToolsProtocol):
@@ -34,13 +35,14 @@ def serve(data: Path, config: ServeConfig, *, shards: Sequence[str] = ()) -> Non
             logging.ERROR
         )  # a lost shard is logged once, not for each search
         app = create_cluster_app(data, shards, config) if shards else create_app(data, config)
-        run(app, listener, f"Search at {address(listener)}{config.root_path}/")
+        with embedding_beside(None if shards else data):
+            run(app, listener, f"Search at {address(listener)}{config.root_path}/")
 
 
 def serve_shard(data: Path, config: ServeConfig, *, number: int, of: int) -> None:
     """Answer a cluster's search servers from one shard's data folder, until SIGINT or SIGTERM."""
     app = create_shard_app(data, number, of, cluster_token(config).get_secret_value(), config=config)
-    with listen(config) as listener:
+    with listen(config) as listener, embedding_beside(data):
         run(app, listener, f"Shard {number} of {of} at {address(listener)}")
 
 

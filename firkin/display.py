@@ -43,6 +43,12 @@ def show_status(status: "Status") -> None:
     stores = ", ".join(f"{name} {size(count)}" for name, count in status.disk.items())
     print(f"{status.pages:,} pages, {status.queued:,} queued; {'a' if status.running else 'no'} crawl is running")
     print(f"Disk: {stores}")
+    if vectors := status.vectors:
+        print(f"Meaning: {vectors}")
+        if vectors.problem:
+            print(plain(f"Searching by words alone, because {vectors.problem}"))
+        elif vectors.complete < vectors.pages:
+            print("`firkin embed` makes the rest, as a server does in the background")
     for site in status.sites:
         typer.secho(f"\n{plain(site.site or 'files')}", bold=True)
         freshness = f"{site.stale:,} stale, {site.due:,} due; the oldest was fetched {_when(site.oldest_fetch)}"

@@ -58,11 +58,13 @@ class Index:
     def searcher(self) -> Searcher:
         """The latest commit. It is cheap to take one for each request."""
         with ExitStack() as stack:
-            (_, snapshot), vectors = stack.enter_context(self._latest()), None
+            (_, snapshot), vectors, fault = stack.enter_context(self._latest()), None, None
             if self.embedder and self.vectors.store.exists():
-                with suppress(FirkinError):  # `vector_progress` reports it
+                try:
                     vectors = stack.enter_context(self.vectors.read(snapshot))
-            return Searcher(snapshot, stack.pop_all(), self.embedder, vectors)
+                except FirkinError as error:  # it costs only meaning
+                    fault = str(error)
+            return Searcher(snapshot, stack.pop_all(), self.embedder, vectors, fault)
 
     def embed(self) -> VectorProgress:
         """Make every vector that is missing. Searchers and a writer carry on meanwhile."""

@@ -73,7 +73,9 @@ class VectorProgress:
     complete: int = 0  # of them have all their vectors
     passages: int = 0  # that have a vector
     other_languages: int = 0  # pages that get none, since the model lacks their language
+    outdated: bool = False  # the store holds another model's vectors, which do not count
     problem: str | None = None  # why searches go by words alone
+    model: str = field(default="", compare=False)  # its stamp, if it can be had
 
     def __str__(self) -> str:
         parts = [f"{self.complete:,} of {self.pages:,} pages have all their vectors ({self.passages:,} passages)"]

@@ -7,6 +7,7 @@ would have told.
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from operator import methodcaller
 from pathlib import Path
 from typing import TypeVar
@@ -46,6 +47,9 @@ class Operations:
             for site in status.sites:
                 site.pages = pages.get(site.site, 0)
             status.pages = sum(pages.values())
+        if self._engine.warm.is_set():  # the search processes have the model, and this one need not
+            with suppress(FirkinError):
+                status.vectors = await self._engine.ask(methodcaller("vector_progress"))
         return status
 
     async def why(self, url: str, query: str) -> reports.Why:

@@ -75,7 +75,7 @@ async def suggest(request: Request, options: Annotated[SuggestRequest, Query()])
 
 @router.get("/stats")
 async def stats(request: Request) -> handlers.Stats:
-    """How many pages can be searched, in all and on each site."""
+    """How many pages can be searched, in all and on each site, and how many of them by meaning."""
     return await service(request).engine.ask(handlers.stats)
 
 

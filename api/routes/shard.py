@@ -33,4 +33,8 @@ def router(number: int, of: int) -> APIRouter:
     async def document(request: Request, key: Annotated[int, Path(ge=0, lt=1 << 64)]) -> Response:
         return reply(encode(await service(request).engine.ask(methodcaller("document", key))))
 
+    @routes.post("/vectors")
+    async def vectors(request: Request) -> Response:
+        return reply(encode(await service(request).engine.ask(methodcaller("vector_progress", try_model=False))))
+
     return routes

@@ -16,9 +16,10 @@ import httpx
 from msgspec import msgpack
 
 from api.config import ServeConfig, cluster_token
-from invindex import Document, Federation, FirkinError, InputError, Results, SearchConfig
+from invindex import Document, Federation, FirkinError, InputError, Results, SearchConfig, VectorProgress
 from invindex.request import SearchRequest
 from invindex.search.messages import Request, decode_reply, encode
+from invindex.vectors.progress import model_state
 from pipelines.embedding.model import model_of
 
 IDENTITY = "Firkin-Shard"  # a header: NUMBER/OF
@@ -157,6 +158,23 @@ class Cluster(Federation):
         if failure:
             raise ShardError("this page may be on a shard that does not answer") from failure
         return None
+
+    def vector_progress(self) -> VectorProgress | None:
+        """The sum over the shards that answer. One with another model counts as having no vectors."""
+        if not self._embedder:
+            return None
+        total = model_state(self._embedder, try_model=True)
+        for number, shard in zip(self._numbers(), self.shards, strict=True):
+            with suppress(ShardError):
+                part = msgpack.decode(shard.post("vectors"), type=VectorProgress | None) or VectorProgress()
+                if not part.problem and part.model != total.model:
+                    problem = "the model is not the search server's"
+                    part = VectorProgress(part.pages, other_languages=part.other_languages, problem=problem)
+                for count in ("pages", "started", "complete", "passages", "other_languages"):
+                    setattr(total, count, getattr(total, count) + getattr(part, count))
+                total.outdated |= part.outdated
+                total.problem = total.problem or (part.problem and f"on shard {number}, {part.problem}")
+        return total
 
     def _require_one(self, failed: list[int]) -> None:
         if len(failed) == len(self.shards):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import json
 
-from invindex import Document, InputError, Results, Searcher
+from invindex import Document, InputError, Results, Searcher, VectorProgress
 from invindex.request import SearchRequest
 from invindex.search.messages import Request, encode
 
@@ -29,6 +29,7 @@ class Stats:
     documents: int
     sites: dict[str, int]
     missing_shards: list[int]  # whose pages are not counted
+    vectors: VectorProgress | None  # None with no model
 
 
 def search(searcher: Reader, request: SearchRequest) -> Results:
@@ -44,7 +45,8 @@ def outcome(found: Results) -> str:
 
 
 def stats(searcher: Reader) -> Stats:
-    return Stats(searcher.documents, searcher.sites(), [] if isinstance(searcher, Searcher) else searcher.missing)
+    documents, sites, vectors = searcher.documents, searcher.sites(), searcher.vector_progress()
+    return Stats(documents, sites, [] if isinstance(searcher, Searcher) else searcher.missing, vectors)
 
 
 def shard_reply(searcher: Searcher, request: Request) -> bytes:

@@ -9,6 +9,7 @@ from crawler.run.backend import open_backend
 from crawler.scope.scope import Scope
 from crawler.scope.seed_store import recall_seeds
 from invindex import InputError
+from pipelines.embedding.upkeep import erase_removed
 from pipelines.items.urls import resolve
 from pipelines.repository.bans import Bans, ban_pattern
 from pipelines.repository.commands import Ban
@@ -38,4 +39,5 @@ def remove(data: Path, prefix: str) -> int:
     records = folder.repository.records() if folder.repository.store.exists() else ()
     covered = sum(bool(record.fingerprint) and bans.cover(record.url) for record in records)
     open_backend(data).send([ban], PATIENCE)
+    erase_removed(folder)
     return covered

@@ -1,4 +1,4 @@
-"""Looking after all three stores of a data folder: check, compact and backup."""
+"""Looking after all the stores of a data folder: check, compact and backup."""
 
 import shutil
 import tempfile
@@ -19,20 +19,28 @@ from pipelines.repository import repository
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.repository import ANCHORS, PAGES, RECORDS, RESPONSES
 from pipelines.repository.writer import writing
+from pipelines.support.terminal import say
 
 LISTED = 5  # faults of one store
 
 
 def check(folder: DataFolder) -> list[str]:
-    """Every fault, with the way out of it. A folder that is being written is checked as a snapshot."""
+    """Every fault, with the way out of it."""
+    with Index(folder.index) as index:
+        return _check_pages(folder) + index.vectors.check()
+
+
+def _check_pages(folder: DataFolder) -> list[str]:
+    """A folder that is being written is checked as a snapshot."""
     with ExitStack() as stack:
         try:
             stack.enter_context(folder.lock())
         except BusyError:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder.path, prefix="check-")))
-            backup(folder, scratch / "copy")
+            backup(folder, scratch / "copy", vectors=False)
             return [
-                fault.replace(str(scratch / "copy"), str(folder.path)) for fault in check(DataFolder(scratch / "copy"))
+                fault.replace(str(scratch / "copy"), str(folder.path))
+                for fault in _check_pages(DataFolder(scratch / "copy"))
             ]
         faults = _check_store(folder.repository.store, _repository_faults)
         if (frontier := _frontier(folder)).exists():
@@ -45,12 +53,15 @@ def compact(folder: DataFolder) -> None:
     with folder.borrow(), Index(folder.index) as index:
         warm_up(announce_compiling)
         index.compact()
+        if _has_sound_vectors(index):
+            index.prune_vectors()
+            index.vectors.compact()
         for store in (folder.repository.store, _frontier(folder)):
             if store.exists():
                 store.compact()
 
 
-def backup(folder: DataFolder, destination: Path) -> None:
+def backup(folder: DataFolder, destination: Path, vectors: bool = True) -> None:
     """Safe beside a crawl. The repository is copied last, so it holds all that the other copies rest on."""
     if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
         raise InputError(f"{destination} is in the way: a backup goes into a new or empty folder")
@@ -62,7 +73,10 @@ def backup(folder: DataFolder, destination: Path) -> None:
                 (target := copy.path / file.relative_to(folder.path)).parent.mkdir(parents=True, exist_ok=True)
                 with suppress(FileNotFoundError):  # it has just been applied
                     shutil.copyfile(file, target)
-            for store in (_frontier(folder), Index(folder.index).store, folder.repository.store):
+            index = Index(folder.index)
+            if vectors and _has_sound_vectors(index):
+                index.vectors.store.copy(copy.vectors)
+            for store in (_frontier(folder), index.store, folder.repository.store):
                 if store.exists():
                     store.copy(copy.path / store.folder.name)
             with copy.repository.store.write() as txn, writing(txn) as writer:
@@ -71,6 +85,13 @@ def backup(folder: DataFolder, destination: Path) -> None:
             copy.path.rename(destination)
     except OSError as error:
         raise WriteError(f"could not write the backup in {destination}: {error.strerror}") from error
+
+
+def _has_sound_vectors(index: Index) -> bool:
+    """Damaged ones are passed over, with a warning: they can be made again."""
+    if faults := index.vectors.check():
+        say(faults[0])
+    return index.vectors.store.exists() and not faults
 
 
 def _frontier(folder: DataFolder) -> Store:

@@ -1,6 +1,5 @@
 """The commands that change or look after a data folder."""
 
-from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from firkin.options import Data, Json, backend, existing_folder, is_worker, print_json, size, tell
+from firkin.options import Data, Json, backend, data_folder, existing_folder, is_worker, print_json, size, tell
 from invindex import InputError
 from pipelines.support.terminal import plain, say
 
@@ -40,21 +39,23 @@ def add(
     sources = chain.from_iterable(read_source(path, base_url=base_url, options=options) for path in paths)
     backend(data).send(as_commands(sources, options, report))
     tell(json, "Added {added:,} pages; skipped {skipped:,}; {errors:,} errors".format(**counts), **counts)
+    _mention_vectors(data)
     raise typer.Exit(int(counts["errors"] > 0))
 
 
 def embed(data: Data = None, json: Json = False) -> None:
     """Make the vectors that are missing, so that pages can be found by meaning."""
     from firkin.display import embedding_bar
-    from invindex import SearchConfig
-    from pipelines.embedding.foreground import embed_all
-    from pipelines.support.config import load_table
+    from pipelines.embedding.model import configured_model
+    from pipelines.embedding.upkeep import embed_all
 
-    folder, config = existing_folder(data), load_table("search", SearchConfig)
+    folder = existing_folder(data)
+    if not (model := configured_model()):
+        tell(json, 'There is nothing to embed, since model is "none"', vectors=None)
+        return
     with embedding_bar() as show:
-        done = embed_all(folder, config, show)
-    facts = asdict(done) if done else {}
-    tell(json, str(done or 'There is nothing to embed, since model is "none"'), model=config.model, **facts)
+        progress = embed_all(folder, model, show)
+    tell(json, str(progress), vectors=progress)
 
 
 def remove(
@@ -113,6 +114,7 @@ def reindex(data: Data = None, json: Json = False) -> None:
 
     pages = rebuilding.reindex(existing_folder(data), load_table("extract", ExtractConfig))
     tell(json, f"Indexed {pages:,} pages", pages=pages)
+    _mention_vectors(data)
 
 
 def check(data: Data = None, json: Json = False) -> None:
@@ -159,3 +161,10 @@ def export(
 
     pages = write_warc(file, stored_responses(existing_folder(data).repository))
     tell(json, f"Wrote {pages:,} pages to {file}", pages=pages, path=str(file))
+
+
+def _mention_vectors(data: Path | None) -> None:
+    from pipelines.embedding.upkeep import lacking_vectors
+
+    if not is_worker(data) and (line := lacking_vectors(data_folder(data))):
+        say(line)

@@ -11,11 +11,14 @@ group = typer.Typer(help="Reports for a site's owner.", rich_markup_mode=None)
 
 
 def status(data: Data = None, json: Json = False) -> None:
-    """Show each site's pages, queue, outcomes, freshness and disk use."""
+    """Show each site's pages, queue, outcomes, freshness and disk use, and how many pages have vectors."""
     from crawler.admin import reports
     from firkin.display import show_status
+    from pipelines.embedding.upkeep import vector_progress
 
-    (print_json if json else show_status)(reports.status(existing_folder(data).path))
+    report = reports.status((folder := existing_folder(data)).path)
+    report.vectors = vector_progress(folder)
+    (print_json if json else show_status)(report)
 
 
 def why(

@@ -9,7 +9,7 @@ from invindex.document import Document
 from invindex.errors import InputError
 from invindex.query.plan import can_relax, plan
 from invindex.request import require_choice, require_range
-from invindex.results import Match
+from invindex.results import Match, VectorProgress
 from invindex.retrieval.matching import Matching, best_for_words
 from invindex.retrieval.snapshot import Snapshot
 from invindex.search import spelling
@@ -18,6 +18,7 @@ from invindex.search.messages import Request
 from invindex.search.shard import LocalShard
 from invindex.search.shardset import ShardSet
 from invindex.vectors.embedder import Embedder
+from invindex.vectors.progress import measure
 from invindex.vectors.reader import Vectors
 
 _PLAIN = re.compile(r"[a-z]{1,40}(?: [a-z]{1,40}){0,50}")
@@ -27,9 +28,14 @@ class Searcher(Federation):
     """A federation of one shard, and itself a `Shard`. Close it when no thread is using it any more."""
 
     def __init__(
-        self, snapshot: Snapshot, transaction: ExitStack, embedder: Embedder | None, vectors: Vectors | None
+        self,
+        snapshot: Snapshot,
+        transaction: ExitStack,
+        embedder: Embedder | None,
+        vectors: Vectors | None,
+        vector_fault: str | None,
     ) -> None:
-        self._embedder, self._vectors = embedder, vectors
+        self._embedder, self._vectors, self._vector_fault = embedder, vectors, vector_fault
         self._config, self._opened, self._transaction = snapshot.config, snapshot, transaction
         self._shard, self._closed = LocalShard(snapshot), False
 
@@ -77,6 +83,14 @@ class Searcher(Federation):
         require_range("a document's number", number, 0, self._snapshot.bases[-1] - 1)
         barrel, number = self._snapshot.place(number)
         return barrel.stored_fields(number).url
+
+    def vector_progress(self, try_model: bool = True) -> VectorProgress | None:
+        """None if there is no embedder. Without `try_model` it embeds nothing, and may miss a problem."""
+        if not self._embedder:
+            return None
+        progress = measure(self._snapshot, self._vectors, self._embedder, try_model)
+        progress.problem = self._vector_fault or progress.problem
+        return progress
 
     def keys(self) -> Iterable[int]:
         keys: list[int] = self._snapshot.keys[self._snapshot.live > 0].tolist()

@@ -92,6 +92,11 @@ class Store:
         """The bytes of its data file."""
         return self._current().size
 
+    def version(self) -> tuple[Path, int]:
+        """What every commit changes."""
+        generation = self._current()
+        return generation.file, generation.env.info()["last_txnid"]
+
     def close(self) -> None:
         self._open = None
 

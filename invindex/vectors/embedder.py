@@ -1,6 +1,7 @@
 """What the library needs of a sentence model. It loads none itself."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
@@ -33,7 +34,8 @@ class QueryVector(Struct):
 
 def embed_query(embedder: Embedder | None, text: str) -> QueryVector | None:
     """None if there is no model to be had, which leaves the search to words."""
-    try:
-        return QueryVector(embedder.stamp, embedder.embed([text])[0].astype("<f4").tobytes()) if embedder else None
-    except ModelError:
-        return None
+    if embedder:
+        with suppress(ModelError):
+            values = embedder.embed([text])[0].astype("<f4").tobytes()
+            return QueryVector(embedder.stamp, values)
+    return None

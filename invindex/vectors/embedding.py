@@ -41,7 +41,7 @@ def embed(latest: Latest, store: VectorStore, embedder: Embedder) -> Iterator[Ve
             store.adopt(embedder.stamp, embedder.languages)
             prune(store, snapshot)
             with store.read(snapshot) as vectors:
-                progress, batch = measure(snapshot, vectors, embedder.languages), _Batch(txn, vectors, embedder)
+                progress, batch = measure(snapshot, vectors, embedder), _Batch(txn, vectors, embedder)
                 due, whole = batch.due()
                 yield progress
                 pages, deadline = [], time.monotonic() + BATCH_SECONDS

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,9 +19,10 @@ HUB_TIMEOUT = 10.0  # seconds
 
 
 class ModelFiles:
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.on_hub = bool(HUB_NAME.fullmatch(name)) and not Path(name).is_dir()
+    def __init__(self, name: str, base: Path) -> None:
+        """A folder's name may be relative to `base`."""
+        self.name, self._folder = name, base / expand_home(name)
+        self.on_hub = bool(HUB_NAME.fullmatch(name)) and not os.path.isdir(self._folder)  # noqa: PTH112 (never raises)
 
     def find(self, *choices: str) -> Path | None:
         """The first of these files that is on this machine."""
@@ -30,24 +32,22 @@ class ModelFiles:
             with suppress(ValueError):  # a name that the hub does not allow
                 cached = (try_to_load_from_cache(self.name, file) for file in choices)
                 return next((Path(path) for path in cached if isinstance(path, str)), None)
-        return next((path for file in choices if (path := expand_home(self.name) / file).is_file()), None)
+        return next((path for file in choices if os.path.isfile(path := self._folder / file)), None)  # noqa: PTH113
 
     def require(self, *choices: str) -> Path:
         if path := self.find(*choices):
             return path
         if self.on_hub:
-            raise ModelError(f"the model {self.name} has not been fetched: run `firkin embed`")
-        if not expand_home(self.name).is_dir():
+            with suppress(OSError):
+                raise ModelError(self._last_failure().read_text())
+            raise ModelError(f"the model {self.name} has not been fetched yet: run `firkin embed`")
+        if not os.path.isdir(self._folder):  # noqa: PTH112
             raise ModelError(f'the model {self.name} is not a folder, nor a name on the hub like "owner/name"')
         raise ModelError(f"the model's folder {self.name} has no {choices[-1]}")
 
-    def digest(self, path: Path) -> str:
-        """The hub's cache names a large file by this digest, which shows damage that the file would load with."""
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        if self.on_hub and len(name := path.resolve().name) == len(digest) and name != digest:
-            raise self.damaged(f"{path.name} has a wrong checksum")
-        return digest
+    def stamp(self) -> str:
+        """From what the files hold, so that a model is the same one under any name and on any machine."""
+        return "".join(self._digest(path)[:12] for path in (self.require(*NETWORKS), self.require(TOKENIZER)))
 
     def damaged(self, cause: object) -> ModelError:
         remedy = ": run `firkin embed` to fetch it again" if self.on_hub else ""
@@ -61,7 +61,17 @@ class ModelFiles:
         return frozenset({"en"})
 
     def fetch(self, announce: Callable[[str], None]) -> None:
-        """From the hub, in place of any copy in the cache."""
+        """From the hub, in place of any copy in the cache. A failure is kept for other processes to report."""
+        try:
+            self._download(announce)
+        except Exception as error:  # the client lets through those of its HTTP library, and of the disk
+            reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+            failure = f"the model {self.name} could not be fetched ({reason})"
+            with suppress(OSError):
+                self._last_failure().write_text(failure)
+            raise ModelError(failure) from error
+
+    def _download(self, announce: Callable[[str], None]) -> None:
         from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
         from huggingface_hub.utils.tqdm import disable_progress_bars
 
@@ -72,26 +82,42 @@ class ModelFiles:
 
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         disable_progress_bars()
+        network, bulk = next(((file, n) for file in NETWORKS if (n := size(file)) is not None), ("", 0))
+        if not network:
+            raise ModelError("it has no ONNX file on the hub")
+        with suppress(OSError):
+            self._last_failure().unlink()
+        announce(f"fetching the sentence model {self.name} ({(bulk + (size(TOKENIZER) or 0)) / 1e6:,.0f} MB), once")
+        with suppress(errors.RemoteEntryNotFoundError):
+            hf_hub_download(self.name, CARD, force_download=True)
+        for base in self._bases():
+            with suppress(errors.EntryNotFoundError, errors.HfHubHTTPError):  # it may be private, or gone
+                hf_hub_download(base.name, CARD)
+        for file in (TOKENIZER, network):
+            hf_hub_download(self.name, file, force_download=True)
+
+    def _last_failure(self) -> Path:
+        from huggingface_hub import cached_assets_path
+
+        return cached_assets_path("firkin", self.name) / "failure.txt"
+
+    def _digest(self, path: Path) -> str:
+        """The hub's cache names a large file by this digest, which shows damage that the file would load with."""
         try:
-            network, bulk = next(((file, n) for file in NETWORKS if (n := size(file)) is not None), ("", 0))
-            if not network:
-                raise ModelError(f"the model {self.name} has no ONNX file on the hub: name one that has, or a folder")
-            announce(f"fetching the sentence model {self.name} ({(bulk + (size(TOKENIZER) or 0)) / 1e6:,.0f} MB), once")
-            with suppress(errors.RemoteEntryNotFoundError):
-                hf_hub_download(self.name, CARD, force_download=True)
-            for base in self._bases():
-                with suppress(errors.EntryNotFoundError, errors.HfHubHTTPError):  # it may be private, or gone
-                    hf_hub_download(base.name, CARD)
-            for file in (TOKENIZER, network):
-                hf_hub_download(self.name, file, force_download=True)
-        except ModelError:
-            raise
-        except Exception as error:  # the client lets through those of its HTTP library, and of the disk
-            reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-            raise ModelError(f"the model {self.name} could not be fetched ({reason})") from error
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as error:
+            raise self.damaged(error) from error
+        if self.on_hub and len(name := path.resolve().name) == len(digest) and name != digest:
+            raise self.damaged(f"{path.name} has a wrong checksum")
+        return digest
 
     def _bases(self) -> list["ModelFiles"]:
-        return [ModelFiles(name) for name in _listed(self._card(), "base_model")[:1] if HUB_NAME.fullmatch(name)]
+        return [
+            ModelFiles(name, self._folder)
+            for name in _listed(self._card(), "base_model")[:1]
+            if HUB_NAME.fullmatch(name)
+        ]
 
     def _card(self) -> dict[str, Any]:
         if not (path := self.find(CARD)):

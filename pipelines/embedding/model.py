@@ -1,5 +1,6 @@
 """A sentence model in ONNX form, run on one thread of the CPU. Its tokens' vectors are pooled by their mean."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 import invindex
 from invindex import ModelError
 from pipelines.embedding.files import NETWORKS, TOKENIZER, ModelFiles
+from pipelines.support.config import config_path, load_table
 
 if TYPE_CHECKING:
     from invindex import Index, SearchConfig
@@ -24,19 +26,19 @@ RETRY = 3.0  # seconds before a model that could not be loaded is tried again
 class Model:
     """An `Embedder` that loads when it is first used, and never goes to the network unless it is told to fetch."""
 
-    def __init__(self, name: str) -> None:
-        self.files = ModelFiles(name)
+    def __init__(self, files: ModelFiles) -> None:
+        self.files = files
         self._loaded: _Network | None = None
         self._failure, self._retry = "", 0.0
         self._lock = threading.Lock()
 
     @property
     def stamp(self) -> str:
-        return self._network().stamp
+        return self._loaded.stamp if self._loaded else self.files.stamp()
 
     @property
     def languages(self) -> frozenset[str]:
-        return self._network().languages()
+        return self._loaded.languages() if self._loaded else self.files.languages()
 
     def embed(self, texts: Sequence[str]) -> "Array":
         """One at a time. That is no slower, and a quantised model's output would depend on the rest of its batch."""
@@ -66,7 +68,7 @@ class Model:
 
 class _Network:
     def __init__(self, files: ModelFiles) -> None:
-        network, tokenizer = files.require(*NETWORKS), files.require(TOKENIZER)
+        self.stamp, network, tokenizer = files.stamp(), files.require(*NETWORKS), files.require(TOKENIZER)
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
 
@@ -75,13 +77,10 @@ class _Network:
         self.languages = cache(files.languages)
         self._files = files
         try:
-            self.stamp = files.digest(network)[:16] + files.digest(tokenizer)[:16]
             self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
             settings = Tokenizer.from_file(tokenizer)
             settings.padding, settings.truncation = None, Truncation(TOKENS)
             self._tokenizer = settings.compile()
-        except ModelError:
-            raise
         except Exception as error:  # the two libraries' errors have no other base
             raise files.damaged(error) from error
         self._inputs = [tensor.name for tensor in self._session.get_inputs()]
@@ -100,7 +99,13 @@ class _Network:
 
 def model_of(config: "SearchConfig") -> Model | None:
     """The model that `[search]` names. A process loads it once, however often the other settings change."""
-    return None if config.model.lower() == "none" else _model(config.model)
+    if config.model.lower() == "none":
+        return None
+    return _model(config.model, (Path() if os.environ.get("FIRKIN_MODEL") else config_path().parent).absolute())
+
+
+def configured_model() -> Model | None:
+    return model_of(load_table("search", invindex.SearchConfig))
 
 
 def open_index(folder: Path, config: "SearchConfig") -> "Index":
@@ -108,4 +113,6 @@ def open_index(folder: Path, config: "SearchConfig") -> "Index":
     return invindex.Index(folder, config, model_of(config))
 
 
-_model = lru_cache(1)(Model)
+@lru_cache(1)
+def _model(name: str, base: Path) -> Model:
+    return Model(ModelFiles(name, base))

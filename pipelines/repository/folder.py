@@ -13,13 +13,15 @@ from pipelines.repository.commands import Command
 from pipelines.repository.repository import Repository
 from pipelines.repository.spool import Spool
 
-SUPERVISED, WANTED, EMBEDDING = "lock.supervised", "lock.wanted", "lock.embedding"
+SUPERVISED, WANTED = "lock.supervised", "lock.wanted"
+EMBEDDER, EMBEDDING = "lock.embedder", "lock.embedding"  # a server's background process, and `firkin embed`
 
 
 class DataFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
         self.index = self.path / "index"
+        self.vectors = self.index / "vectors"
         self.frontier = self.path / "frontier"
         self.repository = Repository(self.path / "repository")
         self.commands = Spool[Command](self.path / "notes", Command)
@@ -31,7 +33,8 @@ class DataFolder:
 
     def disk_use(self) -> dict[str, int]:
         """Bytes in each store."""
-        files = {name: self.path / name / "current/data.mdb" for name in ("repository", "index", "frontier")}
+        stores = self.repository.store.folder, self.index, self.frontier, self.vectors
+        files = {store.name: store / "current/data.mdb" for store in stores}
         return {name: file.stat().st_size if file.exists() else 0 for name, file in files.items()}
 
     def lock(self, name: str = "lock") -> IO[bytes]:

@@ -19,7 +19,7 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def client(data):
-    with running(create_app(data, ServeConfig(admin_token=ADMIN, workers=0), SearchConfig())) as client:
+    with running(create_app(data, ServeConfig(admin_token=ADMIN, workers=0), SearchConfig(model="none"))) as client:
         yield client
 
 

@@ -10,6 +10,7 @@ from crawler.frontier.lmdb import queues
 from crawler.frontier.protocol import Frontier
 from crawler.outcomes import FAILED
 from crawler.run.backend import open_backend
+from invindex import VectorProgress
 from invindex.storage.store import Store
 from invindex.storage.table import unpack
 from pipelines.items.urls import site_of
@@ -48,6 +49,7 @@ class Status(Progress):
     sites: list[SiteStatus]  # largest first
     growth: list[tuple[float, int]]  # times, and the pages at each
     removed: list[str]  # what `firkin remove` keeps out
+    vectors: VectorProgress | None = None  # None with no model
 
 
 def progress(data: Path) -> Progress:

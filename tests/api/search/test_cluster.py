@@ -10,9 +10,11 @@ import pytest
 from api import ServeConfig, create_shard_app, serve_shard
 from api.app import create_cluster_app
 from api.search import cluster
-from invindex import InputError
+from invindex import Document, InputError, SearchConfig
+from pipelines.embedding.model import open_index
 from tests.api.servers import ADMIN, bearer, fill, library, running
 from tests.project import until
+from tests.tiny_model import write_model
 
 TOKEN = "cluster-secret"
 
@@ -131,3 +133,17 @@ def test_a_shard_needs_a_token_and_a_number_in_range(tmp_path):
         serve_shard(tmp_path, ServeConfig(port=0), number=0, of=1)
     with pytest.raises(InputError, match="counts from 0"):
         create_shard_app(tmp_path, 3, 3, TOKEN)
+
+
+def test_progress_is_summed_over_the_shards_that_have_the_servers_model(tmp_path, monkeypatch):
+    ours, other = write_model(tmp_path / "ours"), write_model(tmp_path / "other", seed=1)
+    with ExitStack() as stack:
+        urls = []
+        for n, name in enumerate([ours, other, ours]):
+            monkeypatch.setenv("FIRKIN_MODEL", name)
+            data = fill(tmp_path / str(n), [Document(url=f"http://a.test/{n}", text="car")])
+            open_index(data / "index", SearchConfig(model=name)).embed()
+            urls.append(stack.enter_context(running(shard_app(data, n))).base)
+        progress = stack.enter_context(running(front(urls))).get("/api/stats").json()["vectors"]
+    assert (progress["pages"], progress["complete"]) == (3, 2)
+    assert progress["problem"] == "on shard 1, the model is not the search server's"

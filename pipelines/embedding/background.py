@@ -1,0 +1,95 @@
+"""Making vectors beside a server, in a process of the lowest priority that ends when the server does."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import invindex
+from invindex import BusyError, DamageError, FirkinError
+from pipelines.embedding.files import ModelFiles
+from pipelines.embedding.model import Model, configured_model
+from pipelines.embedding.upkeep import embedding
+from pipelines.repository.folder import EMBEDDER, EMBEDDING, DataFolder
+from pipelines.support.child import Child, Parent
+from pipelines.support.terminal import say
+
+POLL = 0.5  # seconds between looks at the settings, and at the index
+RETRY = 60.0  # seconds after a failure
+NICENESS = 19
+
+
+@contextmanager
+def embedding_beside(data: Path | None) -> Iterator[None]:
+    """It follows edits to `model`. With no data folder, as in front of shards, it only fetches the model."""
+    ending = threading.Event()
+
+    def current(otherwise: Model | None) -> Model | None:
+        with suppress(FirkinError):  # searches report a faulty edit
+            return configured_model()
+        return otherwise
+
+    def supervise() -> None:
+        model, child, restart = None, None, 0.0
+        while not ending.is_set():
+            if (wanted := current(model)) is not model:
+                if child:
+                    child.stop()
+                model, child, restart = wanted, None, 0.0
+            if child and child.poll():
+                say(f"the embedding process ended with status {child.stop()}; it starts again in {RETRY:g} s")
+                child, restart = None, time.monotonic() + RETRY
+            if model and not child and time.monotonic() >= restart:
+                # In the server's session, since Linux may share the CPU out by session before it looks at priority.
+                child = Child(_work, model.files, data, foreground=True)
+                with suppress(OSError):
+                    os.setpriority(os.PRIO_PROCESS, child.pid, NICENESS)
+            ending.wait(POLL)
+        if child:
+            child.stop()
+
+    (supervisor := threading.Thread(target=supervise, name="embedding", daemon=True)).start()
+    try:
+        yield
+    finally:
+        ending.set()
+        supervisor.join()
+
+
+def _work(_: Parent, files: ModelFiles, data: Path | None) -> None:
+    model, said = Model(files), set()
+
+    def say_once(message: str) -> None:
+        if message not in said:
+            said.add(message)
+            say(message)
+
+    while True:
+        try:
+            model.fetch(say_once)
+            if data:
+                _follow(DataFolder(data), model)
+            return
+        except BusyError:  # another server of this folder is at it
+            time.sleep(10 * POLL)
+        except FirkinError as error:
+            say_once(f"{error}; no vectors are made meanwhile")
+            time.sleep(RETRY)
+
+
+def _follow(folder: DataFolder, model: Model) -> None:
+    with folder.lock(EMBEDDER), invindex.Index(folder.index, embedder=model) as index:
+        done, suspect = None, True
+        while True:
+            try:
+                state = index.store.version(), suspect or index.vectors.store.version()
+                if state != done and not folder.locked(EMBEDDING):
+                    finished = not any(folder.locked(EMBEDDING) for _ in embedding(index, check=suspect))
+                    done, suspect = state if finished else None, False
+            except DamageError:
+                if suspect:  # so it is not the vectors
+                    raise
+                suspect = True
+            time.sleep(POLL)
