@@ -1,13 +1,13 @@
 """Cut a stored document into the passages that get a vector each.
 
-The first stands for the page as a whole. The others cover its text, each under its section's heading. They end where
-sections and paragraphs do, so that an edit changes only the passages near it.
+The first stands for the page as a whole. The others cover the rest of its text, each under its section's heading.
+They end where sections and paragraphs do, so that an edit changes only the passages near it.
 """
 
 import heapq
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
@@ -20,9 +20,10 @@ from invindex.kernels.kernel import Array
 # Sizes are in bytes, which foretell a model's tokens in any script better than words do.
 SIZE = 300  # of a passage's own text: some 50 words
 SHORT = 80  # less text than this joins its neighbour
-NAME = 80  # of a title, heading or anchor text
+NAME = 80  # of a heading, an anchor text, or the title in any other passage
 MOST = 128  # passages of a page
-ANCHORS = 3  # anchor texts in the first passage
+FIRST = 450  # of the first passage, beside its title: anchor texts, and then as much of the page's opening as fits
+ANCHORS = 200  # the most of that for anchor texts, and for the title
 TITLE, DESCRIPTION, TEXT = range(1, HEAD)  # their runs
 BREAKS = (b"\n", b". ", "。".encode(), b" ")  # where to cut, best first
 
@@ -44,12 +45,12 @@ def cut(barrel: Barrel, number: int, anchors: Sequence[str]) -> list[Passage]:
     data, runs = barrel.read(number), barrel.table("runs", number)
     starts = [*runs["byte"].tolist(), len(data)]
     texts = [data[start:end] for start, end in pairwise(starts)]
-    title = _words(texts[TITLE], NAME)
-    opening = b"\n".join(text[:SIZE] for text in texts[TEXT : TEXT + 3 * SIZE : 3])
-    first = Passage(_sentences(title, *anchors, _words(texts[DESCRIPTION], SIZE), _words(opening.strip(), SIZE)))
-    others = list(_cover(texts, starts, title))
-    if len(others) == 1 and others[0].text == first.text:
-        return [first]
+    linked = ", ".join(anchors)
+    room = FIRST - len(linked.encode())
+    opening = b" ".join(text[:FIRST] for text in [texts[DESCRIPTION], *texts[TEXT : TEXT + 3 * FIRST : 3]] if text)
+    first = Passage(_sentences(_words(texts[TITLE], ANCHORS), _words(opening, room), linked))
+    said = starts[TEXT] + min(room - len(texts[DESCRIPTION]), len(texts[TEXT]))  # the first passage has this much
+    others = [p for p in _cover(texts, starts, _words(texts[TITLE], NAME)) if p.run > TEXT or p.end > said]
     if len(others) >= MOST:  # the starts of sections, then a sample that an edit elsewhere does not disturb
         others = heapq.nsmallest(
             MOST - 1, others, key=lambda passage: (passage.start > starts[passage.run], passage.hash)
@@ -72,8 +73,10 @@ def cut(barrel: Barrel, number: int, anchors: Sequence[str]) -> list[Passage]:
 
 def chosen_anchors(anchors: Sequence[tuple[str, int]], title: str) -> list[str]:
     """The commonest that add to the title. They are sorted, so that new counts alone seldom change the passage."""
-    texts = dict.fromkeys(_words(text.lower().encode(), NAME) for text, _ in anchors[: 4 * ANCHORS])
-    return sorted([text for text in texts if text not in title.lower() and any(map(str.isalpha, text))][:ANCHORS])
+    texts = dict.fromkeys(_words(text.lower().encode(), NAME) for text, _ in anchors)
+    useful = [text for text in texts if text not in title.lower() and any(map(str.isalpha, text))]
+    ends = accumulate(len(text.encode()) + 2 for text in useful)
+    return sorted(text for text, end in zip(useful, ends, strict=True) if end <= ANCHORS)
 
 
 def _cover(texts: list[bytes], starts: list[int], title: str) -> Iterator[Passage]:

@@ -64,7 +64,7 @@ def test_new_anchor_text_costs_one_vector_and_new_counts_none(index):
     for counts in (5, 2), (6, 9):
         link(index, Inlinks(page("a").key, 1.0, [*zip(["start", "begin"], counts, strict=True)]))
         assert index.embed().complete == 1
-    assert [text[:15] for text in index.embedder.read] == ["a. begin. start"]
+    assert [text.rpartition(". ")[2] for text in index.embedder.read] == ["begin, start"]
 
 
 def test_vectors_outlive_merges_and_a_rebuild(index):

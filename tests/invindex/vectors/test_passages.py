@@ -2,7 +2,7 @@ import pytest
 
 from invindex import TERM, Document, Section
 from invindex.rescoring.snippets import SnippetSource
-from invindex.vectors.passages import MOST, SHORT, SIZE, chosen_anchors, cut
+from invindex.vectors.passages import FIRST, MOST, SHORT, SIZE, chosen_anchors, cut
 
 
 @pytest.fixture
@@ -22,14 +22,14 @@ def prose(name, words):
 
 
 def test_the_first_passage_stands_for_the_page(passages):
-    sections = [Section("Install", "Run the installer.")]
+    sections = [Section("Install", "Run the installer")]
     found = passages(["the tool"], title="Firkin", description="A search engine", text="Hello.", sections=sections)
-    assert found[0][0] == "Firkin. the tool. A search engine. Hello. Run the installer."
+    assert found[0][0] == "Firkin. A search engine Hello. Run the installer. the tool"
 
 
 def test_passages_cover_the_text_and_can_be_linked_and_quoted(passages):
     sections = [Section(f"Part {name}", prose(name, size), name) for name, size in {"b": 400, "c": 30, "d": 95}.items()]
-    found = passages(title="Guide", text=prose("a", 70), sections=sections)[1:]
+    found = passages(title="Guide", description=prose("z", 99), text=prose("a", 70), sections=sections)[1:]
     bodies = [text.removeprefix("Guide. ").removeprefix(f"{link.title}. " if link else "") for text, link, _ in found]
     assert " ".join(bodies) == " ".join([prose("a", 70), *(section.text for section in sections)])
     for body, (_, link, quoted) in zip(bodies, found, strict=True):
@@ -46,12 +46,17 @@ def test_short_sections_run_together_and_lead_to_the_longest(passages):
 
 def test_text_without_spaces_is_cut_between_characters(passages):
     text = "a" + "".join(map(chr, range(0x4E00, 0x5000)))
-    assert "".join(text for text, _, _ in passages(text=text)[1:]) == text
+    assert "".join(text for text, _, _ in passages(text=text, description="x" * FIRST)[1:]) == text
 
 
 @pytest.mark.parametrize("text", ["", "A short note."])
 def test_a_short_page_has_one_passage(passages, text):
     assert len(passages(title="Note", text=text)) == 1
+
+
+def test_what_the_first_passage_holds_is_not_embedded_again(passages):
+    first, second, *_ = (text.split() for text, _, _ in passages(text=prose("w", 300)))
+    assert second[0] in first[1:] and second[-1] not in first
 
 
 def test_a_huge_page_keeps_the_start_of_every_section(passages):
@@ -62,5 +67,5 @@ def test_a_huge_page_keeps_the_start_of_every_section(passages):
 
 def test_anchor_texts_are_the_commonest_that_add_to_the_title():
     anchors = [("Install", 9), ("[1]", 8), ("setup", 7), ("Setup", 6), ("get it", 5), ("download", 4), ("rare", 1)]
-    assert chosen_anchors(anchors, "How to install") == ["download", "get it", "setup"]
-    assert chosen_anchors([("get it", 9), ("download", 8), ("setup", 1)], "") == ["download", "get it", "setup"]
+    assert chosen_anchors(anchors, "How to install") == ["download", "get it", "rare", "setup"]
+    assert chosen_anchors([(letter * 60, 9) for letter in "dbca"], "") == [letter * 60 for letter in "bcd"]
