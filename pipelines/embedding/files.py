@@ -47,7 +47,7 @@ class ModelFiles:
 
     def stamp(self) -> str:
         """From what the files hold, so that a model is the same one under any name and on any machine."""
-        return "".join(self._digest(path)[:12] for path in (self.require(*NETWORKS), self.require(TOKENIZER)))
+        return "".join(self._digest(path)[:16] for path in (self.require(*NETWORKS), self.require(TOKENIZER)))
 
     def damaged(self, cause: object) -> ModelError:
         remedy = ": run `firkin embed` to fetch it again" if self.on_hub else ""
