@@ -21,7 +21,7 @@ import tantivy
 from selectolax.lexbor import LexborHTMLParser
 
 from invindex import Document, Index, warm_up
-from invindex.analysis.analyzer import STOP_WORDS
+from invindex.analysis.languages import ENGLISH
 
 SLICES = 10
 
@@ -44,7 +44,7 @@ def corpus(pages: list[str], times: int) -> Iterator[tuple[str, str]]:
 
 def make_queries(files: list[Path], pages: list[str]) -> dict[str, list[list[str]]]:
     typed = [json.loads(line)["query"].lower() for file in files for line in file.read_text().splitlines()]
-    words = [found for q in typed if (found := [word for word in re.findall("[a-z]+", q) if word not in STOP_WORDS])]
+    words = [found for q in typed if (found := [word for word in re.findall("[a-z]+", q) if not ENGLISH.is_stop(word)])]
     pick = random.Random(2)
     runs = [re.findall(r"(?<= )[a-z]+ [a-z]+(?: [a-z]+)?(?= )", page) for page in pick.choices(pages, k=1500)]
     phrases = [pick.choice(found).split() for found in runs if found]

@@ -10,7 +10,7 @@ from functools import lru_cache
 from math import hypot, log
 
 from invindex import InputError
-from invindex.analysis.analyzer import STOP_WORDS, fold
+from invindex.analysis.folding import fold
 from invindex.analysis.languages import ENGLISH
 from pipelines.items.page import Page
 
@@ -22,7 +22,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{1,40}}")
 def stems(text: str) -> Counter[str]:
     counts: Counter[str] = Counter()
     for word, count in Counter(_WORD.findall(fold(text))).items():
-        counts[ENGLISH.stem(word)] += count
+        counts[ENGLISH.root(word)] += count
     return counts
 
 
@@ -31,7 +31,7 @@ class Topic:
 
     def __init__(self, query: str) -> None:
         roots = stems(query).keys()
-        self.stems = sorted(roots - set(map(ENGLISH.stem, STOP_WORDS)) or roots)
+        self.stems = sorted(roots - set(map(ENGLISH.root, ENGLISH.stop_words)) or roots)
         if not self.stems:
             raise InputError(f"the topic {query!r} has no words")
         self._pages = 0

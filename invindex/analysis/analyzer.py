@@ -1,40 +1,21 @@
-"""From a token as it was spelled to the term that is indexed: fold, stem, hash.
+"""From a token as it was spelled to the term that is indexed: lower, stem, fold, hash.
 
-Spellings that differ in case, accents, ligatures or invisible characters fold to one word, and words with one stem
-are one term. A hit keeps what that loses, as its `form` and `case`.
+Words with one stem are one term. A hit keeps what that loses, as its `form` and `case`.
 """
 
 import re
-import unicodedata
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from xxhash import xxh3_64_intdigest
 
-STOP_WORDS = frozenset(
-    """a about am an and any are as at be been being but by can could did do does for from had has have how i if in
-    into is it its me my no not of on or our s should so such t than that the their them then there these they this
-    those to us vs was we were what when where which who why will with would you your""".split()  # noqa: SIM905
-)
+from invindex.analysis import stemmer
+from invindex.analysis.folding import close_up, fold, is_word, lower, unify
 
-LOWER_CASE, CAPITALISED, UPPER_CASE, INNER = range(4)  # INNER: a part of a longer word
-
-# Accents, Hebrew and Arabic vowel points, and what cannot be seen. Other scripts' marks are part of the spelling.
-_IGNORED = re.compile(
-    "[\xad\u0300-\u036f\u0591-\u05c7\u061c\u0640\u064b-\u065f\u1ab0-\u1aff\u1dc0-\u1dff\u200b-\u200f\u202a-\u202e"
-    "\u2060-\u206f\u20d0-\u20ff\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
-)
-_PLAIN = {"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ð": "d", "ł": "l", "ı": "i", "ħ": "h", "þ": "th"}
-_UNDECOMPOSED = re.compile(f"[{''.join(_PLAIN)}]")
+LONGEST_STEMMED = 60
+_DIGIT = re.compile(r"\d")
 _ENDINGS = {"s": 1, "e": 2, "d": 3, "g": 4, "y": 5, "n": 6, "r": 7}
-_SURROGATES = re.compile("[\ud800-\udfff]")
-
-
-def fold(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    text = _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", _UNDECOMPOSED.sub(lambda letter: _PLAIN[letter[0]], text))
 
 
 def word_id(root: str) -> int:
@@ -42,28 +23,108 @@ def word_id(root: str) -> int:
     return xxh3_64_intdigest(root.encode()) - (1 << 63)
 
 
-def form(word: str, root: str) -> int:
-    """Five bits that tell a word from the others with its stem: its last letter, and how much was cut off."""
-    return 0 if word == root else (_ENDINGS.get(word[-1], 0) << 2 | (len(word) - len(root)) & 3) or 28
-
-
-def case(spelling: str) -> int:
-    return LOWER_CASE if spelling == spelling.lower() else UPPER_CASE if spelling.isupper() else CAPITALISED
-
-
+@dataclass(frozen=True, eq=False)
 class Analyzer:
-    """One way to make terms. All of a barrel's are made by one, and a query's are made again by each."""
+    """One way to make terms. All of a barrel's are made by one. languages.toml explains the fields."""
 
-    def __init__(self, name: str, version: str, stem: Callable[[str], str]) -> None:
-        self.name, self.version, self.stem = name, version, stem
-        self.term = lru_cache(maxsize=1 << 15)(self._term)
+    name: str
+    version: str
+    codes: tuple[str, ...] = ()
+    snowball: str = ""
+    porter: bool = False
+    letters: tuple[str, ...] = ()
+    prefixes: tuple[str, ...] = ()
+    shortest: int = 3
+    links: tuple[str, ...] = ()
+    stop_words: tuple[str, ...] = ()
+    asking: tuple[str, ...] = ()
 
-    def _term(self, spelling: str) -> tuple[int, int]:
-        """A word's wordID and form."""
-        root = self.stem(word := fold(spelling))
-        return word_id(root), form(word, root)
+    def word(self, spelling: str) -> str:
+        """What the lexicon keeps of a token."""
+        return lower(spelling)
+
+    def key(self, word: str) -> str:
+        """What the lexicon sorts a word by."""
+        return unify(word)
+
+    def root(self, word: str) -> str:
+        """Identifiers and numbers have no endings. Accents go last, because Snowball's stemmers read them."""
+        if not word.isalpha():
+            word = close_up(word)
+        if self.porter and (plain := unify(word)).isascii():
+            return stemmer.porter(plain)
+        if len(word) > LONGEST_STEMMED or not is_word(word) or _DIGIT.search(word):
+            return unify(word)
+        for pair in self.letters:
+            word = word.replace(pair[0], pair[1])
+        if self.prefixes:
+            word = self._prefixes.sub("", word)
+        return unify(stemmer.snowball(self.snowball, word) if self.snowball else word) or word
+
+    def form(self, word: str, root: str) -> int:
+        """Five bits that tell a word from the others with its stem."""
+        if word == root:
+            return 0
+        if not word.isascii() or not word.isalpha():  # two words that differ in one accent seldom agree in this
+            return 1 + int.from_bytes(word.encode("utf-32-be")) % 31
+        return _form(word, root)
+
+    @cached_property
+    def term(self) -> Callable[[str], tuple[int, int]]:
+        """A token's wordID and form."""
+
+        @lru_cache(maxsize=1 << 15)
+        def term(spelling: str) -> tuple[int, int]:
+            root = self.root(word := self.word(spelling))
+            return word_id(root), self.form(word, root)
+
+        return term
+
+    def identity(self, spelling: str) -> object:
+        """Equal for the spellings of one term."""
+        return self.term(spelling)[0]
+
+    def is_stop(self, word: str) -> bool:
+        return word in self.stops
+
+    def asks(self, word: str) -> bool:
+        """Whether a stop word shows the opening of a question."""
+        return word in self.asking
+
+    @cached_property
+    def stops(self) -> frozenset[str]:
+        """People leave accents out of these too. They add none: `thé` is not `the`."""
+        return frozenset(_as_typed(self.stop_words))
+
+    @cached_property
+    def _prefixes(self) -> re.Pattern[str]:
+        """All that could be prefixes go, so a word has one stem whatever stands before it."""
+        longest_first = sorted(self.prefixes, key=len, reverse=True)
+        return re.compile(
+            "^(?:{})+".format("|".join(f"{p}(?=.{{{self.shortest + 1 - len(p)}}})" for p in longest_first))
+        )
 
 
-def clean(text: str) -> str:
-    """Text that can be encoded."""
-    return text if text.isascii() else _SURROGATES.sub("\ufffd", text)
+class FirstAnalyzer(Analyzer):
+    """The one of Firkin 0.1.0, which folded first and read every language as English. Its indexes still use it."""
+
+    def word(self, spelling: str) -> str:
+        return fold(spelling)
+
+    def key(self, word: str) -> str:
+        return fold(word)
+
+    def root(self, word: str) -> str:
+        return stemmer.porter(word)
+
+    def form(self, word: str, root: str) -> int:
+        return 0 if word == root else _form(word, root)
+
+
+def _form(word: str, root: str) -> int:
+    """Its last letter, and how much was cut off."""
+    return (_ENDINGS.get(word[-1], 0) << 2 | (len(word) - len(root)) & 3) or 28
+
+
+def _as_typed(words: tuple[str, ...]) -> Iterable[str]:
+    return (typed for word in words for typed in (lower(word), fold(word), unify(word)))

@@ -5,6 +5,7 @@ matches however its words were cased or joined:
 
     os.path.isDir_v2    words os, path, isDir, v2; parts is, Dir, v, 2;
                         wholes os.path, isDir_v2, os.path.isDir_v2, path.isDir_v2
+    don't               words don, t; whole don't
 """
 
 import unicodedata
@@ -32,6 +33,8 @@ Tokens: TypeAlias = Annotated[Array, TOKEN]
 
 UNDERSCORE, HYPHEN, DOT, COLON, PLUS, HASH = b"_-.:+#"
 SIGILS = tuple(b"@$#")
+BREAKS = tuple(b" \n")
+APOSTROPHE, POSSESSIVE = b"'s"
 UNSPACED = [  # Thai and Lao, Myanmar, Khmer, kana, Han, Hangul, compatibility Han, half-width kana
     (0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3005, 0x31FF), (0x3400, 0x9FFF), (0xAC00, 0xD7FF),
     (0xF900, 0xFAFF), (0xFF66, 0xFF9D),
@@ -171,6 +174,15 @@ def _compound(data: Text, begin: int, at: int, end: int, position: int, tokens: 
 
 
 @inline
+def _apostrophe(data: Text, at: int, end: int) -> int:
+    """The size of the apostrophe at `at`, or 0. It may be straight, curly or the letter U+02BC."""
+    first, second = _byte(data, at, end), _byte(data, at + 1, end)
+    if first == 0xE2 and second == 0x80 and _byte(data, at + 2, end) == 0x99:
+        return 3
+    return 2 if first == 0xCA and second == 0xBC else int(first == APOSTROPHE)
+
+
+@inline
 def _plain_word(data: Text, at: int) -> int:
     """The length of a word of up to 7 letters from a to z that a space follows, or 0. It tests 8 bytes at once."""
     eight, each = i64(address_of(data, at)), 0x01010101010101
@@ -183,7 +195,7 @@ def _plain_word(data: Text, at: int) -> int:
 @helper
 def scan(data: Text, at: int, end: int, position: int, tokens: Tokens) -> tuple[int, int]:
     """Fill `tokens`, which must have `room(end - at)` rows. Gives their count and the next position."""
-    begin, n, spaced = at, 0, True
+    begin, n, spaced, word, word_position, resumes = at, 0, True, at, position, -1
     while at < end:
         size = _plain_word(data, at) if spaced and at + 8 <= end else 0
         if size:
@@ -192,13 +204,19 @@ def scan(data: Text, at: int, end: int, position: int, tokens: Tokens) -> tuple[
         kind, size = _char(data, at, end)
         stop = at + size
         if kind >= LOWER or data[at] == UNDERSCORE:
+            elided = at == resumes
+            word, word_position = (word, word_position) if elided else (at, position)
             stop, position, n = _compound(data, begin, at, end, position, tokens, n)
+            if elided and (stop > at + 1 or data[at] | 32 != POSSESSIVE):  # a stemmer takes that off anyway
+                n = _emit(tokens, n, word, stop, word_position, WHOLE)
+            resumes = stop + _apostrophe(data, stop, end)
         elif kind == IDEOGRAPH:
             stop = _past_marks(data, stop, end)
             n = _emit(tokens, n, at, stop, position, SINGLE)
-            following, size = _char(data, stop, end)
+            second = stop + (_byte(data, stop, end) in BREAKS)  # a line may have been broken anywhere
+            following, size = _char(data, second, end)
             if following == IDEOGRAPH:
-                n = _emit(tokens, n, at, _past_marks(data, stop + size, end), position, PAIR)
+                n = _emit(tokens, n, at, _past_marks(data, second + size, end), position, PAIR)
             position += 1
         elif kind == OPERATOR and spaced:
             while _char(data, stop, end)[0] == OPERATOR:

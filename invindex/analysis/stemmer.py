@@ -1,15 +1,34 @@
-"""nltk's Porter stemmer (Porter, 1980). It is slow to import and to run, so it gets only words that it could change."""
+"""The stemmers: nltk's of Porter (1980) for English, and Snowball's for the other languages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
-# Every rule that a word can meet first needs one of these endings.
+import Stemmer
+
+SNOWBALL_VERSION = ".".join(Stemmer.version().split(".")[:2])
+
+# nltk is slow to import and to run. Every rule that a word can meet first needs one of these endings.
 _ENDINGS = tuple("s e y ed ing al ci li ti gi er ator ion ic ism ful nt ou ll".split())  # noqa: SIM905
+
+
+def snowball(language: str, word: str) -> str:
+    """Threads may not share one of its stemmers, and a new one costs a microsecond."""
+    root: str = Stemmer.Stemmer(language, 0).stemWord(word)
+    return root
 
 
 def porter(word: str) -> str:
     """The stem of a folded word. Identifiers, numbers and other alphabets are left as they are."""
     return _stem(word) if word.isalpha() and word.endswith(_ENDINGS) and word.isascii() and len(word) < 25 else word
+
+
+def porter_is_loaded() -> bool:
+    return bool(_stemmer.cache_info().currsize)
+
+
+def possible_stems(word: str) -> Iterator[str]:
+    """Porter's stem is nearly always among these: it cuts an ending off, and may put one letter back."""
+    return (word[:size] + letter for size in range(len(word), 0, -1) for letter in ("", "e", "i"))
 
 
 @lru_cache(maxsize=1 << 18)

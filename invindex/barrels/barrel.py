@@ -14,7 +14,7 @@ from pyroaring import BitMap
 from xxhash import xxh3_64_intdigest
 from zstandard import ZstdError
 
-from invindex.analysis.languages import ANALYZERS
+from invindex.analysis.languages import recorded
 from invindex.barrels.lexicon import Lexicon
 from invindex.barrels.manifest import BarrelMeta, Parts, damaged, part_key
 from invindex.barrels.postings import BLOCK, HEAD, RUN
@@ -94,7 +94,7 @@ class Barrel:
     """One barrel as one snapshot sees it. `memo` holds what was worked out from it, and outlives the snapshot."""
 
     def __init__(self, txn: Transaction, entry: BarrelMeta, memo: dict[Hashable, Any], used: Container[str]) -> None:
-        self.entry, self.memo, self.analyzer = entry, memo, ANALYZERS[entry.analyzer[0]]
+        self.entry, self.memo, self.analyzer = entry, memo, recorded(entry.analyzer[0])
         parts = {name: Arrays(txn, stored) for name, stored in entry.parts.items()}
         self.arrays, self.anchors = parts["text"], parts.get("anchors")
         for arrays in parts.values():
@@ -144,6 +144,11 @@ class Barrel:
     @property
     def lexicon(self) -> Lexicon:
         return self.remember("lexicon", lambda: Lexicon(self.arrays["words"]))
+
+    def word_ids(self, words: Array | range) -> Array:
+        """The wordIDs of some of the lexicon's words."""
+        ids: Array = self.arrays["terms"][self.arrays["word_terms"][words]]
+        return ids
 
     @cached_property
     def text_starts(self) -> memoryview:

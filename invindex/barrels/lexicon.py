@@ -1,13 +1,17 @@
-"""A barrel's words as they were written, unstemmed and sorted, for prefixes, suggestions and typos."""
+"""A barrel's words as they were written, unstemmed and sorted, for prefixes, suggestions, typos and compounds.
 
-from bisect import bisect_left
+A line holds a word's key, which has no accents, and then the word itself if that differs.
+"""
+
+import re
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 import zstandard
 
-from invindex.barrels.words import NEWLINE, Words
-from invindex.kernels.kernel import Array
+from invindex.barrels.words import NEWLINE, SEPARATOR, Words
+from invindex.kernels.kernel import Array, Kernel, Text
 
 _LETTER_BITS = np.array([1 << (byte & 31 if byte >= ord("a") else 27 + byte % 5) for byte in range(256)], np.uint32)
 
@@ -23,38 +27,67 @@ def read_lines(words: Array) -> bytes:
 
 
 class Lexicon:
-    """Words are known by their numbers, in sorted order."""
+    """Words are known by their numbers, in the order of their keys."""
 
     def __init__(self, words: Array) -> None:
         self._lines = read_lines(words)
         self._bytes = np.frombuffer(self._lines, np.uint8)
-        self._starts = np.concatenate([[0], np.flatnonzero(self._bytes == NEWLINE) + 1]).astype(np.int32)
+        self._starts = _line_starts(self._bytes)
 
-    def __len__(self) -> int:
-        return len(self._starts) - 1
-
-    def __getitem__(self, number: int) -> bytes:
-        return self._lines[self._starts[number] : self._starts[number + 1] - 1]
-
-    def words(self, numbers: Array) -> list[str]:
+    def words(self, numbers: Array | range) -> list[str]:
         starts = self._starts[numbers].astype(np.int64)
-        return Words(self._lines, starts, self._starts[numbers + 1] - starts).strings()
+        return Words(self._lines, starts, self._starts[1:][numbers] - starts).written()
 
     def starting(self, prefix: str) -> Array:
-        first = bisect_left(self, prefix.encode())
-        return np.arange(first, bisect_left(self, prefix.encode() + b"\xff", first))
+        return np.arange(self._place(prefix.encode()), self._place(prefix.encode() + b"\xff"))
 
-    def resembling(self, word: str, edits: int) -> list[str]:
+    def spelling(self, key: str) -> range:
+        """The words that have this key."""
+        first = self._place(wanted := key.encode())
+        if not self._lines.startswith(wanted, self._starts.item(first)):
+            return range(0)
+        return range(first, self._place(wanted + b" "))  # which sorts after the separator, and before any letter
+
+    def containing(self, text: str) -> Array:
+        found = [match.start() for match in re.finditer(re.escape(text.encode()), self._lines)]
+        return np.unique(self._starts.searchsorted(found, "right") - 1)
+
+    def resembling(self, key: str, edits: int) -> Array:
         """A quick superset of the words within this many edits, judged by their lengths and their letters."""
-        spelled = np.frombuffer(word.encode() + b"\n", np.uint8)
+        spelled = np.frombuffer(key.encode() + b"\n", np.uint8)
         letters, (sizes, sets) = np.bitwise_or.reduce(_LETTER_BITS[spelled]), self._shapes
-        edits *= 1 if word.isascii() else 2
+        edits *= 1 if key.isascii() else 2
         near = np.flatnonzero((sizes >= len(spelled) - edits) & (sizes <= len(spelled) + edits))
         others = sets[near]
         apart = np.maximum(np.bitwise_count(others & ~letters), np.bitwise_count(letters & ~others))
-        return self.words(near[apart <= edits])
+        kept: Array = near[apart <= edits]
+        return kept
+
+    def _place(self, key: bytes) -> int:
+        return _bisect(self._bytes, self._starts, np.frombuffer(key, np.uint8))
 
     @cached_property
     def _shapes(self) -> tuple[Array, Array]:
-        sets = np.bitwise_or.reduceat(_LETTER_BITS[self._bytes], self._starts[:-1])
-        return np.diff(self._starts).astype(np.int16), sets
+        keys = np.frombuffer(re.sub(f"{SEPARATOR}.*".encode(), b"", self._lines), np.uint8)
+        starts = _line_starts(keys)
+        return np.diff(starts).astype(np.int16), np.bitwise_or.reduceat(_LETTER_BITS[keys], starts[:-1])
+
+
+def _line_starts(lines: Array) -> Array:
+    return np.concatenate([[0], np.flatnonzero(lines == NEWLINE) + 1]).astype(np.int32)
+
+
+@Kernel
+def _bisect(lines: Text, starts: Annotated[Array, np.int32], key: Text) -> int:
+    """The first line that does not come before `key`."""
+    low, high = 0, len(starts) - 1
+    while low < high:
+        middle, same = (low + high) >> 1, 0
+        line = lines[starts[middle] : starts[middle + 1]]
+        while same < min(len(key), len(line) - 1) and line[same] == key[same]:
+            same += 1
+        if same < len(key) and line[same] < key[same]:
+            low = middle + 1
+        else:
+            high = middle
+    return low

@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
-from invindex.analysis.analyzer import Analyzer
+from invindex.analysis import stemmer
+from invindex.analysis.analyzer import Analyzer, word_id
+from invindex.analysis.folding import close_up
 from invindex.barrels.barrel import Barrel
 from invindex.kernels.kernel import Array
 
@@ -18,13 +20,35 @@ class Vocabulary(NamedTuple):
     sources: Array  # two SOURCE rows for each
     start: int  # the number of their first document in the snapshot
     stop: int
+    documents: int  # that are live
+    length: int  # of their bodies
 
     def term(self, spelling: str) -> tuple[int, int]:
-        """A word's wordID and form."""
-        return self.analyzer.term(spelling)
+        return term(self.barrels, spelling)
 
     def ids(self, spellings: Iterable[str]) -> list[int]:
-        return [self.term(spelling)[0] for spelling in spellings]
+        return [term(self.barrels, spelling)[0] for spelling in spellings]
+
+    def spellings(self, word: str) -> list[str]:
+        """The ways in which the lexicons write a word, with whatever accents."""
+        key, found = self.analyzer.key(word), set()
+        for barrel in self.barrels:
+            if numbers := barrel.lexicon.spelling(key):
+                found.update(barrel.lexicon.words(numbers))
+        return list(found)
+
+
+def term(barrels: list[Barrel], spelling: str) -> tuple[int, int]:
+    """A word's wordID and form. Until nltk has to be imported, which takes longer than a search, a lexicon answers."""
+    analyzer = barrels[0].analyzer
+    if analyzer.porter and not stemmer.porter_is_loaded():
+        key = analyzer.key(word := analyzer.word(spelling))
+        for barrel in barrels if key.isascii() else ():
+            for known in barrel.word_ids(barrel.lexicon.spelling(key)).tolist():
+                for root in stemmer.possible_stems(close_up(key)):
+                    if word_id(root) == known:
+                        return known, analyzer.form(word, root)
+    return analyzer.term(spelling)
 
 
 def vocabularies(barrels: list[Barrel], sources: Array) -> list[Vocabulary]:
@@ -33,6 +57,8 @@ def vocabularies(barrels: list[Barrel], sources: Array) -> list[Vocabulary]:
     for analyzer, alike in groupby(barrels, lambda barrel: barrel.analyzer):
         some = list(alike)
         stop = start + sum(len(barrel.rows) for barrel in some)
-        found.append(Vocabulary(analyzer, some, sources[: 2 * len(some)], start, stop))
+        documents = sum(barrel.entry.live for barrel in some)
+        length = sum(int(barrel.rows["length"][barrel.live].sum()) for barrel in some)
+        found.append(Vocabulary(analyzer, some, sources[: 2 * len(some)], start, stop, documents, length))
         sources, start = sources[2 * len(some) :], stop
     return found

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from invindex.analysis import analyzer
+from invindex.analysis import folding
+from invindex.analysis.analyzer import Analyzer
 from invindex.barrels.postings import PADDING
 from invindex.kernels.intrinsics import address_of, i64, lowest_bit
 from invindex.kernels.kernel import Array, Bytes, IntGrid, Ints, Kernel, Text, inline
 
 NEWLINE = 10  # less than any byte of a word
+SEPARATOR = "\x1f"  # between a key and its word, where they differ; the next least
 
 
 class Words(NamedTuple):
@@ -36,6 +38,10 @@ class Words(NamedTuple):
     def strings(self) -> list[str]:
         return self.lines().decode().split("\n")[:-1]
 
+    def written(self) -> list[str]:
+        """The words without their keys."""
+        return [line.rpartition(SEPARATOR)[2] if SEPARATOR in line else line for line in self.strings()]
+
     def sorted(self) -> tuple["Words", Array]:
         """The distinct words in order, and the place of each of these among them."""
         order, places = np.tile(np.arange(len(self.starts)), (2, 1)), np.empty(len(self.starts), np.int64)
@@ -43,18 +49,24 @@ class Words(NamedTuple):
         return self.only(order[0, :count]), places
 
 
-def fold_all(spellings: bytes) -> tuple[Words, Array]:
-    """`analyzer.fold` and `analyzer.case` of each line. Those in ASCII need no Python."""
+def entry(analyzer: Analyzer, spelling: str) -> str:
+    """A token's line in a lexicon."""
+    key = analyzer.key(word := analyzer.word(spelling))
+    return word if key == word else key + SEPARATOR + word
+
+
+def entries(analyzer: Analyzer, spellings: bytes) -> tuple[Words, Array]:
+    """The `entry` and the `case` of each line. Those in ASCII need no Python."""
     given, data = Words.of(spellings), np.frombuffer(spellings, np.uint8)
 
     def having(first: int, last: int) -> Array:
         return np.logical_or.reduceat((data >= first) & (data <= last), given.starts)
 
     upper, lower, foreign = having(*b"AZ"), having(*b"az"), having(0x80, 0xFF)
-    cases = np.where(upper, np.where(lower, analyzer.CAPITALISED, analyzer.UPPER_CASE), analyzer.LOWER_CASE)
+    cases = np.where(upper, np.where(lower, folding.CAPITALISED, folding.UPPER_CASE), folding.LOWER_CASE)
     others = given.only(foreign).strings()
-    cases[foreign] = list(map(analyzer.case, others))
-    folded = Words.of(spellings.lower() + "\n".join([*map(analyzer.fold, others), ""]).encode())
+    cases[foreign] = list(map(folding.case, others))
+    folded = Words.of(spellings.lower() + "\n".join([*(entry(analyzer, other) for other in others), ""]).encode())
     return folded.only(np.where(foreign, len(foreign) + np.cumsum(foreign) - 1, np.arange(len(foreign)))), cases
 
 

@@ -8,7 +8,8 @@ from itertools import islice
 
 import numpy as np
 
-from invindex.analysis.analyzer import Analyzer, clean
+from invindex.analysis.analyzer import Analyzer
+from invindex.analysis.folding import clean
 from invindex.barrels.barrel import ANCHOR_TEXTS
 from invindex.barrels.manifest import Parts
 from invindex.barrels.postings import ANCHOR

@@ -9,7 +9,8 @@ from msgspec import msgpack
 from pyroaring import BitMap
 from xxhash import xxh32_intdigest
 
-from invindex.analysis.analyzer import Analyzer, clean, fold
+from invindex.analysis.analyzer import Analyzer
+from invindex.analysis.folding import clean, fold
 from invindex.analysis.urls import UrlParts, url_words, version
 from invindex.barrels.barrel import NO_DATE, ROW, Kind, StoredFields
 from invindex.barrels.lexicon import write_lexicon

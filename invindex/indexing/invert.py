@@ -10,11 +10,12 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from invindex.analysis.analyzer import INNER, Analyzer, form, word_id
+from invindex.analysis.analyzer import Analyzer, word_id
+from invindex.analysis.folding import INNER
 from invindex.analysis.scanner import LONGEST, PART, SINGLE, TOKEN, WORD, Tokens, room, scan
 from invindex.barrels.barrel import MILESTONE, SKETCH
 from invindex.barrels.postings import BODY, PADDING, POSTING, RUN, UNINDEXED, URL, Postings, pack, write_hit
-from invindex.barrels.words import Words, fold_all
+from invindex.barrels.words import Words, entries
 from invindex.kernels.intrinsics import address_of, i64, mix, prefetch
 from invindex.kernels.kernel import Array, ByteGrid, Bytes, Ints, Kernel, Text, helper, inline, record
 
@@ -64,7 +65,7 @@ class Batch:
     def invert(self, analyzer: Analyzer) -> Inverted:
         count, spans = len(self.starts), np.frombuffer(self._spans, SPAN)
         hits, spelled, sketches, milestones, first_milestones = self._collect(spans)
-        folded, cases = fold_all(spelled)
+        folded, cases = entries(analyzer, spelled)
         words, places = folded.sorted()
         ids, forms = _analyse(analyzer, words)
         terms, word_terms = np.unique(ids, return_inverse=True)
@@ -110,8 +111,8 @@ def _analyse(analyzer: Analyzer, words: Words) -> tuple[Array, Array]:
     ids, forms = np.empty((2, len(words.starts)), np.int64)
     for first in range(0, len(ids), 2048):
         some = slice(first, first + 2048)
-        roots = list(map(analyzer.stem, strings := words.only(some).strings()))
-        ids[some], forms[some] = list(map(word_id, roots)), list(map(form, strings, roots))
+        roots = list(map(analyzer.root, strings := words.only(some).written()))
+        ids[some], forms[some] = list(map(word_id, roots)), list(map(analyzer.form, strings, roots))
     return ids, forms
 
 

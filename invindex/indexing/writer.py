@@ -13,7 +13,7 @@ import numpy as np
 from pyroaring import BitMap
 
 from invindex.analysis.analyzer import Analyzer
-from invindex.analysis.languages import ENGLISH, analyzer_named
+from invindex.analysis.languages import FIRST, analyzer_for, analyzer_named
 from invindex.barrels.barrel import KEYS, Barrel
 from invindex.barrels.manifest import BarrelMeta, Manifest, Parts
 from invindex.barrels.text import COMPACT_LEVEL, LEVEL
@@ -54,11 +54,15 @@ class Writer:
         self._lock = lock(store.folder)
         try:
             with store.read() as txn:
-                self._stored = Manifest.read(txn).checkpoint
+                manifest = Manifest.read(txn)
         except BaseException:
             self._lock.close()
             raise
-        self.checkpoint = self._stored  # the caller's own mark of progress, stored with each commit
+        # An index that was begun without languages stays without them, so that its pages do not change one by one.
+        self.knows_languages = all(entry.analyzer[0] != FIRST.name for entry in manifest.barrels)
+        self.checkpoint = self._stored = (
+            manifest.checkpoint
+        )  # the caller's own mark of progress, stored with each commit
 
     def __enter__(self) -> Self:
         return self
@@ -71,7 +75,8 @@ class Writer:
     def add(self, document: Document) -> None:
         """It replaces any document with the same key."""
         self._require_open()
-        analyzer, prepared = analyzer_named(document.analyzer) if document.analyzer else ENGLISH, prepare(document)
+        usual = analyzer_for(document.lang) if self.knows_languages else FIRST
+        analyzer, prepared = analyzer_named(document.analyzer) if document.analyzer else usual, prepare(document)
         self._waiting[document.key] = analyzer, prepared
         self._size += prepared.size
         if self._size >= self._budget:

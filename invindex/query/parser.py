@@ -4,19 +4,19 @@ import re
 from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from invindex.analysis import analyzer
-from invindex.analysis.analyzer import clean
-from invindex.analysis.languages import ENGLISH
+from invindex.analysis.folding import LOWER_CASE, case, clean, fold, lower
 from invindex.analysis.scanner import PAIR, PART, SIGNED, SINGLE, SYMBOL, WHOLE, WORD, tokenize
 from invindex.analysis.urls import UrlParts, url_words
 from invindex.barrels.postings import BODY, TITLE, URL
 from invindex.errors import QueryError
 from invindex.request import LONGEST_QUERY
 
+PAIRS_OF_A_WORD = 2
 FIELDS = {"title": TITLE, "url": URL}
 FILTERS = ("site", "filetype", "lang", "after", "before")
 
@@ -25,13 +25,13 @@ _QUOTES = '"“”„«»'
 _ITEM = re.compile(rf"([+-]?)(?:([^\W\d][\w-]*):(?=[^\s:]))?(?:[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]|(\S+))")
 _NEGATABLE = re.compile(r"[^\W\d]\w\w|[^\W\d]\w*[-.:+#/]+\w|[^\W\d]\+\+|[^\W\x00-\u02ff]")  # else a flag or a number
 _PATH = re.compile(r"[.:]")
+_BRIDGE = re.compile(r"[\s'’ʼ]")  # in a token that pages have only so that they are found by a word written closed up
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
 
 class Token(NamedTuple):
     spelling: str
-    word: str
-    id: int
+    word: str  # in lower case
     case: int
     position: int
     role: int
@@ -46,6 +46,7 @@ class Pattern(Struct, gc=False):
     field: int = BODY  # BODY means anywhere
     prefix: bool = False  # its last word is only begun
     weight: float = 1.0
+    variants: int = 0  # if it is another spelling or a compound of what was typed: how many its clause has
 
 
 class Clause(Struct):
@@ -76,7 +77,7 @@ def parse(text: str, syntax: bool = True, fields: Collection[str] = ()) -> Query
     if len(text) > LONGEST_QUERY:
         raise QueryError(f"a query may have at most {LONGEST_QUERY} characters, and this has {len(text)}")
     if not syntax:
-        return Query([Clause(chunk, [found]) for chunk in text.split() if (found := pattern(chunk)).words])
+        return Query(_by_pairs([Clause(chunk, [found]) for chunk in text.split() if (found := pattern(chunk)).words]))
     clauses: list[Clause] = []
     filters: dict[tuple[str, bool], tuple[str, ...]] = {}
     excluded, joining, filtered = [], False, False
@@ -109,7 +110,26 @@ def parse(text: str, syntax: bool = True, fields: Collection[str] = ()) -> Query
             clauses.append(clause)
         joining = False
     rules = tuple(Filter(name, values, negated) for (name, negated), values in filters.items())
-    return Query(clauses, rules, tuple(excluded), not all(rule.negated for rule in rules))
+    return Query(_by_pairs(clauses), rules, tuple(excluded), not all(rule.negated for rule in rules))
+
+
+def _by_pairs(clauses: list[Clause]) -> list[Clause]:
+    """Text without spaces may be a whole question, so its pairs are so many words. A short run is one word."""
+    found = []
+    for clause in clauses:
+        (first, *others), pairs = clause.patterns, 0 if clause.text.isascii() else _pairs(clause.patterns[0])
+        if pairs <= PAIRS_OF_A_WORD or others or clause.sign or first.phrase or first.prefix:
+            found.append(clause)
+            continue
+        for unspaced, run in groupby(first.words, lambda token: token.role in (PAIR, SINGLE)):
+            for words in [(token,) for token in run] if unspaced else [tuple(run)]:
+                extras = tuple(t for t in first.extras if words[0].position <= t.position <= words[-1].position)
+                found.append(Clause(" ".join(token.spelling for token in words), [Pattern(words, extras)]))
+    return found
+
+
+def _pairs(found: Pattern) -> int:
+    return sum(token.role == PAIR for token in found.words)
 
 
 def _clause(typed: str, sign: str, name: str, quoted: str | None, bare: str | None) -> Clause:
@@ -129,7 +149,7 @@ def _clause(typed: str, sign: str, name: str, quoted: str | None, bare: str | No
 
 def _filter_value(name: str, value: str) -> str | None:
     if name not in ("after", "before"):
-        value = clean(value) if name == "site" else analyzer.fold(clean(value)).strip()
+        value = clean(value) if name == "site" else fold(clean(value)).strip()
         return _FILETYPES.get(value.lstrip("."), value) if name == "filetype" else value
     if not (date := _DATE.fullmatch(value)):
         return None
@@ -144,12 +164,12 @@ def _filter_value(name: str, value: str) -> str | None:
 def pattern(text: str, exact: bool = False) -> Pattern:
     """The terms of some text. If `exact`, `C++` and `--force` are not satisfied by `C` and `force`."""
     if text.isalpha() and text.isascii() and text.islower() and len(text) < 50:
-        return Pattern((Token(text, text, ENGLISH.term(text)[0], analyzer.LOWER_CASE, 0, WORD),))
+        return Pattern((Token(text, text, LOWER_CASE, 0, WORD),))
     data, tokens = text.encode(errors="replace"), []
     for start, end, position, role in tokenize(data).tolist():
         spelling = data[start:end].decode()
-        word, case = analyzer.fold(spelling), analyzer.case(spelling)
-        tokens.append(Token(spelling, word, ENGLISH.term(spelling)[0], case, position, role))
+        if not _BRIDGE.search(spelling):
+            tokens.append(Token(spelling, lower(spelling), case(spelling), position, role))
     paired = {token.position + n for token in tokens if token.role == PAIR for n in (0, 1)}
     tokens = [token for token in tokens if token.role != SINGLE or token.position not in paired]
     words = [

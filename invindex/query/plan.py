@@ -8,11 +8,13 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from invindex.analysis.analyzer import STOP_WORDS, UPPER_CASE
+from invindex.analysis.folding import UPPER_CASE
+from invindex.analysis.languages import ENGLISH
 from invindex.analysis.scanner import PART
 from invindex.query.parser import Clause, Filter, Pattern, Query, Token, pattern
 from invindex.results import Match
@@ -22,10 +24,19 @@ WHOLE_WEIGHT = 1.0
 PART_WEIGHT = 0.2
 SYNONYM_WEIGHT = 0.7
 REPEATS = 4.0  # BM25's k3: a word that is typed again counts for more, up to five times as much
-ASKING = frozenset(("how", "what", "why", "i", "we", "you"))  # stop words that show the opening of a question
 
 _DOTTED_NUMBER = re.compile(r"\W*[vV]?(\d+(?:\.\d+)+)\W*")
 _CODE = re.compile(r"\d{3}")
+
+
+class Language(Protocol):
+    """What planning needs to know of words. An analyzer answers for its language, and a census for several."""
+
+    def identity(self, spelling: str) -> object: ...
+
+    def is_stop(self, word: str) -> bool: ...
+
+    def asks(self, word: str) -> bool: ...
 
 
 class Term(Struct, array_like=True, gc=False):
@@ -33,6 +44,11 @@ class Term(Struct, array_like=True, gc=False):
     weight: float  # 0 for a stop word, which only the second stage looks at
     case: int
     word: bool  # it takes up a position, unlike a whole identifier or a part of a word
+    variants: int = 0  # as in `Pattern`. Together, a word's variants count for no more than one in the second stage
+
+    @property
+    def marked(self) -> bool:
+        return self.weight > PART_WEIGHT or self.variants > 0
 
 
 class Plan(Struct):
@@ -48,43 +64,44 @@ class Plan(Struct):
 _NOTHING = Plan([], 0, [], (Filter("site", ()),), [], [])
 
 
-def plan(query: Query, match: Match, relaxed: bool = False) -> Plan:
-    """`relaxed` reads quoted parts and identifiers as so many separate words."""
+def plan(query: Query, match: Match, language: Language = ENGLISH) -> Plan:
     clauses = [clause for clause in query.clauses if clause.sign != "-"]
     if not clauses and not query.browses:
         return _NOTHING
-    if relaxed:
-        clauses = [loose for clause in clauses for loose in _loosen(clause)]
-    clauses = clauses[_opening(clauses) :]
-    content = [clause for clause in clauses if not _is_stop(clause)] or clauses
+    clauses = clauses[_opening(clauses, language) :]
+    content = [clause for clause in clauses if not _is_stop(clause, language)] or clauses
     terms: list[Term] = []
-    numbers: dict[int, int] = {}
+    numbers: dict[object, int] = {}
 
-    def number(token: Token, weight: float, word: bool = True) -> int:
-        n = numbers.setdefault(token.id, len(terms))
+    def number(token: Token, weight: float, word: bool = True, variants: int = 0) -> int:
+        n = numbers.setdefault(language.identity(token.word), len(terms))
         if n == len(terms):
-            terms.append(Term(token.spelling, weight, token.case, word))
-        elif weight > terms[n].weight:
-            terms[n].weight = weight
-        terms[n].word |= word
+            terms.append(Term(token.word, weight, token.case, word, variants))
+        elif not variants and terms[n].variants:  # it was typed too
+            terms[n] = Term(token.word, weight, token.case, word)
+        elif not variants:
+            terms[n].weight, terms[n].word = max(weight, terms[n].weight), word or terms[n].word
         return n
 
     wanted = []
     sequence: list[int] = []
+    typed: list[int] = []
     for clause in clauses:
-        counts, alternatives = content is clauses or not _is_stop(clause), []
+        counts, alternatives, met = content is clauses or not _is_stop(clause, language), [], set[int]()
         for found in clause.patterns:
             first = found.words[0]
             weight = found.weight if counts or (first.case == UPPER_CASE and len(first.word) > 1) else 0.0
-            alternatives.append([number(token, weight) for token in found.words])
+            alternatives.append([number(token, weight, True, found.variants) for token in found.words])
+            if found.weight == 1:
+                met.update(alternatives[-1])
             for token in found.extras:
                 number(token, weight * (PART_WEIGHT if token.role == PART else WHOLE_WEIGHT), False)
         sequence += alternatives[0] if alternatives else ()
         if counts:
             wanted.append((clause.text, alternatives))
+            typed += met
     scoring = len(terms)
-    typed = Counter(n for c in content for n in {numbers[t.id] for p in c.patterns if p.weight == 1 for t in p.words})
-    for n, times in typed.items():
+    for n, times in Counter(typed).items() if len(typed) > len({*typed}) else ():
         terms[n].weight *= times * (REPEATS + 1) / (REPEATS + times)
 
     # Words are alternatives to each other, unless something else is required: then they only add to the score.
@@ -101,16 +118,28 @@ def plan(query: Query, match: Match, relaxed: bool = False) -> Plan:
             ordered = found.field or (found.phrase and len(found.words) > 1)
             for token in found.words:
                 offset = token.position if ordered else ANYWHERE
-                conditions.append((group, int(negated), n, number(token, 0.0), offset, found.field))
+                conditions.append(
+                    (group, int(negated), n, number(token, 0.0, True, found.variants), offset, found.field)
+                )
     phrase = len(clauses) == 1 == len(clauses[0].patterns) and conditions[0][4] != ANYWHERE and not conditions[0][5]
     return Plan(terms, scoring, conditions, query.filters, wanted, sequence, phrase)
 
 
-def _opening(clauses: list[Clause]) -> int:
+def _opening(clauses: list[Clause], language: Language) -> int:
     """How many clauses only open a question, as "how do I" does. Not "is not", which may be what is sought."""
-    words = [clause.patterns[0].words[0] for clause in takewhile(_is_stop, clauses)]
-    asks = 1 < len(words) < len(clauses) and any(token.word in ASKING for token in words)
+    words = [clause.patterns[0].words[0] for clause in takewhile(lambda c: _is_stop(c, language), clauses)]
+    asks = 1 < len(words) < len(clauses) and any(language.asks(token.word) for token in words)
     return len([*takewhile(lambda token: token.case != UPPER_CASE or len(token.word) == 1, words)]) if asks else 0
+
+
+def spellings(query: Query) -> list[str]:
+    """Every word that a plan of it may have."""
+    return [token.word for clause in query.clauses for found in clause.patterns for token in found.words + found.extras]
+
+
+def relax(query: Query) -> Query:
+    """With its quoted parts and identifiers as so many separate words."""
+    return query._replace(clauses=[loose for clause in query.clauses for loose in _loosen(clause)])
 
 
 def can_relax(query: Query) -> bool:
@@ -128,11 +157,11 @@ def _is_quoted(clause: Clause) -> bool:
     return any(found.phrase and found.weight == 1 for found in clause.patterns)
 
 
-def _is_stop(clause: Clause) -> bool:
+def _is_stop(clause: Clause, language: Language) -> bool:
     if clause.sign or len(clause.patterns) != 1:
         return False
     found = clause.patterns[0]
-    return found.words[0].word in STOP_WORDS and len(found.words) == 1 and not (found.phrase or found.extras)
+    return len(found.words) == 1 and not (found.phrase or found.extras) and language.is_stop(found.words[0].word)
 
 
 def _loosen(clause: Clause) -> list[Clause]:
@@ -172,28 +201,35 @@ def complete(query: Query, completions: Mapping[str, Sequence[str]]) -> None:
         clause.patterns = patterns
 
 
-def add_synonyms(query: Query, synonyms: Sequence[Sequence[str]]) -> None:
+def add_synonyms(query: Query, synonyms: Sequence[Sequence[str]], language: Language) -> None:
     """Wherever unquoted clauses spell one of a set of synonyms, each of them may be met by the others."""
     typed = [
-        [token.id for token in clause.patterns[0].words] if clause.patterns and not clause.patterns[0].phrase else [0]
+        [None] if clause.patterns[0].phrase else [language.identity(token.word) for token in clause.patterns[0].words]
         for clause in query.clauses
     ]
     starts = {ids[0] for ids in typed}
     for equals in synonyms:
         patterns = [found for text in equals if (found := pattern(text, True)).words]
         for source in patterns:
-            ids = [token.id for token in source.words]
+            ids = [language.identity(token.word) for token in source.words]
             for first in range(len(typed)) if ids[0] in starts else ():
                 last, spelled = first, list(typed[first])
                 while len(spelled) < len(ids) and last + 1 < len(typed):
                     last += 1
                     spelled += typed[last]
                 for clause in query.clauses[first : last + 1] if spelled == ids else ():
-                    others = [found for found in patterns if found is not source]
-                    clause.patterns += [replace(found, phrase=True, weight=SYNONYM_WEIGHT) for found in others]
+                    others = [replace(p, phrase=True, weight=SYNONYM_WEIGHT) for p in patterns if p is not source]
+                    clause.patterns += [other for other in others if other not in clause.patterns]
 
 
 class Counts(Struct):
     documents: int
     length: int  # of all their bodies
     frequencies: list[int]  # for each term, the documents that have it in their text, then in their anchor text
+
+
+def rarest(planned: Plan, counts: Counts) -> str:
+    """What was typed and is on the fewest pages, but on some."""
+    pages = list(map(max, counts.frequencies[::2], counts.frequencies[1::2]))
+    typed = [(sum(min(pages[n] for n in terms) for terms in patterns), text) for text, patterns in planned.wanted]
+    return min([word for word in typed if word[0]], default=(0, ""))[1]

@@ -10,7 +10,7 @@ import numpy as np
 from invindex.barrels.barrel import ANCHOR_TEXTS
 from invindex.barrels.postings import CURSOR
 from invindex.kernels.kernel import Array
-from invindex.query.plan import PART_WEIGHT, Plan
+from invindex.query.plan import Plan
 from invindex.rescoring import signals
 from invindex.retrieval.matching import Matching
 
@@ -38,7 +38,7 @@ class Evidence:
         for vocabulary in self._matching.snapshot.vocabularies:  # a word's form depends on the analyzer
             some = slice(*documents.searchsorted((vocabulary.start, vocabulary.stop)).tolist())
             terms = [
-                (w, vocabulary.term(t.spelling)[1], t.case, t.word, t.weight > PART_WEIGHT, 0, 0)
+                (w, vocabulary.term(t.spelling)[1], t.case, t.word, t.marked, 0, 0)
                 for w, t in zip(weights, self.plan.terms, strict=False)
             ]
             signals.measure(
@@ -54,7 +54,9 @@ class Evidence:
         """The worth of each term that the second stage looks at."""
         documents, counts = self._matching.counts.documents, self._matching.frequencies.tolist()
         return [
-            (term.weight or STOP_WEIGHT) * math.log((documents + 1) / (frequency + 0.5)) if frequency else 0.0
+            (term.weight or STOP_WEIGHT) / (term.variants or 1) * math.log((documents + 1) / (frequency + 0.5))
+            if frequency
+            else 0.0
             for term, frequency in zip(
                 self.plan.terms[: min(self.plan.scoring, signals.MOST_TERMS)],
                 map(max, counts[::2], counts[1::2]),

@@ -9,7 +9,7 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from invindex.analysis.analyzer import INNER
+from invindex.analysis.folding import INNER
 from invindex.barrels.postings import (
     ANCHOR as ANCHOR_TEXT,
     BODY,

@@ -1,6 +1,7 @@
 """Quote the best passage of the best section. Only the text around it is read, however long the page."""
 
 from collections.abc import Container
+from functools import partial
 from html import escape
 from urllib.parse import quote
 
@@ -9,6 +10,7 @@ import numpy as np
 from invindex.analysis.scanner import TOKEN, Tokens, room, scan, tokenize
 from invindex.barrels.barrel import Barrel
 from invindex.barrels.postings import HEAD
+from invindex.barrels.vocabulary import term
 from invindex.kernels.kernel import Kernel, Text
 from invindex.rescoring.signals import QUOTED
 from invindex.results import SectionLink
@@ -26,7 +28,7 @@ class SnippetSource:
 
     def __init__(self, barrel: Barrel, number: int) -> None:
         self._barrel, self._number, self._runs = barrel, number, barrel.table("runs", number)
-        self._starts, self.term = self._runs["byte"], barrel.analyzer.term
+        self._starts, self.term = self._runs["byte"], partial(term, [barrel])
         self._origin, self._stop = barrel.text_starts[number : number + 2]
 
     def section(self, run: int, url: str) -> SectionLink | None:

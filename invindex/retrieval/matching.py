@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from invindex.analysis.analyzer import STOP_WORDS
 from invindex.barrels.postings import BODY, CURSOR
 from invindex.barrels.vocabulary import Vocabulary
 from invindex.kernels.kernel import Array
@@ -57,9 +56,9 @@ _UNCOUNTED = np.empty(0, np.int64)
 
 def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) -> list[tuple[int, float]] | None:
     """What `Matching.best` gives for plain words and one analyzer, which need no plan. None if a word is repeated."""
-    term, sources = snapshot.vocabularies[0].analyzer.term, snapshot.sources
-    words = [*filterfalse(STOP_WORDS.__contains__, words)] or words
-    if len(ids := dict(map(term, words))) < len(words):
+    analyzer, sources = snapshot.vocabularies[0].analyzer, snapshot.sources
+    words = [*filterfalse(analyzer.stops.__contains__, words)] or words
+    if len(ids := dict(map(analyzer.term, words))) < len(words):
         return None
     word_ids, terms, scratch, heap, top, scores = _scratch.words(len(ids), every, len(sources), k)
     word_ids[:] = [*ids]
@@ -104,6 +103,15 @@ def count_words(vocabulary: Vocabulary, words: list[str], allowed: Array) -> dic
     return {word: count for word, count in zip(words, counts.tolist(), strict=True) if count}
 
 
+def _ids(vocabulary: Vocabulary, plan: Plan) -> list[int]:
+    """A variant that one language tells from the typed word may be the same term in another. There it is left out."""
+    ids = vocabulary.ids([term.spelling for term in plan.terms])
+    if len(set(ids)) == len(ids):
+        return ids
+    typed = {id for id, term in zip(ids, plan.terms, strict=True) if not term.variants}
+    return [0 if term.variants and id in typed else id for id, term in zip(ids, plan.terms, strict=True)]
+
+
 class Matching:
     """Without `counts`, the snapshot is the whole collection."""
 
@@ -111,7 +119,7 @@ class Matching:
         self.snapshot, self.plan = snapshot, plan
         spellings = [term.spelling for term in plan.terms]
         self.counts = counts or count(snapshot, spellings)
-        found = [locate(vocabulary, vocabulary.ids(spellings))[0] for vocabulary in snapshot.vocabularies]
+        found = [locate(vocabulary, _ids(vocabulary, plan))[0] for vocabulary in snapshot.vocabularies]
         self.numbers = np.concatenate(found) if found else np.empty((0, len(spellings)), np.int64)
         self.frequencies = np.empty(2 * len(spellings), np.int64)
         self.frequencies[:] = self.counts.frequencies  # raises if they do not fit, which a kernel would not notice

@@ -50,7 +50,7 @@ class Snapshot:
         self.lengths = _joined([barrel.rows["length"] for barrel in self.barrels], np.float32)
         self.live = _joined([barrel.live for barrel in self.barrels], np.float32)
         self.dead = np.flatnonzero(self.live == 0)
-        self.length = sum(int(barrel.rows["length"][barrel.live].sum()) for barrel in self.barrels)
+        self.length = sum(vocabulary.length for vocabulary in self.vocabularies)
         ranks = _joined([b.anchors["ranks"] if b.anchors else np.zeros(len(b.rows)) for b in self.barrels], np.float64)
         self.importance = (ranks / (ranks + 1)).astype(np.float32)
         self.boosts = _joined([self._boosts(barrel) for barrel in self.barrels], np.float32)

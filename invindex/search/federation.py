@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from invindex.config import SearchConfig
 from invindex.query.parser import Filter
-from invindex.query.plan import Counts, Plan, can_relax, plan, quoted_words
+from invindex.query.plan import Counts, Plan, can_relax, quoted_words, rarest
 from invindex.request import DEEPEST_OFFSET, LONGEST_QUERY, MOST_RESULTS, SearchRequest, SuggestRequest, require_choice
 from invindex.rescoring.evidence import missing
 from invindex.results import Explanation, Result, Results
-from invindex.search import spelling
 from invindex.search.messages import Count, Describe, Present, Shard
 from invindex.search.ranking import Ranking
 from invindex.search.shard import RESCORED
 from invindex.search.shardset import ShardSet
+from invindex.search.spelling import Reading
 from invindex.search.suggest import suggest
 from invindex.vectors.embedder import Embedder
 
@@ -43,7 +43,7 @@ class Federation:
 
     @property
     def documents(self) -> int:
-        return sum(reply.documents for reply in self._shard_set().ask(Count([])).values())
+        return sum(usage.sizes[0] for reply in self._shard_set().ask(Count([])).values() for usage in reply)
 
     def sites(self) -> dict[str, int]:
         """The documents of each host, with its port if that is unusual."""
@@ -106,21 +106,19 @@ class Federation:
     def _find(self, shards: ShardSet, request: SearchRequest) -> _Found:
         require_choice("rank", request.rank, self._config.ranker_names())
         results, sites, match, syntax = Results(request.q), _site_filter(request.site), request.match, request.syntax
-        query = spelling.understand(shards, results.query, syntax, sites, self._config.synonyms)
-        counts = shards.count(planned := plan(query, match))
-        if request.correct and (mended := spelling.repair(shards, results.query, query, planned, counts)):
+        reading = Reading(shards, results.query, syntax, sites, self._config.synonyms)
+        if request.correct and (mended := reading.repair()):
             results.corrected = mended
-            query = spelling.understand(shards, mended[:LONGEST_QUERY], syntax, sites, self._config.synonyms)
-            counts = shards.count(planned := plan(query, match))
+            reading = Reading(shards, mended[:LONGEST_QUERY], syntax, sites, self._config.synonyms)
+        query, (planned, counts) = reading.query, reading.plan(match)
         ranking = Ranking(shards, planned, counts, request)
         if match == "auto":
             # Quoted parts give way if nothing has them, or if that gives up fewer words, as in a pasted error message.
-            results.dropped = _dropped(planned, ranking)
+            results.dropped = _dropped(planned, counts, ranking)
             if (not ranking.total or 0 < quoted_words(query) < len(results.dropped)) and can_relax(query):
-                loose = plan(query, match, relaxed=True)
-                loose_counts = shards.count(loose)
+                loose, loose_counts = reading.plan(match, relaxed=True)
                 loose_ranking = Ranking(shards, loose, loose_counts, request)
-                dropped = _dropped(loose, loose_ranking)
+                dropped = _dropped(loose, loose_counts, loose_ranking)
                 if not ranking.total or len(dropped) < len(results.dropped):
                     planned, counts, ranking, results.dropped = loose, loose_counts, loose_ranking, dropped
         results.total, results.total_exact, results.facets = ranking.total, ranking.exact, ranking.facets
@@ -149,12 +147,13 @@ def _used(word: str, found: Results) -> bool:
     return kept and found.total > 0 and word not in map(str.lower, found.dropped)
 
 
-def _dropped(planned: Plan, ranking: Ranking) -> list[str]:
-    """The fewest words that any of the best pages lacks."""
+def _dropped(planned: Plan, counts: Counts, ranking: Ranking) -> list[str]:
+    """The fewest words that any of the best pages lacks, among those that have the rarest word."""
     found = dict.fromkeys(ranking.candidates["terms"][:RESCORED].tolist())
     if not all(missing(planned, terms) for terms in found):
         return []
-    lacked = sorted((missing(planned, terms) for terms in found), key=len)
+    kept = rarest(planned, counts)
+    lacked = sorted((missing(planned, terms) for terms in found), key=lambda words: (kept in words, len(words)))
     return list(dict.fromkeys(lacked[0])) if lacked else []
 
 

@@ -14,9 +14,31 @@ from invindex.query.plan import Counts, Plan
 from invindex.results import Facets, Result
 
 
+class Usage(Struct, array_like=True):
+    """What the barrels of one analyzer say of some words."""
+
+    analyzer: str
+    sizes: tuple[int, int, int]  # their documents, the length of those, and how many pass the filters
+    ids: list[int]
+    frequencies: list[int]  # as in `Counts`
+    found: list[str]  # the guesses that a page which passes the filters has, in just that form
+
+
 class Count(Struct, tag="Count"):
     spellings: list[str]
-    reply: ClassVar[Any] = Counts
+    filters: tuple[Filter, ...] = ()
+    guesses: list[str] = []
+    only: str = ""  # an analyzer's name
+    reply: ClassVar[Any] = list[Usage]
+
+
+class Relate(Struct, tag="Relate"):
+    """By analyzer and for each word: those with other stems that differ in accents, and up to `limit` that hold it."""
+
+    words: list[str]
+    filters: tuple[Filter, ...]
+    limit: int
+    reply: ClassVar[Any] = dict[str, list[dict[str, int]]]
 
 
 class Description(Struct):
@@ -82,7 +104,7 @@ class Present(Struct, tag="Present"):
     reply: ClassVar[Any] = tuple[dict[int, Result], dict[int, str], dict[int, int]]  # and the terms that each has
 
 
-Request = Count | Describe | Complete | Resemble | Titles | Gather | Present
+Request = Count | Relate | Describe | Complete | Resemble | Titles | Gather | Present
 
 
 class Shard(Protocol):

@@ -7,16 +7,16 @@ from typing import Any, Self
 
 from invindex.document import Document
 from invindex.errors import InputError
-from invindex.query.plan import can_relax, plan
+from invindex.query.plan import can_relax
 from invindex.request import require_choice, require_range
 from invindex.results import Match, VectorProgress
 from invindex.retrieval.matching import Matching, best_for_words
 from invindex.retrieval.snapshot import Snapshot
-from invindex.search import spelling
 from invindex.search.federation import Federation
 from invindex.search.messages import Request
 from invindex.search.shard import LocalShard
 from invindex.search.shardset import ShardSet
+from invindex.search.spelling import Reading
 from invindex.vectors.embedder import Embedder
 from invindex.vectors.progress import measure
 from invindex.vectors.reader import Vectors
@@ -63,7 +63,7 @@ class Searcher(Federation):
         return self._shard.ask(request)
 
     def top(self, q: str, k: int = 10, match: Match = "auto") -> list[tuple[int, float]]:
-        """The first stage alone: the best documents' numbers and scores, with no repair, rescoring or grouping."""
+        """The first stage alone: the best documents' numbers and scores, with no variants, repair or rescoring."""
         require_range("k", k, 1, 1 << 31)
         require_choice("match", match, ("auto", "all", "any"))
         snapshot = self._snapshot
@@ -72,10 +72,10 @@ class Searcher(Federation):
             found = best_for_words(snapshot, q.split(), match == "all", k)
             if found is not None:
                 return found
-        query = spelling.understand(self._shard_set(), q, True, (), self._config.synonyms)
-        top, _ = Matching(snapshot, plan(query, match)).best(k)
-        if not len(top) and match == "auto" and can_relax(query):
-            top, _ = Matching(snapshot, plan(query, match, relaxed=True)).best(k)
+        reading = Reading(self._shard_set(), q, True, (), self._config.synonyms, variants=False)
+        top, _ = Matching(snapshot, *reading.plan(match)).best(k)
+        if not len(top) and match == "auto" and can_relax(reading.query):
+            top, _ = Matching(snapshot, *reading.plan(match, relaxed=True)).best(k)
         return [(number, score) for score, _, number, _ in top.tolist()]
 
     def url(self, number: int) -> str:

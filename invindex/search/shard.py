@@ -1,23 +1,21 @@
 """A snapshot's answers to the requests in messages.py."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
-from rapidfuzz.distance import OSA
-from rapidfuzz.process import extract
 
 from invindex.analysis.urls import UrlParts
 from invindex.barrels.barrel import StoredFields
 from invindex.errors import InputError
 from invindex.kernels.kernel import Array
-from invindex.query.plan import PART_WEIGHT, Counts, Plan
+from invindex.query.plan import Plan
 from invindex.rescoring.evidence import Evidence
 from invindex.rescoring.rescore import Rescoring
 from invindex.rescoring.snippets import SnippetSource
 from invindex.results import Result
-from invindex.retrieval.matching import Matching, count, count_terms, count_words
+from invindex.retrieval.matching import Matching
 from invindex.retrieval.snapshot import Snapshot
+from invindex.search import lexical
 from invindex.search.grouping import CANDIDATE
 from invindex.search.messages import (
     Complete,
@@ -27,6 +25,7 @@ from invindex.search.messages import (
     Gather,
     Gathered,
     Present,
+    Relate,
     Request,
     Resemble,
     Titles,
@@ -46,13 +45,15 @@ class LocalShard:
     def ask(self, request: Request) -> Any:
         match request:
             case Count():
-                return self._count(request)
+                return lexical.count(self._snapshot, request)
+            case Relate():
+                return lexical.relate(self._snapshot, request)
             case Describe():
                 return Description(self._snapshot.sites if request.sites else {}, self._snapshot.fields)
             case Complete():
                 return self._complete(request)
             case Resemble():
-                return self._resemble(request)
+                return lexical.resemble(self._snapshot, request)
             case Titles():
                 return self._titles(request)
             case Gather():
@@ -60,42 +61,12 @@ class LocalShard:
             case Present():
                 return self._present(request)
 
-    def _count(self, request: Count) -> Counts:
-        return count(self._snapshot, request.spellings)
-
     def _complete(self, request: Complete) -> dict[str, int]:
-        """Stems are counted first, which is quick. Only the commonest have their words told apart."""
-        snapshot = self._snapshot
-        allowed = snapshot.filtered(request.filters).factors
+        allowed = self._snapshot.filtered(request.filters).factors
         if request.context:
             allowed = np.zeros_like(allowed)
-            allowed[Matching(snapshot, request.context).best(1, COUNTED)[1]] = 1
-        used: Counter[str] = Counter()
-        for vocabulary in snapshot.vocabularies:
-            found = [(barrel, barrel.lexicon.starting(request.prefix)) for barrel in vocabulary.barrels]
-            ids = [barrel.arrays["terms"][barrel.arrays["word_terms"][words]] for barrel, words in found]
-            terms = np.unique(np.concatenate(ids))
-            counts = count_terms(snapshot, vocabulary, terms, allowed if request.filters or request.context else None)[
-                ::2
-            ]
-            order = np.argsort(-counts, kind="stable")[: min(2 * request.limit + 8, np.count_nonzero(counts))]
-            words = {
-                word
-                for (barrel, numbers), stems in zip(found, ids, strict=True)
-                for word in barrel.lexicon.words(numbers[np.isin(stems, terms[order])])
-            }
-            used.update(count_words(vocabulary, [word for word in words if request.names or word.isalnum()], allowed))
-        return used
-
-    def _resemble(self, request: Resemble) -> dict[str, int]:
-        word, edits = request.word, 1 if len(request.word) < 8 else 2
-        used: Counter[str] = Counter()
-        for vocabulary in self._snapshot.vocabularies:
-            similar = {other for barrel in vocabulary.barrels for other in barrel.lexicon.resembling(word, edits)}
-            scored = extract(word, [*filter(str.isalpha, similar)], scorer=OSA.distance, score_cutoff=edits, limit=None)
-            near = [other for other, _, _ in scored]
-            used.update(count_words(vocabulary, near, self._snapshot.filtered(request.filters).factors))
-        return used
+            allowed[Matching(self._snapshot, request.context).best(1, COUNTED)[1]] = 1
+        return lexical.complete(self._snapshot, request, allowed)
 
     def _titles(self, request: Titles) -> dict[str, float]:
         top, _ = Matching(self._snapshot, request.plan, request.counts).best(request.limit)
@@ -130,7 +101,7 @@ class LocalShard:
         if not (keys := [key for key in request.keys if key in numbers]):
             return {}, urls, {}
         foci = self._foci(request, [numbers[key] for key in keys])
-        words = [term.spelling for term in plan.terms[: plan.scoring] if term.weight > PART_WEIGHT]
+        words = [term.spelling for term in plan.terms[: plan.scoring] if term.marked]
         results = {}
         for key, (run, position, hits, _) in zip(keys, foci, strict=True):
             stored, page = fields[key], SnippetSource(*places[key])

@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
-from invindex.query.plan import Counts, Plan
-from invindex.search.messages import Count, Request, Shard
+from invindex.search.messages import Request, Shard
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +39,3 @@ class ShardSet:
         for counts in self.ask(request).values():
             total.update(counts)
         return total
-
-    def count(self, plan: Plan) -> Counts:
-        replies: list[Counts] = list(self.ask(Count([term.spelling for term in plan.terms])).values())
-        columns = zip([0] * 2 * len(plan.terms), *(reply.frequencies for reply in replies), strict=True)
-        return Counts(sum(r.documents for r in replies), sum(r.length for r in replies), list(map(sum, columns)))

@@ -1,17 +1,19 @@
-"""Help with what was typed, from the index's own words: finish prefixes and repair typos."""
+"""Read what was typed with the help of the index's own words: finish prefixes, add variants and repair typos."""
 
 import re
 from collections.abc import Sequence
 
 from rapidfuzz.distance import OSA
 
-from invindex.analysis.analyzer import STOP_WORDS
-from invindex.analysis.languages import ENGLISH
+from invindex.analysis.folding import unify
 from invindex.analysis.scanner import WORD
-from invindex.query.parser import Filter, Query, parse
-from invindex.query.plan import Counts, Plan, add_synonyms, complete, prefixes
+from invindex.query.parser import Filter, Pattern, Query, parse
+from invindex.query.plan import Counts, Plan, add_synonyms, complete, plan, prefixes, relax, spellings
+from invindex.results import Match
+from invindex.search.census import Census
 from invindex.search.messages import Complete, Describe, Resemble
 from invindex.search.shardset import ShardSet
+from invindex.search.variants import closed_up, vary
 
 COMPLETIONS = 250  # the commonest words that a prefix stands for
 MOST_PREFIXES = 8
@@ -19,48 +21,67 @@ MOST_REPAIRS = 4
 SHORTEST_REPAIRED = 4
 
 
-def understand(
-    shards: ShardSet, text: str, syntax: bool, sites: tuple[Filter, ...], synonyms: Sequence[Sequence[str]]
-) -> Query:
-    """Parse a query, and expand its prefixes and synonyms."""
-    fields = {name for reply in shards.ask(Describe()).values() for name in reply.fields} if ":" in text else ()
-    query = parse(text, syntax, fields)
-    if sites:
-        query = query._replace(filters=query.filters + sites)
-    if synonyms:
-        add_synonyms(query, synonyms)
-    if "*" in text:
-        begun = list(dict.fromkeys(prefixes(query)))
-        words = {prefix: [prefix] for prefix in begun[MOST_PREFIXES:]}
-        for prefix in begun[:MOST_PREFIXES]:
-            words[prefix] = completions(shards, Complete(prefix, query.filters, COMPLETIONS, False))
-        complete(query, words)
-    return query
+class Reading:
+    """A query, parsed and with its prefixes and synonyms expanded, and the census of its words."""
+
+    def __init__(
+        self,
+        shards: ShardSet,
+        text: str,
+        syntax: bool,
+        sites: tuple[Filter, ...],
+        synonyms: Sequence[Sequence[str]],
+        variants: bool = True,
+    ) -> None:
+        fields = {name for reply in shards.ask(Describe()).values() for name in reply.fields} if ":" in text else ()
+        query = parse(text, syntax, fields)
+        self._text, self._variants, self.query = text, variants, query._replace(filters=query.filters + sites)
+        self.census = Census(shards, self.query.filters)
+        self._joined = self.census.look_up(spellings(query), closed_up(query) if variants else ())
+        for analyzer in self.census.analyzers if synonyms else ():
+            add_synonyms(query, synonyms, analyzer)
+        if "*" in text:
+            begun = list(dict.fromkeys(prefixes(query)))
+            words = {prefix: [prefix] for prefix in begun[MOST_PREFIXES:]}
+            for prefix in begun[:MOST_PREFIXES]:
+                words[prefix] = completions(shards, Complete(prefix, self.query.filters, COMPLETIONS, False))
+            complete(query, words)
+        self._varied = self._vary(self.query)
+
+    def plan(self, match: Match, relaxed: bool = False) -> tuple[Plan, Counts]:
+        """`relaxed` reads quoted parts and identifiers as so many separate words."""
+        planned = plan(self._vary(relax(self.query)) if relaxed else self._varied, match, self.census)
+        return planned, self.census.counts(planned)
+
+    def repair(self) -> str | None:
+        """The text with each unknown word replaced by the nearest known one, or None if there is nothing to mend."""
+        unknown = {
+            token.spelling: token.word
+            for clause in self._varied.clauses
+            if not clause.sign and not any(found.weight != 1 and self._is_known(found) for found in clause.patterns)
+            for found in clause.patterns
+            for token in found.words
+            if found.weight == 1 and token.role == WORD and not found.phrase and not self.census.is_known(token.word)
+            if token.word.isalpha() and len(token.word) >= SHORTEST_REPAIRED and not self.census.is_listed(token.word)
+        }
+        mended = self._text
+        for spelling, word in list(unknown.items())[:MOST_REPAIRS]:
+            if near := self.census.shards.tally(Resemble(word, self.query.filters)):
+                best = min(near, key=lambda other: (*_distance(unify(word), unify(other)), -near[other], other))
+                mended = re.sub(rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])", best, mended)
+        return None if mended == self._text else mended
+
+    def _is_known(self, found: Pattern) -> bool:
+        return not found.variants or all(self.census.is_known(token.word) for token in found.words)
+
+    def _vary(self, query: Query) -> Query:
+        self.census.look_up(spellings(query))
+        return vary(query, self.census, self._joined) if self._variants else query
 
 
-def repair(shards: ShardSet, text: str, query: Query, planned: Plan, counts: Counts) -> str | None:
-    """The text with each unknown word replaced by the nearest known one, or None if there is nothing to mend."""
-    known = {
-        ENGLISH.term(term.spelling)[0]
-        for n, term in enumerate(planned.terms)
-        if any(counts.frequencies[2 * n : 2 * n + 2])
-    }
-    unknown = {
-        token.spelling: token.word
-        for clause in query.clauses
-        if not clause.sign and not any(found.weight != 1 for found in clause.patterns)
-        for found in clause.patterns
-        for token in found.words
-        if token.id not in known and token.role == WORD and not found.phrase
-        if token.word.isalpha() and len(token.word) >= SHORTEST_REPAIRED and token.word not in STOP_WORDS
-    }
-    mended = text
-    for spelling, word in list(unknown.items())[:MOST_REPAIRS]:
-        if near := shards.tally(Resemble(word, query.filters)):
-            # People seldom get the first letter wrong.
-            best = min(near, key=lambda other: (OSA.distance(word, other), other[0] != word[0], -near[other], other))
-            mended = re.sub(rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])", best, mended)
-    return None if mended == text else mended
+def _distance(typed: str, word: str) -> tuple[int, bool]:
+    """People seldom get the first letter wrong."""
+    return OSA.distance(typed, word), word[0] != typed[0]
 
 
 def completions(shards: ShardSet, request: Complete) -> list[str]:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
-from invindex.analysis import analyzer
+from invindex.analysis import folding
 from invindex.analysis.languages import ENGLISH
 from invindex.analysis.scanner import PART, tokenize
 from invindex.barrels.postings import ANCHOR, BLOCK_SIZE, BODY, UNINDEXED
@@ -31,7 +31,7 @@ class Inverted:
             for begin, end, position, role in tokens:
                 spelling = text[begin:end].decode()
                 term, form = ENGLISH.term(spelling)
-                case = analyzer.INNER if role == PART else analyzer.case(spelling)
+                case = folding.INNER if role == PART else folding.case(spelling)
                 self.hits[term].append(Hit(position, kind, form, case, number, weight))
             width = max((token[2] + 1 for token in tokens), default=start) - start
             self.runs.append((start, width, kind))

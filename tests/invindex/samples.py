@@ -26,7 +26,7 @@ def words(pick, count):
     return " ".join(pick.choices(WORDS, cum_weights=_ZIPF, k=count))
 
 
-def corpus(size, seed=0):
+def corpus(size, seed=0, analyzer="english"):
     """Pages of very different lengths on three sites, with word frequencies as skewed as a language's."""
     pick = random.Random(seed)
     return [
@@ -42,6 +42,7 @@ def corpus(size, seed=0):
             ]
             or (),
             lang=pick.choice(["en", "de"]),
+            analyzer=analyzer,
         )
         for n in range(size)
     ]

@@ -28,7 +28,7 @@ def spelled(text, *roles):
         ("C++11 g++ F# page#top", "C 11 g F page top", "C++ g++ F#"),
         ("4.12.1", "4 12 1", "4.12 4.12.1"),
         ("a ->> b == c + d --------", "a b c d", "->> =="),
-        ("don’t “quote” and/or", "don t quote and or", ""),
+        ("don’t “quote” and/or", "don t quote and or", "don’t"),
         ("Fahr\xadplan zero\u200bwidth pin\u0303ata", "Fahr\xadplan zero\u200bwidth pin\u0303ata", ""),
         ("Größe हिन्दी 🙂ok", "Größe हिन्दी ok", ""),
         ("図書館 Go言語", "図 書 館 Go 言 語", "図書 書館 言語"),
@@ -78,7 +78,7 @@ def test_any_text_gives_whole_characters_and_fits_its_room(text):
     ],
 )
 def test_spellings_that_are_one_word(spellings):
-    assert len({ENGLISH.term(spelling) for spelling in spellings.split(" ")}) == 1
+    assert len({ENGLISH.term(spelling)[0] for spelling in spellings.split(" ")}) == 1
 
 
 @pytest.mark.parametrize(
@@ -99,4 +99,4 @@ def test_stems_are_nltk_s():
     words = source | {
         root + ending + more for root, ending, more in product(["rat", "conform"], endings, ["", "s", "ly"])
     }
-    assert {word: ENGLISH.stem(word) for word in words} == {word: porter.PorterStemmer().stem(word) for word in words}
+    assert {word: ENGLISH.root(word) for word in words} == {word: porter.PorterStemmer().stem(word) for word in words}

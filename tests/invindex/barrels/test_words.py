@@ -4,8 +4,9 @@ import random
 
 import pytest
 
-from invindex.analysis import analyzer
-from invindex.barrels.words import Words, fold_all
+from invindex.analysis import folding
+from invindex.analysis.languages import ENGLISH
+from invindex.barrels.words import Words, entries, entry
 
 
 def lines(words):
@@ -31,6 +32,6 @@ def test_sorting(count):
 @pytest.mark.parametrize("count", [0, 3000])
 def test_folding(count):
     given = spellings(count)
-    words, cases = fold_all(lines(given))
-    assert words.strings() == list(map(analyzer.fold, given))
-    assert cases.tolist() == list(map(analyzer.case, given))
+    words, cases = entries(ENGLISH, lines(given))
+    assert words.strings() == [entry(ENGLISH, spelling) for spelling in given]
+    assert cases.tolist() == list(map(folding.case, given))

@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from invindex.analysis.analyzer import INNER
+from invindex.analysis.folding import INNER
 from invindex.analysis.languages import ENGLISH
 from invindex.barrels.postings import BODY, HEAD
 from invindex.query.parser import parse

@@ -1,0 +1,119 @@
+"""What the shards know of a query's words, language by language.
+
+A query says nothing of its language, so the searched pages decide: a word is a stop word where most of those that have
+it are in languages that say so, and it is rare or common by the languages that use it.
+"""
+
+import math
+from collections.abc import Iterable
+
+from invindex.analysis.analyzer import Analyzer
+from invindex.analysis.languages import recorded
+from invindex.query.parser import Filter
+from invindex.query.plan import Counts, Plan
+from invindex.search.messages import Count, Usage
+from invindex.search.shardset import ShardSet
+
+UNSEEN = (
+    50  # pages that a language is taken to have besides its own, so that a word is not common for being on its only one
+)
+_ABSENT = 0, 0, 0
+
+
+class _Language:
+    """The barrels of one analyzer, on all the shards."""
+
+    def __init__(self, analyzer: Analyzer) -> None:
+        self.analyzer = analyzer
+        self.documents = self.length = self.searched = 0
+        self.words: dict[str, tuple[int, int, int]] = {}  # wordID; documents with it in their text, and in anchor text
+
+    def add(self, spellings: list[str], shards: list[Usage]) -> None:
+        self.documents, self.length, self.searched = map(sum, zip(*[usage.sizes for usage in shards], strict=True))
+        counts = list(map(sum, zip(*[usage.frequencies for usage in shards], strict=True)))
+        self.words.update(zip(spellings, zip(shards[0].ids, counts[::2], counts[1::2], strict=True), strict=True))
+
+    def pages(self, spelling: str) -> int:
+        return max(self.words.get(spelling, _ABSENT)[1:])
+
+
+class Census:
+    """It answers for the words that it was told to `look_up`. With `only`, it asks about one analyzer's pages."""
+
+    def __init__(self, shards: ShardSet, filters: tuple[Filter, ...], only: str = "") -> None:
+        self.shards, self.filters, self._only = shards, filters, only
+        self._languages: dict[str, _Language] = {}
+        self._searched: list[_Language] = []
+        self._asked: set[str] | None = None
+
+    @property
+    def analyzers(self) -> list[Analyzer]:
+        """Those of the searched pages."""
+        return [language.analyzer for language in self._searched]
+
+    @property
+    def documents(self) -> int:
+        """How many are in the searched languages."""
+        return sum([language.documents for language in self._searched])
+
+    def look_up(self, spellings: Iterable[str], guesses: Iterable[str] = ()) -> set[str]:
+        """Gives the `guesses` that some searched page has in just that form. Nothing is asked twice."""
+        new = [spelling for spelling in dict.fromkeys(spellings) if spelling not in (self._asked or ())]
+        request = Count(new, self.filters, list(guesses), self._only)
+        if self._asked is not None and not new and not request.guesses:
+            return set()
+        self._asked = {*(self._asked or ()), *new}
+        usages: dict[str, list[Usage]] = {}
+        for reply in self.shards.ask(request).values():
+            for usage in reply:
+                usages.setdefault(usage.analyzer, []).append(usage)
+        for name, shards in usages.items():
+            self._languages.setdefault(name, _Language(recorded(name))).add(new, shards)
+        every = [self._languages[name] for name in sorted(self._languages)]
+        self._searched = [language for language in every if language.searched] or every
+        return {word for shards in usages.values() for usage in shards for word in usage.found}
+
+    def identity(self, spelling: str) -> object:
+        """Equal for spellings that are one term in every language."""
+        return tuple([language.words.get(spelling, _ABSENT)[0] for language in self._searched]) or spelling
+
+    def pages(self, spelling: str) -> int:
+        """How many have its stem, among all those in the searched languages."""
+        return sum([language.pages(spelling) for language in self._searched])
+
+    def is_known(self, spelling: str) -> bool:
+        return any(language.pages(spelling) for language in self._languages.values())
+
+    def is_listed(self, word: str) -> bool:
+        """Whether it is a stop word in any searched language."""
+        return any(language.analyzer.is_stop(word) for language in self._searched)
+
+    def is_stop(self, word: str) -> bool:
+        if not self.is_listed(word):
+            return False
+        votes = [
+            (1 if each.analyzer.is_stop(word) else -1) * each.pages(word) * each.searched / (each.documents or 1)
+            for each in self._searched
+        ]
+        return sum(votes) >= 0
+
+    def asks(self, word: str) -> bool:
+        return any(language.analyzer.asks(word) for language in self._searched)
+
+    def counts(self, plan: Plan) -> Counts:
+        documents = self.documents
+        frequencies = [count for term in plan.terms for count in self._frequencies(term.spelling, documents)]
+        return Counts(documents, sum([language.length for language in self._searched]), frequencies)
+
+    def _frequencies(self, spelling: str, documents: int) -> tuple[int, ...]:
+        """As if every page were in a language that uses the word. Else one language's common words would seem rare."""
+        if len(self._searched) == 1:
+            return self._searched[0].words.get(spelling, _ABSENT)[1:]
+        if not (pages := self.pages(spelling)):
+            return 0, 0
+        rarity = sum(
+            some * math.log(min(language.documents + UNSEEN, documents) / some)
+            for language in self._searched
+            if (some := language.pages(spelling))
+        )
+        return max(round(documents / math.exp(rarity / pages)), pages), 0
