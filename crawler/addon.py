@@ -20,12 +20,13 @@ from pipelines.extract.text import paragraphs
 from pipelines.items.page import Fetched, Page
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.holds import RemovalLimits
-from pipelines.repository.record import Change
 from pipelines.sinks.local import LocalSink
-from pipelines.stages import STAGES, PageItem
+from pipelines.stages import BarrelPipeline, ContentSeenPipeline, HitlistPipeline, PageItem, RepositoryPipeline
 from pipelines.support.config import load_table
 
 logger = logging.getLogger(__name__)
+
+STAGES = (ContentSeenPipeline, HitlistPipeline, RepositoryPipeline, BarrelPipeline)
 
 
 class FirkinAddon:
@@ -65,6 +66,7 @@ class IndexingPipeline:
 
     async def open_spider(self) -> None:
         await self._addon.sink.start(self._fail)
+        await self._addon.sink.start_indexer()
 
     async def close_spider(self) -> None:
         config, sink = self._addon.config, self._addon.sink
@@ -81,7 +83,7 @@ class IndexingPipeline:
 
     async def process_item(self, item: Any) -> Any:
         try:
-            page = PageItem.of(await self._change(ItemAdapter(item)))
+            page = await self._page(ItemAdapter(item))
             for stage in self._stages:
                 await stage.process(page)
             self._crawler.stats.inc_value(f"firkin/outcome/{page.outcome}")
@@ -92,15 +94,15 @@ class IndexingPipeline:
             self._fail(error)
         return item
 
-    async def _change(self, item: Mapping[str, Any]) -> Change:
+    async def _page(self, item: Mapping[str, Any]) -> PageItem:
         url, title, text, html = (_text(item.get(key)) for key in ("url", "title", "text", "html"))
         if not url or not (title or text or html):
             raise Unreadable("unsupported", "an item needs a url, and html, text or a title")
-        fields = {str(name): str(value) for name, value in (item.get("fields") or {}).items()}
+        fields = item.get("fields")
         if not html:
-            return Change.of_page(Page(url=url, title=title, blocks=paragraphs(text)), fields=fields)
+            return PageItem(Page(url=url, title=title, blocks=paragraphs(text)), fields=fields)
         fetched = Fetched(url, html.encode(), {"content-type": "text/html; charset=utf-8"})
-        return Change.of_page(await self._addon.parser.parse(fetched), fetched, fields=fields)
+        return PageItem(await self._addon.parser.parse(fetched), fetched, fields=fields)
 
     def _fail(self, error: BaseException) -> None:
         if not self._error:

@@ -148,9 +148,11 @@ class CrawlConfig(BaseModel):
 _NO_SITE = SiteConfig()
 
 
-def load_config(arguments: Mapping[str, object] | None = None) -> CrawlConfig:
+def load_config(
+    arguments: Mapping[str, object] | None = None, defaults: Mapping[str, object] | None = None
+) -> CrawlConfig:
     """Paths in firkin.toml, and the default data folder, lie beside that file."""
-    config = load_table("crawl", CrawlConfig, arguments)
+    config = load_table("crawl", CrawlConfig, arguments, defaults)
     for key in ("data", "ca_file"):
         if (path := getattr(config, key)) is not None:
             base = Path() if is_given(key, arguments) else config_path().parent

@@ -1,88 +1,168 @@
-"""The Scrapy settings that a `WebSpider` runs with, in any project."""
+"""The Scrapy settings that a `WebSpider` runs with, in any project.
 
-from collections.abc import Container
+A project's own setting is kept as it is, or read as a key of `[crawl]`, or named in a warning.
+"""
+
+import logging
+import os
+import re
+from collections.abc import Callable
 from typing import Any
 
-from scrapy.settings import BaseSettings
+from pydantic import ValidationError
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
+from scrapy.utils.misc import load_object
 
 from crawler.config import CrawlConfig
+
+logger = logging.getLogger(__name__)
 
 SAFE = {
     # Both listen on a port and run the code that they are sent.
     "TELNETCONSOLE_ENABLED": False,
     "REMOTE_CONTROL_ENABLED": False,
     "DOWNLOAD_VERIFY_CERTIFICATES": True,
-    "COOKIES_ENABLED": False,
-    "DOWNLOAD_MAXSIZE": 20 << 20,
     "DOWNLOAD_WARNSIZE": 0,
-    "DOWNLOAD_TIMEOUT": 30,
+}
+
+# Unless the project says otherwise.
+DEFAULTS = SAFE | {
+    "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for every response
+    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 64 << 20,  # a response counts until its page is committed
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
+    "DEFAULT_REQUEST_HEADERS": {"Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"},
 }
 
 # The frontier alone decides when a host is asked, and what is asked for again.
 FRONTIER_DECIDES = {
-    "SCHEDULER": "crawler.scheduler.FrontierScheduler",
-    "ROBOTSTXT_OBEY": False,  # it lets pages through before robots.txt has arrived
     "DOWNLOAD_DELAY": 0,
+    "DOWNLOAD_SLOTS": {},
     "AUTOTHROTTLE_ENABLED": False,
     "CONCURRENT_REQUESTS_PER_DOMAIN": 4096,
-    "RETRY_ENABLED": False,
-    "REDIRECT_ENABLED": False,
-    "METAREFRESH_ENABLED": False,
+    "CONCURRENT_REQUESTS_PER_IP": 0,
+    "REDIRECT_ENABLED": True,
     "JOBDIR": None,
 }
+CORE = {"SCHEDULER": "crawler.scheduler.FrontierScheduler", "DOWNLOADER": "crawler.downloader.FrontierDownloader"}
 
-LEAN = {
-    "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for every response
-    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 64 << 20,  # a response counts until its page is committed
-    "WARN_ON_GENERATOR_RETURN_VALUE": False,
-    "DOWNLOADER_STATS": False,
-    "HTTPPROXY_ENABLED": False,  # the download handler sees to proxies
+KEYS: dict[str, tuple[str, Callable[[float], object]]] = {
+    "DOWNLOAD_DELAY": ("delay", float),
+    "CONCURRENT_REQUESTS_PER_DOMAIN": ("concurrency", int),
+    "CONCURRENT_REQUESTS": ("connections", int),
+    "DOWNLOAD_TIMEOUT": ("timeout", float),
+    "DOWNLOAD_MAXSIZE": ("max_page_mb", lambda size: size / (1 << 20)),
+    "DEPTH_LIMIT": ("max_depth", lambda depth: int(depth) or None),
+    "REDIRECT_MAX_TIMES": ("max_redirects", int),
+    "RETRY_TIMES": ("tries", lambda retries: int(retries) + 1),
 }
 
-SETTINGS: dict[str, Any] = SAFE | FRONTIER_DECIDES | LEAN
+NOT_KEPT = {
+    r"ROBOTSTXT_.*": "robots.txt is always obeyed, as firkinbot",
+    r"AUTOTHROTTLE_ENABLED|DOWNLOAD_(SLOTS|DELAY_JITTER)|RANDOMIZE_DOWNLOAD_DELAY|CONCURRENT_REQUESTS_PER_IP": (
+        "the frontier paces each host by `delay`, `concurrency` and its answers"
+    ),
+    r"JOBDIR|DUPEFILTER_CLASS|DEPTH_PRIORITY|SCHEDULER_\w+_QUEUE": "the frontier is the queue, in the crawl's `order`",
+    r"RE(DIRECT_ENABLED|TRY_(HTTP_CODES|EXCEPTIONS))|METAREFRESH_.*": "the frontier follows redirects, and tries again",
+    r"URLLENGTH_LIMIT": "set `url_length` under [crawl.traps]",
+    r"DOWNLOAD(ER_CLIENT.*|_(TLS_.*|VERIFY_CERTIFICATES|BIND_ADDRESS|FAIL_ON_DATALOSS))|DNS.*|HTTPPROXY_.*": (
+        "Firkin has its own download handler; see `ca_file`, `proxy` and `networks`"
+    ),
+}
 
+HITLISTS, REPOSITORY, BARRELS = (f"pipelines.stages.{name}Pipeline" for name in ("Hitlist", "Repository", "Barrel"))
 COMPONENTS: dict[str, dict[str, Any]] = {
     "DOWNLOAD_HANDLERS": {
         **dict.fromkeys(["http", "https"], "crawler.handler.HttpHandler"),
         **dict.fromkeys(["file", "data", "s3", "ftp"]),  # or a link in a page could read a local file
     },
-    "ITEM_PIPELINES": {
-        "pipelines.stages.ContentSeenPipeline": 800,
-        "pipelines.stages.RepositoryPipeline": 810,
-        "pipelines.stages.HitlistPipeline": 820,
-        "pipelines.stages.BarrelPipeline": 830,
+    "ITEM_PIPELINES": {"pipelines.stages.ContentSeenPipeline": 800, HITLISTS: 810, REPOSITORY: 820, BARRELS: 830},
+    "EXTENSIONS": {"crawler.extensions.summary.Summary": 0},
+    "DOWNLOADER_MIDDLEWARES": {
+        "crawler.middlewares.DecompressionMiddleware": 590,
+        **dict.fromkeys(
+            f"scrapy.downloadermiddlewares.{name}"
+            for name in (
+                *("offsite.OffsiteMiddleware", "robotstxt.RobotsTxtMiddleware", "retry.RetryMiddleware"),
+                *("redirect.RedirectMiddleware", "redirect.MetaRefreshMiddleware", "httpproxy.HttpProxyMiddleware"),
+                *("downloadtimeout.DownloadTimeoutMiddleware", "useragent.UserAgentMiddleware"),
+                "httpcompression.HttpCompressionMiddleware",
+            )
+        ),
     },
-    "DOWNLOADER_MIDDLEWARES": dict.fromkeys(
-        f"scrapy.downloadermiddlewares.{name}"
-        for name in (
-            "offsite.OffsiteMiddleware",
-            "httpauth.HttpAuthMiddleware",
-            "downloadtimeout.DownloadTimeoutMiddleware",
-            "defaultheaders.DefaultHeadersMiddleware",
-            "useragent.UserAgentMiddleware",
-        )
-    ),
-    "SPIDER_MIDDLEWARES": dict.fromkeys(
-        f"scrapy.spidermiddlewares.{name}"
-        for name in (
-            "start.StartSpiderMiddleware",
-            "httperror.HttpErrorMiddleware",
-            "referer.RefererMiddleware",
-            "urllength.UrlLengthMiddleware",
-            "depth.DepthMiddleware",
-            "metacopy.MetaCopyDetectionMiddleware",
-        )
-    ),
+    "SPIDER_MIDDLEWARES": {
+        "crawler.middlewares.PageMiddleware": 10_000,
+        **dict.fromkeys(
+            f"scrapy.spidermiddlewares.{name}"
+            for name in (
+                *("start.StartSpiderMiddleware", "urllength.UrlLengthMiddleware", "depth.DepthMiddleware"),
+                "metacopy.MetaCopyDetectionMiddleware",
+            )
+        ),
+    },
 }
 
 
-def complete(settings: BaseSettings, config: CrawlConfig, spared: Container[object]) -> None:
-    """Add the components beside a project's own, and the limits of `[crawl]`. `spared` settings are the spider's."""
-    for name, components in COMPONENTS.items():
-        settings.set(name, {**components, **settings.getdict(name)}, settings.getpriority(name) or 0)
-    limits = {
-        "CONCURRENT_REQUESTS": config.connections,
-        "DOWNLOAD_TIMEOUT": config.timeout,
-        "DOWNLOAD_MAXSIZE": int(config.max_page_mb * (1 << 20)),
-    }
-    settings.setdict({name: value for name, value in limits.items() if name not in spared}, "spider")
+class ProjectSettings:
+    """What a project's settings say about a crawl. Its spider's and the command line's beat firkin.toml."""
+
+    def __init__(self, settings: BaseSettings, download_delay: float | None = None) -> None:
+        self._settings = settings
+        if download_delay is not None:  # the spider's attribute, which Scrapy would read only later
+            settings.set("DOWNLOAD_DELAY", download_delay, "spider")
+        self.below_file: dict[str, object] = {}
+        self.above_file: dict[str, object] = {}
+        for name, (key, convert) in KEYS.items():
+            if self._given(name):
+                try:
+                    CrawlConfig.model_validate({key: (value := convert(settings.getfloat(name)))})
+                except ValidationError:
+                    _warn(name, f"it is out of range for `{key}`")
+                else:
+                    (self.above_file if self._given(name, "spider") else self.below_file)[key] = value
+        if not settings.getbool("RETRY_ENABLED"):
+            self.below_file["tries"] = 1
+        self.user_agent: str = (settings["USER_AGENT"] or "") if self._given("USER_AGENT") else ""
+        self.handle_pages = bool(settings.getdict("ITEM_PIPELINES") or settings.getdict("SPIDER_MIDDLEWARES"))
+
+    def complete(self, config: CrawlConfig, cookies: bool = False, shared: bool = False) -> None:
+        """Put Firkin's parts in place, beside the project's own."""
+        settings = self._settings
+        usual = {**vars(default_settings), **SAFE, "ROBOTSTXT_OBEY": True}
+        for name in map(str, settings):
+            reason = next((reason for names, reason in NOT_KEPT.items() if re.fullmatch(names, name)), None)
+            if reason and self._given(name) and _differs(settings, name, usual.get(name)):
+                _warn(name, reason)
+        for name, path in CORE.items():
+            if self._given(name) and load_object(path) in load_object(settings[name]).__mro__:
+                continue
+            if self._given(name):
+                _warn(name, f"it must extend {path}")
+            settings.set(name, path, "cmdline")
+        for name, components in COMPONENTS.items():
+            settings.set(name, {**components, **settings.getdict(name)}, settings.getpriority(name) or 0)
+        stages = settings["ITEM_PIPELINES"]
+        if stages[HITLISTS] and stages[REPOSITORY] and stages[HITLISTS] > stages[REPOSITORY]:
+            settings.set("ITEM_PIPELINES", {**stages, HITLISTS: stages[REPOSITORY] - 1}, "cmdline")  # it decides first
+        if shared and stages[BARRELS] is None:
+            _warn("ITEM_PIPELINES", "shards index what they store, with or without BarrelPipeline")
+        limits = {
+            "CONCURRENT_REQUESTS": config.connections,
+            "DOWNLOAD_TIMEOUT": config.timeout,
+            "DOWNLOAD_MAXSIZE": int(config.max_page_mb * (1 << 20)),
+        }
+        settings.setdict(FRONTIER_DECIDES | limits, "cmdline")
+        settings.setdict(DEFAULTS | {"COOKIES_ENABLED": cookies}, "default")
+        # Or Scrapy's first cookie would have it download the Public Suffix List, while the crawl stands still.
+        os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
+
+    def _given(self, name: str, by: str = "addon") -> bool:
+        return (self._settings.getpriority(name) or 0) >= SETTINGS_PRIORITIES[by]
+
+
+def _differs(settings: BaseSettings, name: str, usual: object) -> bool:
+    """The command line gives every value as text."""
+    return settings.getbool(name) != usual if isinstance(usual, bool) else bool(settings[name] != usual)
+
+
+def _warn(name: str, reason: str) -> None:
+    logger.warning("The setting %s is not kept: %s", name, reason)

@@ -17,9 +17,12 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Headers, Response
+from scrapy.responsetypes import responsetypes
 from yarl import URL
 
 from crawler.network.network import Network
+from crawler.run.run import run_of
+from crawler.visit.in_flight import FETCH, Fetch
 from pipelines.items.urls import hostname
 
 DNS_SECONDS = 300
@@ -35,8 +38,6 @@ class Failed(IgnoreRequest):
 
 
 class HttpHandler:
-    """In a request's meta, `accept` judges the Content-Type, and `keep_bytes` cuts a body short instead of failing."""
-
     lazy = False
     resolver: Callable[[], AbstractResolver] = aiohttp.ThreadedResolver
 
@@ -46,57 +47,66 @@ class HttpHandler:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        network = crawler.spider.run.network  # type: ignore[union-attr]
+        network = run_of(crawler).setup.network
         return cls(network, crawler.settings.getfloat("DOWNLOAD_TIMEOUT"), crawler.settings.getint("DOWNLOAD_MAXSIZE"))
 
     async def download_request(self, request: Request) -> Response:
-        began, answer = time.monotonic(), None
+        began, answer, meta = time.monotonic(), None, request.meta
+        timeout, fetch = meta.get("download_timeout", self._timeout), meta.get(FETCH)
         try:
-            async with asyncio.timeout(self._timeout), await self._ask(request) as answer:
-                body = await self._read(answer, request.meta)
+            async with asyncio.timeout(timeout), await self._ask(request, fetch) as answer:
+                body = await self._read(answer, fetch, meta.get("download_maxsize") or self._max_bytes)
         except TimeoutError:
-            detail = f"{'not complete' if answer else 'no answer'} after {self._timeout:g} s"
+            detail = f"{'not complete' if answer else 'no answer'} after {timeout:g} s"
             raise Failed("too_slow" if answer else "unreachable", detail) from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise Failed("unreachable", _describe(error)) from None
         finally:
-            request.meta["download_latency"] = time.monotonic() - began
-        return Response(request.url, answer.status, Headers(answer.raw_headers), body)
+            meta["download_latency"] = time.monotonic() - began
+        headers = Headers(answer.raw_headers)
+        kind = responsetypes.from_args(headers, request.url, body=body)  # its text is decoded only if it is read
+        return kind(request.url, answer.status, headers, body)
 
     async def close(self) -> None:
         for session in self._sessions.values():
             await session.close()
 
-    async def _ask(self, request: Request) -> aiohttp.ClientResponse:
+    async def _ask(self, request: Request, fetch: Fetch | None) -> aiohttp.ClientResponse:
         url, network = request.url, self._network
         proxy, named = request.meta.get("proxy") or network.proxy(url), network.named(url)
         if proxy and not named:
             await self._judge_name(hostname(url))
         headers = {name.decode(): b", ".join(values).decode("latin-1") for name, values in request.headers.items()}
-        return await self._session(guarded=not (named or proxy)).get(
+        given = network.headers(url)
+        if "Cookie" in given and "Cookie" in headers:
+            given = {**given, "Cookie": f"{headers['Cookie']}; {given['Cookie']}"}
+        return await self._session(guarded=not (named or proxy)).request(
+            request.method,
             URL(url, encoded=True),
-            headers={"User-Agent": network.user_agent, **headers, **network.headers(url)},
+            data=request.body or None,
+            headers={"User-Agent": network.user_agent, **headers, **(fetch.validators if fetch else {}), **given},
+            skip_auto_headers=["Content-Type"] if request.body else None,
             proxy=proxy,
             allow_redirects=False,
             ssl=network.tls if url.startswith("https") or (proxy or "").startswith("https") else True,
         )
 
-    async def _read(self, answer: aiohttp.ClientResponse, meta: dict[str, Any]) -> bytes:
-        size, kind = answer.content_length, answer.headers.get("Content-Type", "")
-        if not 200 <= answer.status < 300:
+    async def _read(self, answer: aiohttp.ClientResponse, fetch: Fetch | None, most: int) -> bytes:
+        size, kind = 0 if answer.method == "HEAD" else answer.content_length, answer.headers.get("Content-Type", "")
+        if fetch and not fetch.own and not 200 <= answer.status < 300:
             if size is not None and size <= SMALL:
                 with suppress(aiohttp.ClientError, TimeoutError):
                     await asyncio.wait_for(answer.read(), 1)
             return b""
-        if "accept" in meta and not meta["accept"](kind):
+        if fetch and fetch.accept and not fetch.accept(kind):
             raise Failed("unsupported", ascii(kind[:100]).strip("'") or "by its name")
-        keep, body = meta.get("keep_bytes"), bytearray()
-        while (keep or max(size or 0, len(body)) <= self._max_bytes) and (chunk := await answer.content.readany()):
+        keep, body = fetch.keep_bytes if fetch else None, bytearray()
+        while (keep or max(size or 0, len(body)) <= most) and (chunk := await answer.content.readany()):
             body += chunk
             if keep and len(body) >= keep:
                 return bytes(body[:keep])
-        if not keep and max(size or 0, len(body)) > self._max_bytes:
-            raise Failed("too_large", f"over {self._max_bytes:,} bytes")
+        if not keep and max(size or 0, len(body)) > most:
+            raise Failed("too_large", f"over {most:,} bytes")
         return bytes(body)
 
     def _session(self, guarded: bool) -> aiohttp.ClientSession:

@@ -11,6 +11,7 @@ FOLLOWED = {
     "redirect": "leads to another URL",
     "left_scope": "redirects out of the crawl's scope",
     "robots_txt": "a robots.txt, or the lack of one",
+    "requested": "a spider's own request, which is not a page to index",
     "no_sitemap": "there is no sitemap or feed here",
 }
 # The old copy stays, marked stale.
@@ -26,6 +27,7 @@ FAILED = {
     "redirect_loop": "more than `max_redirects` redirects",
     "unparseable": "its content cannot be read",
     "parser_limit": "it exhausted the parser",
+    "ignored": "a middleware dropped the request or its response",
     "error": "a spider or a pipeline raised an exception",
 }
 # The old copy goes.

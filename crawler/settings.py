@@ -23,4 +23,5 @@ SPIDER_LOADER_WARN_ONLY = True
 ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 LOG_LEVEL = "WARNING"  # a crawl prints its own progress and summary
 DOWNLOAD_HANDLERS = dict.fromkeys(["file", "data", "s3", "ftp"])
-globals().update(SAFE)  # for a plain Scrapy spider in this folder too
+globals().update(SAFE)  # for a plain Scrapy spider in this folder too, as are these limits
+DOWNLOAD_MAXSIZE, DOWNLOAD_TIMEOUT = 20 << 20, 30

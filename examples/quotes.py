@@ -10,7 +10,7 @@ from scrapy.http import Response
 class Quotes(Spider):
     name = "quotes"
     url = ""
-    custom_settings = {"ADDONS": {"crawler.FirkinAddon": 500}}  # noqa: RUF012 (or put it in settings.py)
+    custom_settings = {"ADDONS": {"crawler.FirkinAddon": 500}}
 
     async def start(self) -> AsyncIterator[Request]:
         yield Request(self.url)

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from crawler.clashes import warn_of_clashes
 from firkin.commands import crawling, maintenance, reporting, searching
 from invindex import FirkinError
 from pipelines.support.terminal import say
@@ -57,6 +58,7 @@ def firkin(
 
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    warn_of_clashes()
     try:
         status = app(prog_name="firkin", standalone_mode=False)
         sys.stdout.flush()

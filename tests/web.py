@@ -53,6 +53,8 @@ class Hit:
     path: str
     headers: dict
     status: int
+    method: str
+    body: bytes
     time: float = field(default_factory=time.monotonic)
 
 
@@ -113,7 +115,8 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(answer, list):
             answer = answer.pop(0) if answer[1:] else answer[0]
         fresh = headers.get("if-none-match", 0) == answer.headers.get("ETag")
-        site.hits.append(Hit(self.path, headers, 304 if fresh else answer.status))
+        sent = self.rfile.read(int(headers.get("content-length", 0)))
+        site.hits.append(Hit(self.path, headers, 304 if fresh else answer.status, self.command, sent))
         time.sleep(answer.slow)
         self.close_connection = site.down or callable(answer.body)
         if site.down:
@@ -127,6 +130,9 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             for chunk in body() if callable(body) else [body]:
                 self.wfile.write(chunk)
+
+    def do_POST(self):
+        self.do_GET()
 
     def log_message(self, *_):
         pass

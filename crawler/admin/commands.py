@@ -14,6 +14,7 @@ from pipelines.items.urls import resolve
 from pipelines.repository.bans import Bans, ban_pattern
 from pipelines.repository.commands import Ban
 from pipelines.repository.folder import DataFolder
+from pipelines.repository.record import Verdict
 
 PATIENCE = 60.0  # seconds for which `remove` waits for a running crawl
 
@@ -37,7 +38,7 @@ def remove(data: Path, prefix: str) -> int:
     folder, ban = DataFolder(data), Ban(ban_pattern(prefix))
     bans = Bans([ban.pattern])
     records = folder.repository.records() if folder.repository.store.exists() else ()
-    covered = sum(bool(record.fingerprint) and bans.cover(record.url) for record in records)
+    covered = sum(record.verdict == Verdict.PAGE and bans.cover(record.url) for record in records)
     open_backend(data).send([ban], PATIENCE)
     erase_removed(folder)
     return covered

@@ -84,6 +84,7 @@ class Shard:
         failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         await self._sink.start(lambda error: None if failure.done() else failure.set_exception(error))
         try:
+            await self._sink.start_indexer()
             unsettled = True  # a crash may have come between a decision and its link pass
             while not failure.done():
                 if entries := await self._read():
@@ -116,7 +117,7 @@ class Shard:
         sink, unsettled = self._sink, False
         for _, run in groupby(messages, type):
             batch = list(run)
-            await asyncio.gather(*(sink.store(each.change) for each in batch if isinstance(each, Crawled)))
+            stored = await asyncio.gather(*(sink.store(each.change) for each in batch if isinstance(each, Crawled)))
             for message in batch:
                 if isinstance(message, Decide):
                     held = await sink.decide(message.limits, message.skip)
@@ -124,8 +125,8 @@ class Shard:
                 elif not isinstance(message, Crawled):
                     await sink.apply(message)
                 unsettled |= not isinstance(message, Crawled)
-                await sink.invert()
-        sink.publish()
+            if stored:
+                await sink.index(stored[-1].logged)
         return unsettled
 
     async def _acknowledge(self, ids: list[bytes]) -> None:

@@ -25,6 +25,7 @@ from pipelines.repository.commands import Command
 from pipelines.repository.commits import Batcher
 from pipelines.repository.holds import Losses, RemovalLimits
 from pipelines.repository.record import Change, Record
+from pipelines.sinks.sink import Receipt
 
 SHARD_PATIENCE = 10.0  # seconds for which a worker waits to hear what was held
 
@@ -58,22 +59,23 @@ class ShardSink:
             self._watching.cancel()
         await self._batcher.drain()
 
-    async def seen(self, record: Record) -> bool:
-        keys, id = ["web:fingerprints", "web:content_seen"], pack(record.id)
-        return bool(await self._claim(keys, [id, pack(record.fingerprint)]) != id)
+    async def start_indexer(self) -> None:
+        """Each shard has its own."""
 
-    async def store(self, change: Change) -> bool:
+    async def seen(self, id: int, fingerprint: int) -> bool:
+        return bool(
+            await self._claim(["web:fingerprints", "web:content_seen"], [pack(id), pack(fingerprint)]) != pack(id)
+        )
+
+    async def store(self, change: Change) -> Receipt:
         await self._batcher.submit(Crawled(change))
-        return True
+        return Receipt(True, 0)
 
     async def apply(self, command: Command) -> None:
         await self._batcher.submit(command)
 
-    async def invert(self) -> None:
-        """A full stream has slowed `store` already."""
-
-    def publish(self) -> None:
-        """Shards do so as they read."""
+    async def index(self, logged: int) -> None:
+        """Shards do so as they read, and a full stream has slowed `store` already."""
 
     async def settle(self) -> None:
         """Shards do so after each decision."""

@@ -15,6 +15,7 @@ class Kind(IntEnum):
     PAGE = 0
     LISTING = 1  # a sitemap or a feed
     ROBOTS = 2
+    REQUEST = 3  # a spider's own, and no page: it is claimed, but never stored
 
 
 class State(IntEnum):

@@ -15,6 +15,8 @@ from msgspec import Struct
 from crawler.frontier.entry import Entry, State
 from crawler.frontier.offers import Links
 
+BUSY = 0.05  # seconds
+
 
 class Lease(Struct):
     """The right to fetch one URL now. It holds one of the host's connections until it is released."""
@@ -60,6 +62,13 @@ class Frontier(Protocol):
 
     async def lease(self, count: int) -> LeaseBatch:
         """Up to `count` URLs that may be fetched now, best first. It never waits."""
+
+    async def claim(self, entries: Sequence[Entry], count: int) -> LeaseBatch:
+        """Lease up to `count` of these out of turn, queued or not, if their hosts are ready. It never waits.
+
+        The stored entry is leased, or its robots.txt if that is queued. One that is not stored stays so.
+        The batch's `wait` is for these entries alone, and is BUSY for one that another lease holds up.
+        """
 
     async def release(self, lease: Lease, pace: Pace | None) -> None:
         """Free the lease's connection. With no pace the host was not asked, and the lease costs it no delay."""

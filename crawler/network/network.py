@@ -20,10 +20,12 @@ _NAT64 = ip_network("64:ff9b::/96")
 
 
 class Network:
-    def __init__(self, config: CrawlConfig, seeds: Sequence[str]) -> None:
-        self._config = config
+    def __init__(self, config: CrawlConfig, seeds: Sequence[str], agent: str = "") -> None:
+        self._config, self._also_named = config, set[int]()
         contact = config.contact.strip()
-        self.user_agent = f"firkinbot/{version('firkin')}" + (f" (+{contact})" if contact else "")
+        self.user_agent = (agent or f"firkinbot/{version('firkin')}") + (
+            f" (+{contact})" if contact not in agent else ""
+        )
         self._proxy = expand(config.proxy.get_secret_value(), "proxy")
         if self._proxy and not _is_proxy(self._proxy):
             raise InputError("proxy must look like http://HOST:PORT")
@@ -38,6 +40,10 @@ class Network:
         self._named = {*scope.hosts, *map(host_id, sites)}
         self._credentials = credentials(self._config, scope.seeds)
 
+    def name(self, url: str) -> None:
+        """So may one that a spider starts with."""
+        self._also_named.add(host_id(url))
+
     @cached_property
     def tls(self) -> ssl.SSLContext:
         context = ssl.create_default_context()
@@ -50,7 +56,7 @@ class Network:
         return context
 
     def named(self, url: str) -> bool:
-        return host_id(url) in self._named
+        return (host := host_id(url)) in self._named or host in self._also_named
 
     def allows(self, address: str) -> bool:
         """Whether a host that nobody named may be reached at this address."""

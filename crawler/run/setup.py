@@ -12,11 +12,17 @@ from pipelines.support.config import load_table
 
 
 class CrawlSetup:
-    def __init__(self, arguments: Mapping[str, object], score_link: ScoreLink | None = None) -> None:
-        self.config = config = load_config(arguments)
+    def __init__(
+        self,
+        arguments: Mapping[str, object],
+        defaults: Mapping[str, object] | None = None,
+        score_link: ScoreLink | None = None,
+        user_agent: str = "",
+    ) -> None:
+        self.config = config = load_config(arguments, defaults)
         self.extract = load_table("extract", ExtractConfig)
         self.seeds = read_seeds(config.seeds)
         self.seeds_are_configured = not is_given("seeds", arguments)
         spec = config.order or ("custom" if score_link else "shark" if config.topic else "opic")
         self.order = Order(spec, topic=config.topic, options=config.ordering, score_link=score_link)
-        self.network = Network(config, self.seeds)
+        self.network = Network(config, self.seeds, user_agent)

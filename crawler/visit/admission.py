@@ -1,67 +1,85 @@
 """Between a lease and a request. Every URL passes here at every hop, so scope and robots.txt have one home."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from crawler.config import CrawlConfig
 from crawler.frontier.entry import Entry, Kind, robots_target
 from crawler.frontier.offers import Links
-from crawler.frontier.protocol import Lease
+from crawler.frontier.protocol import Frontier, Lease
+from crawler.politeness.pacing import Pacer
 from crawler.politeness.robots import Robots
+from crawler.politeness.robots_cache import RobotsCache
+from crawler.scope.quotas import Quotas
+from crawler.scope.seed_store import SeedStore
+from crawler.visit.recorder import OutcomeRecorder
 from pipelines.items.urls import origin
+from pipelines.sinks.sink import Sink
 
-if TYPE_CHECKING:
-    from crawler.run.run import Run
+NOT_YET = "queued"  # a refusal that only sends the entry back, until its robots.txt has been read
 
 
+@dataclass
 class Admission:
-    def __init__(self, run: "Run") -> None:
-        self._run = run
+    config: CrawlConfig
+    frontier: Frontier
+    sink: Sink
+    seeds: SeedStore
+    quotas: Quotas
+    robots: RobotsCache
+    pacer: Pacer
+    recorder: OutcomeRecorder
+    _requested: set[str] = field(default_factory=set)  # origins that the spider's own requests go to
 
-    async def admit(self, lease: Lease) -> bool:
-        """Whether to fetch it. If not, the lease has been ended."""
-        run, entry = self._run, lease.entry
+    async def refusal(self, lease: Lease) -> str | None:
+        """None if it may be fetched. Otherwise the lease has been ended, with this outcome."""
+        entry = lease.entry
         if refusal := self.ruling(entry):
-            await run.seed_store.reload()  # another worker may have widened the scope
+            await self.seeds.reload()  # another worker may have widened the scope
             refusal = self.ruling(entry)
-        if refusal := refusal or run.quotas.eviction(entry):
+        if refusal := refusal or self.quotas.eviction(entry):
             return await self._refuse(lease, refusal)
         if entry.kind == Kind.ROBOTS:
-            return True
-        rules = await run.robots.current(entry.url)
+            return None
+        rules = await self.robots.current(entry.url)
         if rules is None:
+            if entry.kind == Kind.REQUEST:
+                self._requested.add(origin(entry.url))
             # The connection is kept until robots.txt is queued, and from then on that holds the host.
             robots = robots_target(entry.url)
-            await run.frontier.requeue([robots.key])
-            await run.recorder.end(lease, entry, [Links([robots])])
-            return False
+            await self.frontier.requeue([robots.key])
+            await self.recorder.end(lease, entry, [Links([robots])])
+            return NOT_YET
         if rules.down:
-            await run.frontier.release(lease, None)
-            parked = run.recorder.after(entry, rules.down.visit.outcome, rules.down.visit.detail)
-            await run.recorder.end(lease, replace(parked, due=rules.down.due))
-            return False
-        run.pacer.obey(entry.host, origin(entry.url), rules.robots.delay)
-        if refusal := self.robots_ruling(entry, rules.robots) or await run.quotas.refusal(entry):
+            await self.frontier.release(lease, None)
+            parked = self.recorder.after(entry, rules.down.visit.outcome, rules.down.visit.detail)
+            await self.recorder.end(lease, replace(parked, due=rules.down.due))
+            return parked.visit.outcome
+        self.pacer.obey(entry.host, origin(entry.url), rules.robots.delay)
+        if refusal := self.robots_ruling(entry, rules.robots) or await self.quotas.refusal(entry):
             return await self._refuse(lease, refusal)
-        return True
+        return None
 
     def ruling(self, entry: Entry) -> str | None:
         """What the operator's settings have against an entry."""
-        run, deepest = self._run, self._run.config.max_depth
+        scope, deepest = self.seeds.scope, self.config.max_depth
+        if entry.kind == Kind.REQUEST:
+            return None
         if entry.kind == Kind.ROBOTS:
-            return None if run.scope.has_site(entry.url) else "out_of_scope"
-        if run.sink.bans.cover(entry.url):
+            return None if scope.has_site(entry.url) or origin(entry.url) in self._requested else "out_of_scope"
+        if self.sink.bans.cover(entry.url):
             return "removed"
         too_deep = deepest is not None and not entry.visit.fetched and entry.signals.get("depth", 0) > deepest
-        return run.scope.refusal(entry.url, entry.kind == Kind.LISTING) or ("too_deep" if too_deep else None)
+        return scope.refusal(entry.url, entry.kind == Kind.LISTING) or ("too_deep" if too_deep else None)
 
     def robots_ruling(self, entry: Entry, robots: Robots) -> str | None:
         return None if entry.kind == Kind.ROBOTS or robots.allows(entry.url) else "robots"
 
-    async def _refuse(self, lease: Lease, outcome: str) -> bool:
-        await self._run.frontier.release(lease, None)
+    async def _refuse(self, lease: Lease, outcome: str) -> str:
+        await self.frontier.release(lease, None)
         if lease.entry.kind == Kind.ROBOTS:
-            await self._run.recorder.end(lease, self._run.recorder.after(lease.entry, outcome))
+            await self.recorder.end(lease, self.recorder.after(lease.entry, outcome))
         else:
-            await self._run.recorder.close(lease, outcome)
-        return False
+            await self.recorder.close(lease, outcome)
+        return outcome

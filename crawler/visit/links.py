@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from crawler.frontier.entry import Entry, Kind, Target, host_id, key_of
 from crawler.frontier.offers import Links
 from crawler.orderings.order import Order
-from crawler.scope.scope import Scope
+from crawler.scope.seed_store import SeedStore
 from invindex.storage.table import pack
 from pipelines.items.page import Link, Page
 
@@ -13,14 +13,14 @@ CACHED = 200_000  # links; most of a page's are on every page of its site
 
 
 class LinkFollower:
-    def __init__(self, scope: Scope, order: Order, count: Callable[[str], None]) -> None:
-        self.scope, self._order, self._count = scope, order, count
-        self._targets: dict[int, Target | None] = {}
+    def __init__(self, seeds: SeedStore, order: Order, count: Callable[[str], None]) -> None:
+        self._seeds, self._order, self._count = seeds, order, count
+        self._scope, self._targets = seeds.scope, dict[int, Target | None]()  # what that scope made of each link
 
     def of_page(self, entry: Entry, page: Page, copy: bool = False) -> Links:
         """A `copy` hands on no worth: pages behind a mirror's relative links come last, but are not lost."""
-        if len(self._targets) > CACHED:
-            self._targets.clear()
+        if len(self._targets) > CACHED or self._scope is not self._seeds.scope:
+            self._scope, self._targets = self._seeds.scope, {}
         targets, chosen = self._targets, dict[int, Link]()
         for link in () if page.nofollow else page.links:
             if link.id not in targets:
@@ -43,7 +43,7 @@ class LinkFollower:
         return [Links([Target(key_of(url), url, kind)], self._order.seed(url), again=True) for url in urls]
 
     def _target(self, link: Link) -> Target | None:
-        if refusal := self.scope.refusal(link.url, link.listing):
+        if refusal := self._scope.refusal(link.url, link.listing):
             self._count(refusal)
             return None
         return Target(pack(host_id(link.url), link.id), link.url, Kind.LISTING if link.listing else Kind.PAGE)

@@ -1,7 +1,8 @@
 """The end of a lease: its outcome, what that does to the stored page, and when the URL is due again."""
 
+import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -12,6 +13,9 @@ from crawler.frontier.offers import Links
 from crawler.frontier.protocol import Frontier, Lease, Report
 from crawler.outcomes import FAILED, GONE, PUT_OFF, READ, RULED_OUT
 from crawler.politeness.robots_cache import LIFETIME
+from crawler.scope.quotas import Quotas
+from crawler.visit.progress import Progress
+from crawler.visit.tasks import Tasks
 from pipelines.repository.commands import Put
 from pipelines.repository.commits import Batcher
 from pipelines.repository.record import Change
@@ -23,8 +27,11 @@ TYPICAL_BACKLINKS = 3
 
 
 class OutcomeRecorder:
-    def __init__(self, frontier: Frontier, sink: Sink, config: CrawlConfig, on_end: Callable[[Report], None]) -> None:
-        self._frontier, self._sink, self._config, self._on_end = frontier, sink, config, on_end
+    def __init__(
+        self, config: CrawlConfig, frontier: Frontier, sink: Sink, quotas: Quotas, progress: Progress, tasks: Tasks
+    ) -> None:
+        self._config, self._frontier, self._sink = config, frontier, sink
+        self._quotas, self._progress, self._tasks = quotas, progress, tasks
         self._batcher = Batcher(self._finish, BATCH)
 
     async def end(self, lease: Lease, entry: Entry, links: Sequence[Links] = ()) -> None:
@@ -43,11 +50,36 @@ class OutcomeRecorder:
             entry = forgotten(entry)
         await self.end(lease, self.after(entry, outcome, detail), links)
 
+    async def no_page(self, lease: Lease, outcome: str, detail: str) -> None:
+        """The same for a URL that was asked for, which may have been only a guess at a sitemap."""
+        guessed = lease.entry.kind == Kind.LISTING and not lease.entry.signals.get("backlinks")
+        await self.close(lease, "no_sitemap" if guessed else outcome, detail)
+
+    def retry(self, lease: Lease, cause: str) -> bool:
+        """False if it has had all its tries. The lease is kept while it backs off, so the wait is this URL's alone."""
+
+        async def back_off() -> None:
+            await asyncio.sleep(2**tries)
+            visit = replace(lease.entry.visit, outcome="retry", detail=cause, time=time.time(), tries=tries + 1)
+            await self.end(lease, replace(lease.entry, state=State.QUEUED, visit=visit))
+
+        if (tries := lease.entry.visit.tries) + 1 >= self._config.tries:
+            return False
+        self._progress.working.discard(lease.token)
+        self._tasks.spawn(back_off(), needed=False)
+        return True
+
+    def confirmed(self, entry: Entry, outcome: str, text_hash: int) -> Entry:
+        """`after`, for a page whose content has been seen or vouched for."""
+        now, visit = time.time(), entry.visit
+        history = visit.history.observe(now, changed=text_hash != visit.text_hash)
+        visit = replace(visit, fetched=now, text_hash=text_hash, history=history, hops=0)
+        return self.after(replace(entry, visit=visit), outcome)
+
     async def store(self, change: Change) -> None:
         """For a change that is no item, such as a redirect."""
-        if await self._sink.store(change):
-            await self._sink.invert()
-            self._sink.publish()
+        if (receipt := await self._sink.store(change)).changed:
+            await self._sink.index(receipt.logged)
 
     def after(self, entry: Entry, outcome: str, detail: str = "") -> Entry:
         """The entry with this outcome, and its next visit planned."""
@@ -82,7 +114,10 @@ class OutcomeRecorder:
 
     async def _finish(self, reports: list[Report]) -> list[None]:
         await self._frontier.finish(reports)
-        return list(map(self._on_end, reports))
+        for report in reports:
+            self._quotas.leave(report.entry)
+            self._progress.ended(report)
+        return [None] * len(reports)
 
 
 def forgotten(entry: Entry) -> Entry:

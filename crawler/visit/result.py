@@ -11,7 +11,7 @@ REDIRECTS = (300, 301, 302, 303, 307, 308)
 class FetchResult:
     """A response, or with `failure` the outcome that names the lack of one."""
 
-    took: float
+    took: float | None  # None if the host was not asked
     status: int
     headers: dict[str, str]
     body: bytes = b""

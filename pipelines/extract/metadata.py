@@ -36,6 +36,7 @@ def apply_headers(page: Page, headers: Mapping[str, str]) -> None:
     page.lang = page.lang or language(headers.get("content-language", ""))
     if page.date is None:
         page.date = timestamp(headers.get("last-modified", ""))
+        page.date_from_server = page.date is not None
 
 
 def apply_robots(page: Page, rules: str) -> None:

@@ -67,12 +67,16 @@ class Indexer:
                     if (site := site_of(record.url)) not in templates:
                         templates[site] = TEMPLATES.get(txn, site_key(site)) or Template()
                     page.hashes = tables.HASHES.get(txn, pack(id)) or b""
-                    document = templates[site].document(page)
-                    self._writer.add(replace(document, id=id, aliases=record.aliases, fields=record.fields))
+                    self._writer.add(record.document(page, templates[site]))
                 else:
                     self._writer.delete(id)
                 self._writer.checkpoint, self._changes = unpack(key), self._changes + 1
             return tables.totals(txn).head - self._writer.checkpoint
+
+    def advance(self) -> tuple[int, int]:
+        """The same, and the number of the last change that has been read."""
+        waiting = self.invert()
+        return waiting, self._writer.checkpoint
 
     def commit(self) -> None:
         """Write the hitlists so far into a barrel, where searches see them."""

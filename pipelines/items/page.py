@@ -52,6 +52,7 @@ class Page(Struct, kw_only=True, omit_defaults=True):
     noarchive: bool = False
     selected: bool = False  # a selector chose its blocks, so none of them is template
     links_cut: bool = False  # it has more than `max_links` links, and these are the first
+    date_from_server: bool = False  # its date is only Last-Modified, which many servers stamp on every answer
     hashes: bytes = b""  # `template.block_hashes`, if the worker has worked them out
 
     @property

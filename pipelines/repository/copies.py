@@ -37,12 +37,12 @@ def elect(members: Mapping[int, Record]) -> dict[int, int]:
     copies: defaultdict[int, list[Record]] = defaultdict(list)
     for record in members.values():
         if record.verdict == Verdict.PAGE:
-            copies[record.fingerprint].append(record)
+            copies[record.fingerprint or record.id].append(record)
     choices = {fingerprint: _choice(group, members) for fingerprint, group in copies.items()}
 
     def representative(page: Record) -> int:
         path: list[Record] = []
-        while (page := choices[page.fingerprint]) not in path:
+        while (page := choices[page.fingerprint or page.id]) not in path:
             path.append(page)
         return _best(path[path.index(page) :]).id  # pages may name each other in a ring
 

@@ -96,7 +96,7 @@ def _end(old: Record, new: Record) -> tuple[str, object]:
 def _lost(txn: Transaction, old: Record, new: Record, walled: bool) -> bool:
     if not old.indexed:
         return False
-    if new.verdict in (Verdict.REMOVED, Verdict.NOINDEX) or walled:
+    if new.verdict in (Verdict.REMOVED, Verdict.NOINDEX) or not new.analysis or walled:
         return True
     target = RECORDS.get(txn, pack(new.target))
     if new.verdict == Verdict.REDIRECT:

@@ -2,7 +2,6 @@
 
 import time
 from array import array
-from collections.abc import Mapping
 from enum import StrEnum
 
 import zstandard
@@ -10,9 +9,13 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
-from pipelines.boilerplate.template import block_hashes
+from invindex import Document
+from pipelines.boilerplate.template import MAX_TITLE, Template, block_hashes
+from pipelines.items.item import Analysis, PageItem, content, fingerprint
 from pipelines.items.page import Fetched, Page
 from pipelines.items.urls import doc_id
+
+USUAL = Analysis()
 
 
 class Verdict(StrEnum):
@@ -29,7 +32,7 @@ class Record(Struct, array_like=True):
     fetched: float
     target: int = 0  # where it redirects, or its canonical link
     title: str = ""
-    fingerprint: int = 0  # of the body's bytes
+    fingerprint: int = 0  # which ties it to its copies; 0 if it had no content-seen test
     digest: int = 0  # of all that the index would hold
     fields: dict[str, str] = {}
     size: int = 0  # bytes stored
@@ -37,10 +40,30 @@ class Record(Struct, array_like=True):
     representative: int = 0  # the page that stands for this one in results
     aliases: list[str] = []  # the URLs that this one stands for, best first
     logged: int = 0  # the number of its last change
+    # What the item pipelines decided.
+    analysis: Analysis | None = USUAL  # with None it is stored, but not indexed
+    edited: list[str] = []  # what was not taken from its bytes, and so outlives a new parse of them
+    shown: str = ""  # the URL for results, if that is another
 
     @property
     def indexed(self) -> bool:
-        return self.verdict == Verdict.PAGE and self.representative == self.id
+        return self.verdict == Verdict.PAGE and self.representative == self.id and self.analysis is not None
+
+    @property
+    def is_copy(self) -> bool:
+        return self.verdict == Verdict.PAGE and self.representative != self.id
+
+    def document(self, page: Page, template: Template) -> Document:
+        """What the index takes of the page."""
+        document = template.document(page)
+        document.id, document.aliases, document.fields = self.id, self.aliases, self.fields
+        document.url = self.shown or document.url
+        if (analysis := self.analysis) and analysis != USUAL:
+            document.analyzer = analysis.analyzer
+            document.unindexed = [name for name in USUAL.fields if name not in analysis.fields]
+        if "title" in self.edited:  # so no part of it is the site's name
+            document.title = page.title[:MAX_TITLE]
+        return document
 
 
 class Change(Struct, array_like=True):
@@ -54,27 +77,23 @@ class Change(Struct, array_like=True):
     response: bytes = b""
 
     @classmethod
-    def of_page(
-        cls,
-        page: Page,
-        fetched: Fetched | None = None,
-        *,
-        index: bool = True,
-        canonical: int = 0,
-        fields: Mapping[str, str] | None = None,
-    ) -> "Change":
-        """`fetched` is None for a page that was given as text."""
-        hashes, page = block_hashes(page), replace(page, hashes=b"")
+    def of_item(cls, item: PageItem) -> "Change":
+        """The item as it now is."""
+        edits = item.edits()
+        shown = edits.pop("url", "")
+        page = replace(item.page, **edits, hashes=b"" if "blocks" in edits else item.page.hashes)
+        page.date_from_server &= "date" not in edits
+        hashes, page.hashes = block_hashes(page), b""
         record = Record(doc_id(page.url), page.url, Verdict.NOINDEX, time.time(), title=page.title)
         links = [] if page.nofollow else [link for link in page.links if not link.nofollow]
         change = cls(record, array("Q", [link.id for link in links]).tobytes(), compress([link.text for link in links]))
-        if index and not page.noindex and not page.listing:
-            # Servers stamp every answer with a new date, so that alone is no change.
-            content = msgpack.encode(replace(page, url="", links=[], images=[], canonical="", date=None))
-            record.verdict, record.target, record.fields = Verdict.PAGE, canonical, dict(fields or {})
-            record.fingerprint = xxh3_64_intdigest(fetched.body if fetched else content)
-            record.digest = xxh3_64_intdigest(content + msgpack.encode(record.fields, order="sorted"))
-            change.hashes, change.response = hashes, compress(fetched) if fetched else b""
+        if item.outcome != "noindex":
+            record.verdict, record.target, record.shown = Verdict.PAGE, item.canonical, shown
+            record.fields = {str(name): str(value) for name, value in item.fields.items()}
+            record.analysis = item.analysis and item.analysis.checked()
+            record.fingerprint, record.digest = item.fingerprint, _digest(record, page)
+            record.edited = [*edits, *["fingerprint"] * (item.fingerprint != fingerprint(item.page, item.fetched))]
+            change.hashes, change.response = hashes, compress(item.fetched) if item.fetched else b""
         elif not page.listing:
             page = replace(page, blocks=[], description="", links=[replace(link, block=-1) for link in page.links])
         if page.listing:
@@ -84,12 +103,28 @@ class Change(Struct, array_like=True):
         return change
 
     @classmethod
+    def of_page(cls, page: Page, fetched: Fetched | None = None, *, canonical: int = 0) -> "Change":
+        """For a page that meets no item pipeline, what Firkin's own would make of it."""
+        item = PageItem(page, fetched, canonical=canonical)
+        item.fingerprint, item.analysis = fingerprint(page, fetched), USUAL
+        return cls.of_item(item)
+
+    @classmethod
     def of_redirect(cls, url: str, target: str) -> "Change":
         return cls(Record(doc_id(url), url, Verdict.REDIRECT, time.time(), doc_id(target)))
 
     @classmethod
     def of_removal(cls, url: str) -> "Change":
         return cls(Record(doc_id(url), url, Verdict.REMOVED, time.time()))
+
+
+def _digest(record: Record, page: Page) -> int:
+    """What is absent or usual adds nothing, so a stored digest stays true when a new part is counted."""
+    declared = None if page.date_from_server else page.date
+    extras = filter(None, [declared, record.shown, record.analysis != USUAL and [record.analysis]])
+    return xxh3_64_intdigest(
+        content(page) + b"".join(msgpack.encode(part, order="sorted") for part in [record.fields, *extras])
+    )
 
 
 _COMPRESSOR = zstandard.ZstdCompressor(level=1, write_checksum=True)  # for one thread at a time

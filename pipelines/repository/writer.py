@@ -96,8 +96,8 @@ class RepositoryWriter:
         new = change.record
         if new.verdict != Verdict.PAGE or new.title != old.title or new.target not in (0, old.target, new.id):
             return True
-        if new.digest == old.digest:
-            return False
+        if new.digest == old.digest or not new.analysis:
+            return not new.analysis
         blocks = set(array("Q", tables.HASHES.get(self.txn, pack(old.id)) or b""))
         rewritten = 2 * len(blocks.intersection(array("Q", change.hashes))) <= len(blocks)
         return rewritten or any(id != new.id for id in ids(COPIES, self.txn, pack(new.fingerprint)))

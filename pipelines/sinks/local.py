@@ -17,6 +17,7 @@ from pipelines.repository.holds import Losses, RemovalLimits, decide, losses
 from pipelines.repository.record import Change, Record, Verdict
 from pipelines.repository.repository import COPIES, RECORDS, ids
 from pipelines.repository.writer import RepositoryWriter, writing
+from pipelines.sinks.sink import Receipt
 
 R = TypeVar("R")
 
@@ -37,22 +38,23 @@ class LocalSink:
         self._indexer = IndexerProcess(folder, self._lock)
         self._arriving: dict[int, int] = {}  # fingerprint: docID, for pages that are not committed yet
         self._tasks: list[asyncio.Task[None]] = []
-        self._backlog = 0
+        self._checkpoint = 0  # how far the indexer has read the log
         self._logged, self._inverted, self._unpublished = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     async def start(self, on_error: Callable[[BaseException], None]) -> None:
+        self._on_error = on_error
+
+    async def start_indexer(self) -> None:
         async def guarded(work: Callable[[], Coroutine[None, None, None]]) -> None:
             try:
                 await work()
             except Exception as error:
-                on_error(error)
+                self._on_error(error)
                 self._tasks.clear()
                 self._inverted.set()
 
         await self._indexer.start()
-        self._tasks = [
-            asyncio.create_task(guarded(work)) for work in (self._invert, self._publish, self._read_commands)
-        ]
+        self._tasks = [asyncio.create_task(guarded(work)) for work in (self._invert, self._publish, self._watch_spool)]
         self._catch_up()  # on whatever a crash left in the log
 
     async def close(self, settle: bool) -> None:
@@ -61,6 +63,7 @@ class LocalSink:
             for task in self._tasks:
                 task.cancel()
             if self._tasks and settle:
+                await self._read_spool()  # a short run may not have come to it
                 await self._indexer.call("settle")
             elif self._tasks:
                 with suppress(TimeoutError):
@@ -70,16 +73,16 @@ class LocalSink:
             self._committer.close()
             self._lock.close()
 
-    async def seen(self, record: Record) -> bool:
+    async def seen(self, id: int, fingerprint: int) -> bool:
         with self._repository.read() as txn:
-            old = RECORDS.get(txn, pack(record.id))
-            if old and old.fingerprint == record.fingerprint:
-                return not old.indexed
-            if any(ids(COPIES, txn, pack(record.fingerprint))):
+            old = RECORDS.get(txn, pack(id))
+            if old and old.fingerprint == fingerprint:
+                return old.is_copy
+            if any(ids(COPIES, txn, pack(fingerprint))):
                 return True
-        return self._arriving.setdefault(record.fingerprint, record.id) != record.id
+        return self._arriving.setdefault(fingerprint, id) != id
 
-    async def store(self, change: Change) -> bool:
+    async def store(self, change: Change) -> Receipt:
         try:
             return await self._batcher.submit(change)
         finally:
@@ -91,22 +94,19 @@ class LocalSink:
             self.bans = bans
         self._catch_up()
 
-    async def invert(self) -> None:
-        self._logged.set()
-        self._backlog += 1
-        while self._backlog > BACKLOG and self._tasks:
+    async def index(self, logged: int) -> None:
+        self._catch_up()
+        while self._tasks and logged - self._checkpoint > BACKLOG:
             self._inverted.clear()
             await self._inverted.wait()
 
-    def publish(self) -> None:
-        self._unpublished.set()
-
     async def settle(self, patient: bool = True) -> None:
-        await self._indexer.call("settle", patient)
+        if self._tasks:
+            await self._indexer.call("settle", patient)
 
     def holds(self, id: int) -> bool:
         record = self._repository.record(id)
-        return record is not None and record.verdict != Verdict.REMOVED
+        return record is not None and record.verdict != Verdict.REMOVED and record.analysis is not None
 
     async def losses(self) -> list[Losses]:
         with self._repository.read() as txn:
@@ -123,7 +123,7 @@ class LocalSink:
                 yield record, page
 
     async def ranks(self, seeds: Sequence[int]) -> Mapping[int, float]:
-        return dict(await self._indexer.call("ranks", seeds))
+        return dict(await self._indexer.call("ranks", seeds)) if self._tasks else {}
 
     async def edit(self, change: Callable[[RepositoryWriter], R]) -> R:
         def edit(txn: Transaction) -> R:
@@ -132,8 +132,10 @@ class LocalSink:
 
         return await self._committer.run(edit)
 
-    async def _commit(self, changes: list[Change]) -> list[bool]:
-        return await self.edit(lambda writer: list(map(writer.submit, changes)))
+    async def _commit(self, changes: list[Change]) -> list[Receipt]:
+        changed = await self.edit(lambda writer: list(map(writer.submit, changes)))
+        logged = self._repository.totals().head
+        return [Receipt(each, logged) for each in changed]
 
     def _catch_up(self) -> None:
         self._logged.set()
@@ -142,9 +144,9 @@ class LocalSink:
     async def _invert(self) -> None:
         while await self._logged.wait():
             self._logged.clear()
-            self._backlog = await self._indexer.call("invert")
+            backlog, self._checkpoint = await self._indexer.call("advance")
             self._inverted.set()
-            if self._backlog:
+            if backlog:
                 self._logged.set()
             else:
                 await asyncio.sleep(0.2)
@@ -163,10 +165,13 @@ class LocalSink:
             pass
         await self._indexer.call("commit")
 
-    async def _read_commands(self) -> None:
+    async def _watch_spool(self) -> None:
         while True:
-            for file, command in self.folder.commands.read():
-                await self.apply(command)
-                await self._flush()
-                file.unlink()  # tells its sender that searches now show it
+            await self._read_spool()
             await asyncio.sleep(0.2)
+
+    async def _read_spool(self) -> None:
+        for file, command in self.folder.commands.read():
+            await self.apply(command)
+            await self._flush()
+            file.unlink()  # tells its sender that searches now show it

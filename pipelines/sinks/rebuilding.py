@@ -8,11 +8,12 @@ from invindex.storage.table import pack
 from pipelines.extract import ExtractConfig
 from pipelines.indexer.indexer import indexing
 from pipelines.indexer.process import announce_compiling
+from pipelines.items.item import EDITABLE, PageItem
 from pipelines.items.page import Fetched, Page
 from pipelines.items.urls import doc_id
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.record import Change, Record, Verdict
-from pipelines.repository.repository import RECORDS, Repository
+from pipelines.repository.repository import PAGES, RECORDS, Repository
 from pipelines.repository.writer import writing
 from pipelines.sources.importing import parse_all
 
@@ -47,9 +48,18 @@ def _extract_again(repository: Repository, options: ExtractConfig) -> None:
                 if not (isinstance(fetched, Fetched) and isinstance(page, Page)):
                     continue
                 if old := RECORDS.get(txn, pack(doc_id(page.url))):
-                    change = Change.of_page(page, fetched, canonical=old.target, fields=old.fields)
-                    change.record.fetched = old.fetched
-                    writer.rewrite(change)
+                    writer.rewrite(_as_decided(PageItem(page, fetched), old, PAGES.get(txn, pack(old.id)) or page))
+
+
+def _as_decided(item: PageItem, old: Record, stored: Page) -> Change:
+    """A new parse, with all that the spider and the item pipelines made of the old one."""
+    for name in set(old.edited).intersection(EDITABLE):
+        setattr(item, name, getattr(stored, name))
+    item.url, item.canonical, item.fields = old.shown or old.url, old.target, old.fields
+    item.fingerprint, item.analysis = old.fingerprint, old.analysis
+    change = Change.of_item(item)
+    change.record.fetched, change.record.edited = old.fetched, old.edited
+    return change
 
 
 def _pages(repository: Repository) -> Iterator[Record]:

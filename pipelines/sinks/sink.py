@@ -1,7 +1,7 @@
 """Where the item pipelines send pages: a data folder here, or the shards of a cluster."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from pipelines.items.page import Page
 from pipelines.repository.bans import Bans
@@ -10,28 +10,33 @@ from pipelines.repository.holds import Losses, RemovalLimits
 from pipelines.repository.record import Change, Record
 
 
+class Receipt(NamedTuple):
+    changed: bool  # false if the page reads as it did
+    logged: int  # the number of the last change in the log, with this one
+
+
 class Sink(Protocol):
     bans: Bans
 
     async def start(self, on_error: Callable[[BaseException], None]) -> None:
         """`on_error` hears of failures in the background."""
 
+    async def start_indexer(self) -> None:
+        """Without this, changes wait in the log."""
+
     async def close(self, settle: bool) -> None:
         """With `settle`, templates and links are brought up to date first."""
 
-    async def seen(self, record: Record) -> bool:
-        """The content-seen test: whether another URL has these bytes. From now on this one has."""
+    async def seen(self, id: int, fingerprint: int) -> bool:
+        """The content-seen test: whether another docID has this fingerprint. From now on this one has."""
 
-    async def store(self, change: Change) -> bool:
-        """Returns when the change is durable. False if the page reads as it did."""
+    async def store(self, change: Change) -> Receipt:
+        """Returns when the change is durable."""
 
     async def apply(self, command: Command) -> None: ...
 
-    async def invert(self) -> None:
-        """Have what is stored turned into hitlists. It waits only if the indexer is far behind."""
-
-    def publish(self) -> None:
-        """Have the hitlists written into a barrel soon."""
+    async def index(self, logged: int) -> None:
+        """Have the log written into a barrel soon. It waits only while the indexer is far behind this number."""
 
     async def settle(self) -> None:
         """The crawl is idle for now."""

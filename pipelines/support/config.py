@@ -33,18 +33,22 @@ def expand_home(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def load_table(name: str, model: type[M], arguments: Mapping[str, object] | None = None) -> M:
-    """One table, overridden by variables and by the arguments that are not None."""
+def load_table(
+    name: str,
+    model: type[M],
+    arguments: Mapping[str, object] | None = None,
+    defaults: Mapping[str, object] | None = None,
+) -> M:
+    """One table, over `defaults`, and overridden by variables and by the arguments that are not None."""
     path = config_path()
     given = {key: (value, f"{path}: [{name}] {key}") for key, value in _read(path).get(name, {}).items()}
     for key in model.model_fields:
         if value := os.environ.get(variable := f"FIRKIN_{key.upper()}"):
             given[key] = value, variable
     given |= {key: (value, f"argument {key}") for key, value in (arguments or {}).items() if value is not None}
+    values = {**(defaults or {}), **{key: value for key, (value, _) in given.items()}}
     try:
-        return model.model_validate(
-            {key: value for key, (value, _) in given.items()}, extra="forbid", context=path.parent
-        )
+        return model.model_validate(values, extra="forbid", context=path.parent)
     except ValidationError as errors:
         error = errors.errors()[0]
         message = error["msg"].removeprefix("Value error, ")

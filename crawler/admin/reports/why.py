@@ -17,7 +17,7 @@ from pipelines.boilerplate.template import Template
 from pipelines.embedding.model import open_index
 from pipelines.items.urls import doc_id, resolve, site_of
 from pipelines.repository.folder import DataFolder
-from pipelines.repository.record import Record
+from pipelines.repository.record import Record, Verdict
 from pipelines.repository.repository import STAGED, TEMPLATES, site_key
 from pipelines.support.config import load_table
 
@@ -120,16 +120,18 @@ def _add_absence(answer: Why, refusal: str | None) -> None:
 def _add_record(answer: Why, folder: DataFolder, record: Record) -> None:
     answer.indexed = record.indexed
     if not answer.reason:
-        answer.outcome = "indexed" if record.fingerprint else str(record.verdict)
+        answer.outcome = "indexed" if record.verdict == Verdict.PAGE else str(record.verdict)
         answer.reason, answer.last_fetch = "added from a file or by another spider", record.fetched
-    if (
-        record.fingerprint
-        and not record.indexed
-        and (representative := folder.repository.record(record.representative))
-    ):
-        how = "has the same bytes" if representative.fingerprint == record.fingerprint else "its canonical link names"
+    if record.is_copy and (representative := folder.repository.record(record.representative)):
+        how = (
+            "has the same bytes"
+            if 0 != representative.fingerprint == record.fingerprint
+            else "its canonical link names"
+        )
         answer.outcome, answer.duplicate_of = "duplicate", representative.url
         answer.reason = f"shown as {representative.url}, which {how}"
+    elif record.analysis is None:
+        answer.outcome, answer.reason = "noindex", "stored, but not indexed: its crawl had no hitlist pipeline"
     elif record.indexed and answer.outcome == "duplicate":
         answer.outcome, answer.reason = "indexed", MEANINGS["indexed"]
     with folder.repository.read() as txn:
@@ -140,7 +142,7 @@ def _add_record(answer: Why, folder: DataFolder, record: Record) -> None:
         until = "`firkin accept` is run, since many pages changed so" if staged.held else "the run ends"
         answer.reason += f"; the old copy is served until {until}"
     if page := folder.repository.page(record.id):
-        document = template.document(page)
+        document = record.document(page, template)
         text = "\n".join(filter(None, [document.text, *(f"{s.title}\n{s.text}".strip() for s in document.sections)]))
         answer.extracted = Extracted(
             *(document.title, document.description, document.filetype, document.lang),

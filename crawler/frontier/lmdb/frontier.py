@@ -3,6 +3,7 @@
 Leases live in memory only. A leased URL is still in its queue on disk, so after a crash it is simply next.
 """
 
+import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -11,11 +12,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from crawler.frontier.entry import Entry, State
+from crawler.frontier.entry import Entry, State, robots_target
 from crawler.frontier.lmdb.hosts import Host, HostHeap
 from crawler.frontier.lmdb.queues import (
     CALENDARS,
     FORMAT,
+    GATES,
     KEPT,
     MEMOS,
     PAUSES,
@@ -27,7 +29,7 @@ from crawler.frontier.lmdb.queues import (
     hosts_with_queues,
 )
 from crawler.frontier.offers import Links, merge
-from crawler.frontier.protocol import Lease, LeaseBatch, Pace, Report
+from crawler.frontier.protocol import BUSY, Lease, LeaseBatch, Pace, Report
 from invindex.storage.store import Store, Transaction
 from invindex.storage.table import pack, unpack
 from pipelines.repository.commits import Committer
@@ -81,13 +83,26 @@ class LmdbFrontier:
             while len(leases) < count and (id := self._heap.next(now)) is not None:
                 host = self._heap.hosts[id]
                 if (best := head(txn, id, self._leased, host.place)) and (row := ROWS.get(txn, best[1])):
-                    token = self._leased[best[1]] = next(self._tokens)
-                    self._connected.add(token)
-                    host.occupy(token, now)
-                    leases.append(Lease(token, row.entry))
+                    leases.append(self._grant(row.entry, now))
                     best = head(txn, id, self._leased, best[0])
                 self._heap.enter(id, best[0] if best else None, now)
         return LeaseBatch(leases, max(self._heap.wait(now), 0), len(self._leased), self._queued)
+
+    async def claim(self, entries: Sequence[Entry], count: int) -> LeaseBatch:
+        leases, wait, now = list[Lease](), math.inf, time.time()
+        with self.store.read() as txn:
+            for wanted in entries:
+                robots = robots_target(wanted.url).key
+                row = ROWS.get(txn, robots if GATES.has(txn, robots) else wanted.key)
+                host = self._heap.hosts[(entry := row.entry if row else wanted).host]
+                if len(leases) >= count or entry.key in self._leased or host.busy >= host.connections:
+                    wait = min(wait, BUSY)
+                elif host.ready_at > now:
+                    wait = min(wait, host.ready_at - now)
+                else:
+                    leases.append(self._grant(entry, now))
+                    self._line_up(txn, [entry.host])
+        return LeaseBatch(leases, wait, len(self._leased), self._queued)
 
     async def release(self, lease: Lease, pace: Pace | None) -> None:
         if lease.token in self._connected:
@@ -109,7 +124,7 @@ class LmdbFrontier:
             for key, report in live.items():
                 if row := ROWS.get(writer.txn, key):
                     writer.move(row, replace(report.entry, signals=row.entry.signals))
-                    writer.touched.add(report.lease.entry.host)
+                writer.touched.add(report.lease.entry.host)
             for offer in offers:
                 writer.offer(offer)
 
@@ -160,6 +175,12 @@ class LmdbFrontier:
             return False
         await self._write(lambda writer: MEMOS.put(writer.txn, name.encode(), value))
         return True
+
+    def _grant(self, entry: Entry, now: float) -> Lease:
+        token = self._leased[entry.key] = next(self._tokens)
+        self._connected.add(token)
+        self._heap.hosts[entry.host].occupy(token, now)
+        return Lease(token, entry)
 
     async def _rewrite(self, signals: Mapping[bytes, Mapping[str, float]]) -> None:
         def change(writer: QueueWriter) -> None:

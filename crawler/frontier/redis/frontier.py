@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 from redis.asyncio import Redis
 
-from crawler.frontier.entry import Entry, State
+from crawler.frontier.entry import Entry, State, robots_target
 from crawler.frontier.offers import Links
-from crawler.frontier.protocol import Lease, LeaseBatch, Pace, Report
+from crawler.frontier.protocol import BUSY, Lease, LeaseBatch, Pace, Report
 from crawler.frontier.redis.rows import binary, decode_entry, encode_offers, encode_report
 from crawler.frontier.redis.script import Script
 from crawler.frontier.signals import SIGNALS
@@ -59,10 +59,12 @@ class RedisFrontier:
         await self._script.run("offer", encode_offers(batch))
 
     async def lease(self, count: int) -> LeaseBatch:
-        granted, wait, leased, queued = await self._script.run("lease", count, self._lease_seconds)
-        leases = [Lease(token, decode_entry(key, row)) for token, key, row in granted]
-        self._held.update(lease.token for lease in leases)
-        return LeaseBatch(leases, float(wait), leased, queued)
+        return self._batch(await self._script.run("lease", count, self._lease_seconds), {})
+
+    async def claim(self, entries: Sequence[Entry], count: int) -> LeaseBatch:
+        keys = [(binary(entry.key), binary(robots_target(entry.url).key)) for entry in entries]
+        reply = await self._script.run("claim", keys, count, self._lease_seconds, BUSY)
+        return self._batch(reply, {entry.key: entry for entry in entries})
 
     async def release(self, lease: Lease, pace: Pace | None) -> None:
         await self._script.run("release", lease.token, binary(pack(lease.entry.host)), pace)
@@ -123,6 +125,12 @@ class RedisFrontier:
     async def remember(self, name: str, value: bytes, replacing: bytes | None = None) -> bool:
         expected = [] if replacing is None else [binary(replacing)]
         return bool(await self._script.run("remember", name, binary(value), *expected))
+
+    def _batch(self, reply: Any, unstored: Mapping[bytes, Entry]) -> LeaseBatch:
+        granted, wait, leased, queued = reply
+        leases = [Lease(token, decode_entry(key, row) if row else unstored[key]) for token, key, row in granted]
+        self._held.update(lease.token for lease in leases)
+        return LeaseBatch(leases, float(wait), leased, queued)
 
     async def _renew(self) -> None:
         while True:

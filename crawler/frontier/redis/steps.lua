@@ -29,12 +29,15 @@ local function disconnect(lease, pace)
   end
 end
 
+-- Gives its row, if it has one.
 local function end_lease(lease)
   disconnect(lease)
   write('HDEL', LEASES, lease.token)
   write('ZREM', DEADLINES, lease.token)
   local row = load(lease.key)
-  row.leased = 0
+  if row then
+    row.leased = 0
+  end
   return row
 end
 
@@ -44,17 +47,49 @@ local function abandon(lease)
     pause(host, host.delay)
   end
   local row = end_lease(lease)
-  rank(row)
-  save(row)
+  if row then
+    rank(row)
+    save(row)
+  end
 end
 
-local function grant(id, seconds)
-  local host, token = host_of(id), write('HINCRBY', TOTALS, 'tokens', 1)
-  local row = load(write('ZPOPMIN', queue_of(id))[1]:sub(9))
-  row.leased, host.busy, host.last_token, host.spaced_until = 1, host.busy + 1, token, now + host.delay
-  write('HSET', LEASES, token, cmsgpack.pack({ token = token, key = row.key, host = id, worker = worker, connected = true }))
+local function grant(id, key, seconds)
+  local host, token, row = host_of(id), write('HINCRBY', TOTALS, 'tokens', 1), load(key)
+  host.busy, host.last_token, host.spaced_until = host.busy + 1, token, now + host.delay
+  write('HSET', LEASES, token, cmsgpack.pack({ token = token, key = key, host = id, worker = worker, connected = true }))
   write('ZADD', DEADLINES, now + seconds, token)
-  return { token, row.key, save(row) }
+  if row then
+    row.leased = 1
+    write('ZREM', queue_of(id), row.arrival .. key)
+  end
+  return { token, key, row and save(row) or '' }
+end
+
+local function abandon_expired()
+  for _, token in ipairs(redis.call('ZRANGEBYSCORE', DEADLINES, '-inf', now)) do
+    abandon(lease_of(token))
+  end
+end
+
+local function batch(leases, wait)
+  wait = wait < math.huge and string.format('%.6f', wait) or 'inf' -- a number would lose its fraction
+  return { leases, wait, redis.call('HLEN', LEASES), tonumber(redis.call('HGET', TOTALS, 'queued') or 0) }
+end
+
+local function record(row, report)
+  if report.state ~= QUEUED then
+    count_queued(row, -1)
+    if report.state ~= DONE then
+      write('ZADD', calendar_of(report.state), report.due, row.key)
+    end
+  end
+  if report.kept ~= row.kept then
+    write('HINCRBY', KEPT, report.name, report.kept - row.kept)
+    write('HINCRBY', KEPT, '', report.kept - row.kept)
+  end
+  row.state, row.kind, row.kept, row.host, row.body = report.state, report.kind, report.kept, report.host, report.body
+  rank(row)
+  save(row)
 end
 
 local steps = {}
@@ -66,9 +101,7 @@ function steps.offer(offers)
 end
 
 function steps.lease(count, seconds)
-  for _, token in ipairs(redis.call('ZRANGEBYSCORE', DEADLINES, '-inf', now)) do
-    abandon(lease_of(token))
-  end
+  abandon_expired()
   for _, id in ipairs(redis.call('ZRANGEBYSCORE', PAUSED, '-inf', now)) do
     host_of(id)
   end
@@ -79,12 +112,34 @@ function steps.lease(count, seconds)
     if not best then
       break
     end
-    leases[#leases + 1] = grant(best:sub(9), seconds)
+    local id = best:sub(9)
+    leases[#leases + 1] = grant(id, redis.call('ZRANGE', queue_of(id), 0, 0)[1]:sub(9), seconds)
     settle()
   end
   local ready_at = redis.call('ZRANGE', PAUSED, 0, 0, 'WITHSCORES')[2]
-  local wait = ready_at and string.format('%.6f', ready_at - now) or 'inf' -- a number would lose its fraction
-  return { leases, wait, redis.call('HLEN', LEASES), tonumber(redis.call('HGET', TOTALS, 'queued') or 0) }
+  return batch(leases, ready_at and ready_at - now or math.huge)
+end
+
+-- Each entry comes as its key and that of its robots.txt.
+function steps.claim(entries, count, seconds, busy)
+  abandon_expired()
+  local leases, wait = {}, math.huge
+  for _, keys in ipairs(entries) do
+    local robots = load(keys[2])
+    local row = robots and robots.state == QUEUED and robots or load(keys[1])
+    local key, id = row and row.key or keys[1], row and row.host or keys[1]:sub(1, 8)
+    local host = host_of(id)
+    local ready_at = math.max(host.paused_until, host.spaced_until)
+    if #leases >= count or (row and row.leased == 1) or host.busy >= host.connections then
+      wait = math.min(wait, busy)
+    elseif ready_at > now then
+      wait = math.min(wait, ready_at - now)
+    else
+      requeue(key)
+      leases[#leases + 1] = grant(id, key, seconds)
+    end
+  end
+  return batch(leases, wait)
 end
 
 function steps.renew(tokens, seconds)
@@ -128,19 +183,9 @@ function steps.finish(reports, offers)
   end
   for place, report in ipairs(reports) do
     local row = end_lease(leases[place])
-    if report.state ~= QUEUED then
-      count_queued(row, -1)
-      if report.state ~= DONE then
-        write('ZADD', calendar_of(report.state), report.due, row.key)
-      end
+    if row then
+      record(row, report)
     end
-    if report.kept ~= row.kept then
-      write('HINCRBY', KEPT, report.name, report.kept - row.kept)
-      write('HINCRBY', KEPT, '', report.kept - row.kept)
-    end
-    row.state, row.kind, row.kept, row.host, row.body = report.state, report.kind, report.kept, report.host, report.body
-    rank(row)
-    save(row)
   end
   steps.offer(offers)
 end
@@ -201,7 +246,7 @@ if number <= last_number then
 end
 local replies = {}
 for place, step in ipairs(cmsgpack.unpack(ARGV[3])) do
-  replies[place] = steps[step[1]](unpack(step, 2, 4)) or 0
+  replies[place] = steps[step[1]](unpack(step, 2, 5)) or 0
   settle()
 end
 if wrote then

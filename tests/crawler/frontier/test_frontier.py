@@ -7,10 +7,10 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from crawler.frontier.entry import State, Target, Visit, host_id, key_of, robots_target
+from crawler.frontier.entry import Kind, State, Target, Visit, host_id, key_of, robots_target
 from crawler.frontier.lmdb.frontier import LmdbFrontier
 from crawler.frontier.offers import Links
-from crawler.frontier.protocol import Pace, Report
+from crawler.frontier.protocol import BUSY, Pace, Report
 from crawler.frontier.redis.frontier import RedisFrontier
 
 pytestmark = pytest.mark.anyio
@@ -228,3 +228,26 @@ async def test_reopening_keeps_leased_urls_pauses_and_memos_and_ranks_by_new_wei
     assert await drain(second) == [A + "cited", A + "rich"]
     assert (await second.recall("seeds"), await second.recall("other")) == (b"\xff", None)
     await second.close()
+
+
+async def test_a_claim_goes_out_of_turn_but_waits_for_its_host_and_its_robots_txt(frontier):
+    await frontier.offer([links(A + "rich", A + "poor", cash=[2, 1]), Links([robots_target(A)])])
+    poor = Target(key_of(A + "poor"), A + "poor").entry()
+    for wanted in (A + "robots.txt", A + "poor", A + "poor"):  # the last time it is done, and in no queue
+        (lease,) = (await frontier.claim([poor, poor], 2)).leases
+        assert lease.entry.url == wanted and not await urls(frontier)
+        await frontier.finish([report(lease)])
+    rich = await take(frontier)
+    assert rich.entry.url == A + "rich" and (await frontier.claim([poor], 1)).wait == BUSY
+    await frontier.release(rich, Pace(60, 0, 1))
+    waiting = await frontier.claim([poor], 1)
+    assert not waiting.leases and 50 < waiting.wait <= 60
+
+
+async def test_a_claim_of_what_is_not_stored_leaves_nothing_behind(frontier):
+    request = Target(key_of(A + "form"), A + "form", Kind.REQUEST).entry()
+    (lease,) = (await frontier.claim([request], 1)).leases
+    await frontier.finish([report(lease)])
+    batch = await frontier.lease(1)
+    assert lease.entry == request and await frontier.get([request.key]) == [None]
+    assert (batch.leased, batch.queued, batch.wait) == (0, 0, math.inf)

@@ -4,11 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from scrapy.settings import Settings
-
-from crawler import WebSpider, defaults
-from crawler.config import CrawlConfig
-from tests.web import Answer, html
+from tests.web import Answer, html, moved
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
@@ -70,10 +66,33 @@ def test_opic_follows_the_cash_and_a_new_order_ranks_the_queue_afresh(project, s
     assert site.asked[-1] == "/heron"
 
 
-def test_the_unsafe_defaults_are_off_in_any_project():
-    settings = Settings({"ROBOTSTXT_OBEY": True, "DOWNLOAD_DELAY": 3})
-    WebSpider.update_settings(settings)
-    defaults.complete(settings, CrawlConfig(), spared=())
-    handlers = {scheme for scheme, handler in settings.getwithbase("DOWNLOAD_HANDLERS").items() if handler}
-    off = ("TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED", "COOKIES_ENABLED", "ROBOTSTXT_OBEY", "DOWNLOAD_DELAY")
-    assert handlers == {"http", "https"} and not any(settings[name] for name in off)
+def test_the_manuals_spider_logs_in_and_exports_what_it_parses(project, site):
+    shutil.copy(EXAMPLES / "shop.py", project.folder)
+    form = '<form method="post" action="/session"><input type="hidden" name="token" value="t1"></form>'
+    site.update({"/login": Answer(form), "/session": moved("/welcome", 303), "/welcome": html()})
+    site["/session"].headers["Set-Cookie"] = "session=s1"
+    site["/shop/"] = html('<h2 class="product">Anvil</h2> <button data-next="more">More</button>')
+    site["/shop/more"] = html('<h2 class="product">Ladder</h2>')
+    site.seeds = [site.url + "/shop/"]
+    arguments = [*project.crawl_command(site)[3:], f"-alogin={site.url}/login", "-apassword=sesame", "-O", "items.json"]
+    assert project.run("scrapy", "crawl", "shop", *arguments).status == 0
+    assert site.asked[:4] == ["/robots.txt", "/login", "/session", "/welcome"]
+    assert (site.hits[2].method, site.hits[2].body) == ("POST", b"token=t1&user=firkin&password=sesame")
+    assert {hit.headers["cookie"] for hit in site.hits[3:]} == {"session=s1"}
+    items = json.loads((project.folder / "items.json").read_text())
+    assert [item["product"] for item in items if "product" in item] == ["Anvil", "Ladder"]
+    assert (
+        project.find("anvil OR ladder", site) == ["/shop/", "/shop/more"]
+        and not project.why(site.url + "/login").indexed
+    )
+
+
+def test_the_manuals_pipeline_edits_and_drops_and_its_edits_outlive_a_reindex(project, site):
+    shutil.copy(EXAMPLES / "tidy.py", project.folder)
+    site.put(
+        a=html("heron</p><h1>Wading birds</h1><p>INTERNAL: egret", title="Untitled"), b=html("heron", title="Draft")
+    )
+    assert project.run("scrapy", "crawl", "tidy", *project.crawl_command(site)[3:]).status == 0
+    for _ in range(2):
+        assert [result.title for result in project.search("heron")] == ["Wading birds"] and not project.search("egret")
+        assert project.firkin("reindex").status == project.firkin("check").status == 0

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from invindex import DamageError, Index, InputError
+from pipelines.extract import ExtractConfig, extract
 from pipelines.items.page import Block, Fetched, Link, Page
 from pipelines.items.urls import doc_id
 from pipelines.linkgraph import graph
@@ -49,6 +50,17 @@ def shown(folder):
 @pytest.fixture
 def folder(tmp_path):
     return DataFolder(tmp_path / "data")
+
+
+@pytest.mark.parametrize(("declared", "changed"), [(True, True), (False, False)])
+def test_a_new_date_alone_is_a_change_only_if_the_page_declares_it(folder, declared, changed):
+    def dated(year):
+        date = f"Mon, 01 Jan {year} 00:00:00 GMT"
+        body = f'<meta name="date" content="{date * declared}">heron'.encode()
+        fetched = Fetched(SITE, body, {"content-type": "text/html", "last-modified": date})
+        return Change.of_page(extract(fetched, ExtractConfig()), fetched)
+
+    assert edit(folder, [dated(2018), dated(2024)]) == [True, changed]
 
 
 def test_a_page_is_stored_compressed_under_its_doc_id(folder):

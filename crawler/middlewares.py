@@ -1,0 +1,58 @@
+"""Firkin's own middlewares."""
+
+from collections.abc import AsyncIterator
+from typing import Any, Self
+
+from scrapy import Request, Spider
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
+from scrapy.exceptions import CloseSpider, IgnoreRequest
+from scrapy.http import Response
+
+from crawler.handler import Failed
+from crawler.run.run import Run, run_of
+from crawler.visit.in_flight import fetch_of
+from invindex import FirkinError
+
+
+class PageMiddleware:
+    """The spider middleware next to the spider. It puts the page's item before whatever the callback gives."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(run_of(crawler))
+
+    async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        setup = self._run.setup
+        try:
+            async for each in self._run.own_requests.watch(start, setup.network.name, seeding=not setup.seeds):
+                yield each
+        except Exception as error:  # the crawl may rest on it, as on a log-in
+            if not isinstance(error, CloseSpider):
+                self._run.tasks.fail(FirkinError(f"the spider's start() raised {error!r}"))
+            raise
+
+    async def process_spider_output(self, response: Response, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        if (fetch := fetch_of(response)) and (item := await self._run.in_flight.read(fetch)):
+            yield item
+        async for each in result:
+            if isinstance(each, Request):
+                each.meta["depth"] = response.meta.get("depth", 0) + 1
+            yield each
+
+
+class DecompressionMiddleware(HttpCompressionMiddleware):
+    """Scrapy's, with its failures named as outcomes: they are the site's, and no fault in the user's code."""
+
+    def process_response(
+        self, request: Request, response: Response, spider: Spider | None = None
+    ) -> Request | Response:
+        try:
+            return super().process_response(request, response)
+        except IgnoreRequest:
+            raise Failed("too_large", "once decompressed") from None
+        except Exception as error:  # each library has its own
+            raise Failed("unparseable", repr(error)) from None

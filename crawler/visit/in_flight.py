@@ -1,0 +1,128 @@
+"""The one owner of the leases that are in Scrapy's hands.
+
+Middlewares and pipelines may drop, replace or fail on anything, so no lease waits for a callback or a signal. Once
+the engine is done with a request, its lease is ended by whatever was seen to happen to it.
+"""
+
+import logging
+from collections.abc import Awaitable, Callable, Set
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
+from crawler.frontier.entry import Kind
+from crawler.frontier.protocol import Lease
+from crawler.visit.processor import PageProcessor, Reading
+from crawler.visit.recorder import OutcomeRecorder
+from crawler.visit.result import FetchResult
+from crawler.visit.router import ResponseRouter
+from crawler.visit.tasks import Tasks
+from invindex import FirkinError
+from pipelines.items.item import PageItem
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+FETCH = "firkin"  # the key of a request's `Fetch` in its meta
+
+
+@dataclass
+class Fetch:
+    """One request under its lease."""
+
+    lease: Lease
+    own: bool = False  # the spider made the request
+    refusal: str | None = None  # it is not to be sent, and only its errback has yet to hear so
+    validators: dict[str, str] = field(default_factory=dict)  # headers that no middleware's copy may take elsewhere
+    accept: Callable[[str], bool] | None = None  # whether a body with this Content-Type is worth reading
+    keep_bytes: int | None = None  # where to cut a body short, instead of failing
+    # What became of it.
+    open: bool = True  # the lease is still to be ended here
+    result: FetchResult | None = None  # a body to read
+    reading: Reading | None = None
+    passed: bool = False  # its item came out of the last pipeline
+    fault: str = ""  # an exception in the user's code
+
+
+class InFlight:
+    def __init__(
+        self,
+        crawler: Crawler,
+        router: ResponseRouter,
+        processor: PageProcessor,
+        recorder: OutcomeRecorder,
+        tasks: Tasks,
+    ) -> None:
+        self._crawler, self._router, self._processor = crawler, router, processor
+        self._recorder, self._tasks = recorder, tasks
+        self.fetches: dict[Request, Fetch] = {}
+        for signal in (signals.item_scraped, signals.item_dropped):
+            crawler.signals.connect(self._item_left, signal)
+        for signal in (signals.item_error, signals.spider_error):
+            crawler.signals.connect(self._raised, signal)
+
+    def received(self, fetch: Fetch, result: FetchResult) -> None:
+        """The download is over."""
+        fetch.open = result.ok and fetch.lease.entry.kind in (Kind.PAGE, Kind.LISTING)
+        fetch.result = result if fetch.open else None
+        self._tasks.spawn(self._guarded(fetch, self._router.receive(fetch.lease, result)))
+
+    async def read(self, fetch: Fetch) -> PageItem | None:
+        """The page in a fetch's body, if there is one."""
+        if result := fetch.result:
+            fetch.result, fetch.reading = None, await self._guarded(fetch, self._processor.read(fetch.lease, result))
+            fetch.open = fetch.reading is not None
+        return fetch.reading.item if fetch.reading else None
+
+    def blame(self, fetch: Fetch | None, error: BaseException | None) -> None:
+        """The user's code has raised an exception. It costs one page, and the crawl's exit status."""
+        self._crawler.stats.inc_value("firkin/exceptions")
+        if fetch:
+            fetch.fault = repr(error)
+
+    def sweep(self, unfinished: Set[Request]) -> bool:
+        """End the leases of all other requests. False if there are none."""
+        for request in (finished := self.fetches.keys() - unfinished):
+            if (fetch := self.fetches.pop(request)).open:
+                self._tasks.spawn(self._guarded(fetch, self._end(fetch)))
+        return bool(finished)
+
+    async def _end(self, fetch: Fetch) -> None:
+        reading, fetch.reading, fetch.result = fetch.reading, None, None
+        durable = reading is not None and reading.item.logged is not None
+        if self._tasks.error and not durable:
+            return  # it stays queued for the next run
+        if reading and (durable or not fetch.fault):
+            await self._processor.finish(reading, dropped=not durable and not fetch.passed)
+        else:
+            await self._recorder.close(fetch.lease, "error" if fetch.fault else "ignored", fetch.fault)
+
+    async def _guarded(self, fetch: Fetch, step: Awaitable[T]) -> T | None:
+        """A step may call the methods of a subclass."""
+        try:
+            return await step
+        except FirkinError as error:
+            self._tasks.fail(error)
+        except Exception as error:
+            logger.exception("Could not handle %a", fetch.lease.entry.url)
+            self.blame(fetch, error)
+            await self._recorder.close(fetch.lease, "error", fetch.fault)
+        return None
+
+    def _item_left(self, item: object, response: object, exception: Exception | None = None) -> None:
+        if exception and isinstance(exception.__cause__, FirkinError):
+            self._tasks.fail(exception.__cause__)
+        elif not exception and (fetch := fetch_of(response)) and fetch.reading and isinstance(item, PageItem):
+            fetch.reading.item, fetch.passed = item, True  # it may be a copy
+
+    def _raised(self, failure: Failure, response: object) -> None:
+        self.blame(fetch_of(response), failure.value)
+
+
+def fetch_of(response: object) -> Fetch | None:
+    return response.meta.get(FETCH) if isinstance(response, Response) else None

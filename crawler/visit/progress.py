@@ -1,0 +1,47 @@
+"""How far a run has come. Each count goes to Scrapy's stats too."""
+
+import asyncio
+from collections import Counter
+
+from scrapy.crawler import Crawler
+
+from crawler.frontier.entry import Kind
+from crawler.frontier.protocol import Report
+from crawler.outcomes import READ
+from pipelines.items.urls import origin
+
+
+class Progress:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self.working: set[int] = set()  # the tokens of leases that are neither ended nor backing off
+        self.outcomes = Counter[str]()
+        self.pages_read = 0
+        self.parked: dict[str, str] = {}  # origin: cause
+        self.caught_up = False  # the crawl is idle, and has seen to all that it does then
+        self.changed = asyncio.Event()  # the frontier may have more to give
+
+    def wake(self) -> None:
+        self.changed.set()
+
+    def stir(self) -> None:
+        """Something has happened that an idle crawl must look into."""
+        self.caught_up = False
+        self.wake()
+
+    def count(self, outcome: str) -> None:
+        self.outcomes[outcome] += 1
+        self._crawler.stats.inc_value(f"firkin/outcome/{outcome}")
+
+    def ended(self, report: Report) -> None:
+        entry, visit = report.entry, report.entry.visit
+        self.working.discard(report.lease.token)
+        if visit.time != report.lease.entry.visit.time:  # otherwise it only went back to its queue
+            if entry.kind != Kind.ROBOTS:
+                self.count(visit.outcome)
+            elif visit.outcome == "parked":
+                self.parked[origin(entry.url)] = visit.detail
+            if entry.kind == Kind.PAGE and visit.outcome in READ:
+                self.pages_read += 1
+                self._crawler.stats.set_value("firkin/pages_read", self.pages_read)
+        self.stir()
