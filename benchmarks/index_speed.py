@@ -1,10 +1,11 @@
-"""The index against Tantivy on the text of some folders of HTML: build time, top-10 latency and size.
+"""The index against Tantivy on the text of some folders of HTML: build time, latency and size.
 
     python benchmarks/index_speed.py FOLDER... --queries QUERIES.jsonl... [--times 10]
 
 Both engines stem, keep positions and store the text, on one thread. Times are CPU time. Each query is timed once, in
-slices that alternate between the engines. `--times` grows the corpus by joining halves of random pages. It needs the
-`bench` extra.
+slices that alternate between the engines. `--times` grows the corpus by joining halves of random pages. `page` is a
+whole search: ten results with their URLs, snippets and a count. `any`, `all` and `phrase` are the first stage alone. It
+needs the `bench` extra.
 """
 
 import argparse
@@ -48,7 +49,7 @@ def make_queries(files: list[Path], pages: list[str]) -> dict[str, list[list[str
     pick = random.Random(2)
     runs = [re.findall(r"(?<= )[a-z]+ [a-z]+(?: [a-z]+)?(?= )", page) for page in pick.choices(pages, k=1500)]
     phrases = [pick.choice(found).split() for found in runs if found]
-    return {"any": words, "all": [found for found in words if len(found) > 1], "phrase": phrases}
+    return {"page": words, "any": words, "all": [found for found in words if len(found) > 1], "phrase": phrases}
 
 
 def build_ours(folder: Path, documents: Iterable[tuple[str, str]]) -> None:
@@ -81,12 +82,20 @@ def compare_latency(our_folder: Path, their_folder: Path, queries: dict[str, lis
     def ask_ours(kind: str, batch: list[list[str]]) -> None:
         for words in batch:
             text = " ".join(words)
-            searcher.top(f'"{text}"' if kind == "phrase" else text, 10, "any" if kind == "any" else "all")
+            if kind == "page":
+                searcher.search(text)
+            else:
+                searcher.top(f'"{text}"' if kind == "phrase" else text, 10, "any" if kind == "any" else "all")
 
     def ask_theirs(kind: str, batch: list[list[str]]) -> None:
         for words in batch:
             text = "+" + " +".join(words) if kind == "all" else " ".join(words)
-            their_searcher.search(theirs.parse_query(f'"{text}"' if kind == "phrase" else text, ["text"]), 10, False)
+            query = theirs.parse_query(f'"{text}"' if kind == "phrase" else text, ["text"])
+            hits = their_searcher.search(query, 10, count=kind == "page").hits
+            if kind == "page":
+                snippets = tantivy.SnippetGenerator.create(their_searcher, query, theirs.schema, "text")
+                for _, address in hits:
+                    snippets.snippet_from_doc(their_searcher.doc(address)).to_html()
 
     with Index(our_folder) as index, index.searcher() as searcher:
         for kind, batch in queries.items():
