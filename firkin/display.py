@@ -43,6 +43,8 @@ def show_status(status: "Status") -> None:
     stores = ", ".join(f"{name} {size(count)}" for name, count in status.disk.items())
     print(f"{status.pages:,} pages, {status.queued:,} queued; {'a' if status.running else 'no'} crawl is running")
     print(f"Disk: {stores}")
+    if status.outdated:
+        print("The index was made with older analyzers; `firkin reindex` would help to search each language well")
     if vectors := status.vectors:
         print(f"Meaning: {vectors}")
         if vectors.problem:

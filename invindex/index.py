@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from numba.core import event
 
+from invindex.analysis.languages import is_current
 from invindex.barrels.barrel import Arrays
 from invindex.barrels.manifest import FORMAT, MANIFEST_KEY, Manifest
 from invindex.config import SearchConfig
@@ -93,6 +94,11 @@ class Index:
         """A writer of an empty index that replaces this one when the block ends. This one serves until then."""
         with lock(self.store.folder), self.store.rebuild() as fresh, Writer(fresh) as writer:
             yield writer
+
+    def outdated(self) -> bool:
+        """Whether some of it was analysed otherwise than it would be today, so that a rebuild would find more."""
+        with self.store.read() as txn:
+            return not all(is_current(*entry.analyzer) for entry in Manifest.read(txn).barrels)
 
     def check(self) -> list[str]:
         """Every fault found in the stored index, a line each. The caller keeps writers out."""

@@ -45,3 +45,7 @@ def analyzer_named(name: str) -> Analyzer:
 def recorded(name: str) -> Analyzer:
     """The one that a barrel names."""
     return FIRST if name == FIRST.name else analyzer_named(name)
+
+
+def is_current(name: str, version: str) -> bool:
+    return name in ANALYZERS and ANALYZERS[name].version == version

@@ -1,13 +1,13 @@
 """A site's template, learnt from what repeats across its pages (Bar-Yossef and Rajagopalan, WWW 2002).
 
 A page's URL, title and block hashes decide all that a template does to it. So `differs` can tell from those alone,
-and exactly, which pages a new template changes.
+and exactly, which pages a new template changes. It also keeps the language of each folder, which short pages take.
 """
 
 import re
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import filterfalse, groupby
 from urllib.parse import unquote
 
@@ -17,7 +17,9 @@ from xxhash import xxh3_64_intdigest
 from invindex.analysis.urls import VERSION, UrlParts
 from invindex.document import Document
 from pipelines.boilerplate.sections import sections
-from pipelines.items.page import Page
+from pipelines.items.page import Block, Page
+from pipelines.language.detection import Detected, detect
+from pipelines.language.folders import Languages, Vote, changes, elect, inherited, voters
 
 SAMPLE = 512  # the most pages of a site to learn from
 FOLDER_DEPTH = 3  # a folder this deep may still be a site of its own, or a language
@@ -47,11 +49,11 @@ class Template(Struct, omit_defaults=True):
     blocks: dict[str, frozenset[int]] = {}  # the hashes of blocks, and of places that hold links
     everywhere: frozenset[int] = frozenset()  # the blocks that nearly every page of the site has
     affixes: dict[str, frozenset[str]] = {}  # the starts and ends of titles, with their separators
+    languages: Languages = {}
 
     def document(self, page: Page) -> Document:
         """The page without its template."""
-        dropped = self._dropped(page.url, block_hashes(page))
-        blocks = [block for number, block in enumerate(page.blocks) if number not in dropped]
+        blocks = self._blocks(page)
         heading = next((block.text for block in blocks if 0 < block.level < 6), "")
         name = unquote(page.url.rstrip("/").rpartition("/")[2]) if page.filetype in ("md", "pdf", "txt") else ""
         text, parts = sections(blocks)
@@ -62,11 +64,23 @@ class Template(Struct, omit_defaults=True):
             sections=parts,
             description=page.description,
             filetype=page.filetype,
-            lang=page.lang,
+            lang=self._language(page, _detect(page, blocks)),
             date=page.date,
             snippet=not page.nosnippet,
             archive=not page.noarchive,
         )
+
+    def language(self, page: Page) -> str:
+        return self._language(page, _detect(page, self._blocks(page)))
+
+    def _language(self, page: Page, detected: Detected) -> str:
+        if detected.clear:
+            return detected.language
+        return inherited(self.languages, _folders(page.url), page.lang) or detected.language
+
+    def _blocks(self, page: Page) -> list[Block]:
+        dropped = self._dropped(page.url, block_hashes(page))
+        return [block for number, block in enumerate(page.blocks) if number not in dropped]
 
     def _title(self, url: str, title: str) -> str:
         """The title less the site's name, or "" if it is the same on most pages."""
@@ -133,6 +147,16 @@ def learn(sample: Sequence[PageSample]) -> Template:
     return template
 
 
+def learn_languages(template: Template, urls: Mapping[int, str], read: Callable[[int], Page | None]) -> None:
+    """Add the language of each folder, from a few of the pages with these docIDs."""
+    pages = filter(None, map(read, voters({id: _folders(url) for id, url in urls.items()})))
+    template.languages = elect(Vote(_folders(p.url), p.lang, _detect(p, template._blocks(p))) for p in pages)
+
+
+def _detect(page: Page, blocks: list[Block]) -> Detected:
+    return detect([block.text for block in blocks] or [page.title, page.description], page.lang)
+
+
 def _usual_affixes(titles: list[str]) -> frozenset[str]:
     """What most titles share. On a small site a few plain titles must not outvote the suffix that the rest have."""
     counts = Counter(affix for title in titles for affix in _affixes(title))
@@ -153,6 +177,13 @@ def differs(old: Template, new: Template, page: PageSample) -> bool:
     if old.everywhere == new.everywhere and old._known(url) == new._known(url):
         return False
     return old._dropped(url, hashes) != new._dropped(url, hashes)
+
+
+def language_differs(old: Template, new: Template, url: str, read: Callable[[], Page | None]) -> bool:
+    """The same for its language. It reads the page only if the language of its folder has changed."""
+    if not changes(old.languages, new.languages, _folders(url)):
+        return False
+    return bool((page := read()) and old.language(page) != new.language(page))
 
 
 def block_hashes(page: Page) -> bytes:

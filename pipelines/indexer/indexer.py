@@ -7,6 +7,7 @@ read on from that number through the same code, so nothing ever needs repair.
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,16 @@ import invindex
 from invindex import DamageError
 from invindex.storage.store import Transaction
 from invindex.storage.table import pack, unpack
-from pipelines.boilerplate.template import SAMPLE, PageSample, Template, differs, learn
+from pipelines.boilerplate.template import (
+    SAMPLE,
+    PageSample,
+    Template,
+    differs,
+    language_differs,
+    learn,
+    learn_languages,
+)
+from pipelines.items.page import Page
 from pipelines.items.urls import site_of
 from pipelines.linkgraph.graph import LinkGraph
 from pipelines.repository import repository as tables
@@ -49,7 +59,8 @@ class Indexer:
         self._repository, self._writer = repository, writer
         self._rested = 0.0  # when the next link pass may start
         self._changes = 0  # taken from the log since they last paid for one
-        if not writer.checkpoint:
+        self._afresh = not writer.checkpoint  # so every template is learnt again, with whatever it has come to hold
+        if self._afresh:
             with repository.store.write() as txn, writing(txn) as changes:
                 changes.totals.relinks, changes.totals.linked = changes.totals.pages, 0
 
@@ -63,11 +74,12 @@ class Indexer:
             templates: dict[str, Template] = {}
             for key, id in self._unread(txn):
                 record = RECORDS.get(txn, pack(id))
-                if record and record.indexed and (page := tables.PAGES.get(txn, pack(id))):
+                if record and record.indexed and (page := _page(txn, id)):
                     if (site := site_of(record.url)) not in templates:
                         templates[site] = TEMPLATES.get(txn, site_key(site)) or Template()
-                    page.hashes = tables.HASHES.get(txn, pack(id)) or b""
-                    self._writer.add(record.document(page, templates[site]))
+                    document = record.document(page, templates[site])
+                    document.lang = document.lang if self._writer.knows_languages else page.lang
+                    self._writer.add(document)
                 else:
                     self._writer.delete(id)
                 self._writer.checkpoint, self._changes = unpack(key), self._changes + 1
@@ -88,7 +100,8 @@ class Indexer:
     def settle(self, patient: bool = False) -> None:
         """Bring templates, hitlists and links up to date. A `patient` caller will ask again, so links may wait."""
         with self._repository.read() as txn:
-            changed = [key for key, site in SITES.items(txn) if site.changes]
+            changed = [key for key, site in SITES.items(txn) if site.changes or self._afresh]
+        self._afresh = False
         for key in changed:
             self._learn(key, only_if_doubled=False)
         while self.invert():
@@ -116,8 +129,14 @@ class Indexer:
             if not site or (only_if_doubled and site.pages < max(2 * site.learnt, 4)):
                 return
             old = TEMPLATES.get(txn, key) or Template()
-            new = learn([page for _, page in islice(_samples(txn, key), SAMPLE)])
-            affected = [id for id, page in _samples(txn, key) if differs(old, new, page)] if new != old else []
+            sample = dict(islice(_samples(txn, key), SAMPLE))
+            new = learn([*sample.values()])
+            learn_languages(new, {id: page.url for id, page in sample.items()}, partial(_page, txn))
+            affected = [
+                id
+                for id, page in (_samples(txn, key) if new != old else ())
+                if differs(old, new, page) or language_differs(old, new, page.url, partial(_page, txn, id))
+            ]
         # The template comes last, so after a crash it is learnt again, and the same pages are logged.
         for first in range(0, len(affected), RELOGGED):
             with self._repository.store.write() as txn, writing(txn) as writer:
@@ -139,6 +158,12 @@ class Indexer:
             writer.totals.relinks -= seen.relinks
             writer.totals.linked = seen.pages
         self._rested = time.monotonic() + 20 * (time.monotonic() - began)
+
+
+def _page(txn: Transaction, id: int) -> Page | None:
+    if page := tables.PAGES.get(txn, pack(id)):
+        page.hashes = tables.HASHES.get(txn, pack(id)) or b""
+    return page
 
 
 def _samples(txn: Transaction, site: bytes) -> Iterator[tuple[int, PageSample]]:

@@ -63,6 +63,8 @@ class Record(Struct, array_like=True):
             document.unindexed = [name for name in USUAL.fields if name not in analysis.fields]
         if "title" in self.edited:  # so no part of it is the site's name
             document.title = page.title[:MAX_TITLE]
+        if "lang" in self.edited:
+            document.lang = page.lang
         return document
 
 

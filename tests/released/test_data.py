@@ -1,5 +1,6 @@
 """What a release stored opens today. make.py says how each state came about."""
 
+import json
 import shutil
 
 import pytest
@@ -74,6 +75,19 @@ def test_a_half_crawled_folder_resumes(project, site):
     assert project.firkin("accept", SHOP, "--json").json == {"accepted": 3}
     assert found(project) == AS_LEFT | {"twigs": NESTS[:7], "teapot": []}
     assert project.firkin("check").status == 0
+
+
+def test_a_folder_knows_no_languages_until_it_is_reindexed(project):
+    text = (
+        "Die Kiwis leben nur in Neuseeland, wo sie nachts mit ihren langen Schnäbeln im Waldboden nach Würmern suchen."
+    )
+    (project.folder / "new.jsonl").write_text(json.dumps({"url": "http://added.test/de", "text": text}))
+    assert project.firkin("add", "new.jsonl").status == 0
+    assert "firkin reindex" in project.firkin("status").out
+    assert project.search("Würmern") and not project.search("lang:de") and not project.search("+Wurm")
+    assert project.firkin("reindex").status == 0
+    assert not project.firkin("status", "--json").json["outdated"]
+    assert project.search("lang:de +Wurm")
 
 
 def test_pages_that_have_not_changed_are_known_again(project, site):

@@ -2,15 +2,17 @@
 
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import invindex
 from crawler.frontier.entry import Entry, Kind, State
 from crawler.frontier.lmdb import queues
 from crawler.frontier.protocol import Frontier
 from crawler.outcomes import FAILED
 from crawler.run.backend import open_backend
-from invindex import VectorProgress
+from invindex import FirkinError, VectorProgress
 from invindex.storage.store import Store
 from invindex.storage.table import unpack
 from pipelines.items.urls import site_of
@@ -50,6 +52,7 @@ class Status(Progress):
     growth: list[tuple[float, int]]  # times, and the pages at each
     removed: list[str]  # what `firkin remove` keeps out
     vectors: VectorProgress | None = None  # None with no model
+    outdated: bool = False  # the index was made by older analyzers, so `firkin reindex` would help
 
 
 def progress(data: Path) -> Progress:
@@ -93,7 +96,14 @@ def status(data: Path) -> Status:
         sites=sorted(sites.values(), key=lambda each: (-each.pages, each.site)),
         growth=growth[:: -(len(growth) // POINTS + 1)][::-1],
         removed=folder.bans().patterns,
+        outdated=_outdated(folder),
     )
+
+
+def _outdated(folder: DataFolder) -> bool:
+    with suppress(FirkinError), invindex.Index(folder.index) as index:  # `firkin check` reports damage
+        return index.store.exists() and index.outdated()
+    return False
 
 
 def _tally(site: SiteStatus, entry: Entry, now: float) -> None:

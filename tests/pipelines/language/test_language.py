@@ -1,0 +1,72 @@
+"""A page's language, from its text, its declaration and its neighbours."""
+
+import random
+
+import pytest
+
+from invindex import Index
+from pipelines.indexer.indexer import indexing
+from pipelines.items.page import Block, Page
+from pipelines.language.detection import detect
+from pipelines.repository.folder import DataFolder
+from pipelines.repository.record import Change
+from pipelines.repository.writer import writing
+
+GERMAN = "Die Fähre nach Helgoland legt jeden Morgen um neun Uhr ab, wenn das Wetter es erlaubt und genug Gäste kommen."
+ENGLISH = "The ferry to the island leaves every morning at nine, if the weather allows and enough guests turn up."
+NORWEGIAN = "Fergen til øya går hver morgen klokken ni, hvis været tillater det og det ikke er for få gjester."
+HEBREW = "המעבורת אל האי יוצאת בכל בוקר בשעה תשע, אם מזג האוויר מאפשר זאת ומגיעים מספיק אורחים"
+
+
+@pytest.mark.parametrize(
+    ("texts", "declared", "language"),
+    [
+        ([GERMAN], "", "de"),
+        ([GERMAN], "en", "de"),  # a theme's default
+        ([ENGLISH], "de", "en"),  # not yet translated
+        ([ENGLISH], "en-GB", "en-GB"),
+        ([GERMAN, ENGLISH, ENGLISH[:60]], "en", "de"),
+        ([GERMAN, *[ENGLISH] * 4], "de", "de"),
+        ([NORWEGIAN], "nb", "nb"),
+        ([HEBREW], "", "he"),
+        ([GERMAN], "nds", "nds"),  # the detector cannot know better
+        ([GERMAN + "\x00\x1b\x85\ufdd0\uffff\ud800\U0010ffff"], "", "de"),
+    ],
+)
+def test_what_a_page_declares_counts_unless_its_text_clearly_says_otherwise(texts, declared, language):
+    detected = detect(texts, declared)
+    assert (detected.language, detected.clear) == (language, True)
+
+
+@pytest.mark.parametrize("text", ["", "12 34 56 " * 200, "Das Schiff liegt im Hafen."])
+def test_a_few_words_are_not_clear(text):
+    assert not detect([text], "en").clear
+
+
+def pages():
+    """A German site whose theme says English, with an English folder."""
+    for n in range(6):
+        yield (
+            Page(url=f"http://a.test/{n}", title=f"Tag {'ABCDEF'[n]}", lang="en", blocks=[Block(f"{n} {GERMAN}")]),
+            "de",
+        )
+    for n in range(2):
+        yield Page(url=f"http://a.test/en/{n}", lang="en", blocks=[Block(f"{n} {ENGLISH}")]), "en"
+    for path, declared, language in [("faq", "en", "de"), ("x/y", "", "de"), ("en/faq", "", "en"), ("fr", "fr", "fr")]:
+        yield Page(url=f"http://a.test/{path}", lang=declared, blocks=[Block(f"FAQ {path}")]), language
+    yield Page(url="http://b.test/", blocks=[Block("FAQ")]), ""
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_page_takes_its_folder_s_language_whenever_it_arrives(tmp_path, seed):
+    folder, arriving = DataFolder(tmp_path), random.Random(seed).sample([*pages()], 13)
+    with indexing(folder) as indexer:
+        for page, _ in arriving:
+            with folder.repository.store.write() as txn, writing(txn) as writer:
+                writer.put(Change.of_page(page))
+            indexer.invert()
+        indexer.settle()
+    with Index(folder.index) as index, index.searcher() as searcher:
+        settled = {document.url: document.lang for document in map(searcher.document, searcher.keys())}
+        assert settled == {page.url: language for page, language in arriving}
+        assert searcher.search("lang:de", group="none").facets.lang == {"de": 8}
