@@ -2,6 +2,7 @@
 
     python benchmarks/serving.py latency DATA QUERIES...   one client, one query at a time
     python benchmarks/serving.py load DATA QUERIES...      wrk: 32 connections for a minute, then an overload
+    python benchmarks/serving.py meaning DATA QUERIES...   the median with vectors and without; run `firkin embed` first
 
 DATA is a data folder, which is served on a free loopback port. To measure during a crawl, start one on that folder
 first. Each QUERIES file has one query a line, as plain text or as JSON with a "query". Every query searches all sites.
@@ -9,6 +10,7 @@ first. Each QUERIES file has one query a line, as plain text or as JSON with a "
 
 import argparse
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -54,8 +56,9 @@ def get(connection: HTTPConnection, path: str) -> tuple[int, bytes]:
 
 
 @contextmanager
-def serving(data: Path) -> Iterator[HTTPConnection]:
-    with subprocess.Popen([sys.executable, "-c", SERVE, data], stdout=subprocess.PIPE, text=True) as server:
+def serving(data: Path, **variables: str) -> Iterator[HTTPConnection]:
+    command = [sys.executable, "-c", SERVE, str(data)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | variables) as server:
         try:
             assert server.stdout
             if not (greeting := server.stdout.readline()):
@@ -71,21 +74,37 @@ def serving(data: Path) -> Iterator[HTTPConnection]:
             server.terminate()
 
 
+def timed(connection: HTTPConnection, path: str) -> float:
+    """Milliseconds."""
+    started = time.perf_counter()
+    status, body = get(connection, path)
+    if status != 200:
+        sys.exit(f"{path}: {status} {body.decode()}")
+    return (time.perf_counter() - started) * 1000
+
+
 def latency(connection: HTTPConnection, paths: list[str]) -> None:
     """The first pass counts too: it is what a user meets after a restart."""
     for label in ("first pass", "second pass"):
-        times = []
-        for path in paths:
-            started = time.perf_counter()
-            status, body = get(connection, path)
-            times.append((time.perf_counter() - started) * 1000)
-            if status != 200:
-                sys.exit(f"{path}: {status} {body.decode()}")
+        times = [timed(connection, path) for path in paths]
         print(
             f"{label}: {len(times)} queries; median {statistics.median(times):.1f} ms, "
             f"99th percentile {statistics.quantiles(times, n=100, method='inclusive')[-1]:.1f} ms, "
             f"mean {statistics.mean(times):.1f} ms, slowest {max(times):.1f} ms"
         )
+
+
+def meaning(connection: HTTPConnection, data: Path, paths: list[str]) -> None:
+    """A second server has no model. The two take each query in turn, so that they meet the same noise."""
+    vectors = json.loads(get(connection, "/api/stats")[1])["vectors"]
+    if not vectors or vectors["problem"] or vectors["complete"] < vectors["pages"]:
+        sys.exit(f"the vectors are not ready: {vectors}")
+    with serving(data, FIRKIN_MODEL="none") as plain:
+        connection.close()  # it has idled, and opens again by itself
+        for label in ("first pass", "second pass"):
+            pairs = [(timed(connection, path), timed(plain, path)) for path in paths]
+            on, off = map(statistics.median, zip(*pairs, strict=True))
+            print(f"{label}: median {on:.1f} ms with vectors, {off:.1f} ms without: {on / off:.2f} times")
 
 
 def load(connection: HTTPConnection, paths: list[str], seconds: int) -> None:
@@ -117,7 +136,7 @@ def refusals(port: int, path: str, wrk: "subprocess.Popen[str]") -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("mode", choices=["latency", "load"])
+    parser.add_argument("mode", choices=["latency", "load", "meaning"])
     parser.add_argument("data", type=Path)
     parser.add_argument("queries", type=Path, nargs="+")
     parser.add_argument("--seconds", type=int, default=60, help="how long the load lasts")
@@ -128,6 +147,8 @@ def main() -> None:
     with serving(arguments.data) as connection:
         if arguments.mode == "latency":
             latency(connection, paths)
+        elif arguments.mode == "meaning":
+            meaning(connection, arguments.data, paths)
         else:
             load(connection, paths, arguments.seconds)
 

@@ -42,6 +42,8 @@ return redis.call('HGET', KEYS[2], ARGV[2])
 class ShardSink:
     """A `Sink` whose pages are durable once they are in the shards' streams. Each shard does its own indexing."""
 
+    lacking_vectors: str | None = None  # only the shards know
+
     def __init__(self, client: Client) -> None:
         self._client, self._claim = client, client.register_script(_CLAIM)
         self._batcher = Batcher(self._send, 64)

@@ -20,6 +20,7 @@ class Findings:
     unsent: int = 0  # of the spider's own requests
     held: list[str] = field(default_factory=list)
     exceptions: int = 0
+    lacking_vectors: str | None = None
     error: str | None = None  # what stopped it
 
     def warnings(self) -> list[str]:
@@ -30,6 +31,7 @@ class Findings:
             *[f"{self.paused:,} URLs wait for hosts that asked for a pause"] * bool(self.paused),
             *[f"{self.unsent:,} of the spider's own requests were not sent, and no later run has them"]
             * bool(self.unsent),
+            *filter(None, [self.lacking_vectors]),
         ]
 
     def failures(self) -> list[str]:

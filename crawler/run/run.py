@@ -125,6 +125,7 @@ class Run:
     def _announce(self, signal: object, **facts: object) -> None:
         findings = self._findings
         findings.held, findings.unsent = list(map(str, self._removals.held)), len(self.own_requests)
+        findings.lacking_vectors = self.sink.lacking_vectors
         findings.error, findings.exceptions = self.tasks.error, self._crawler.stats.get_value("firkin/exceptions", 0)
         self._crawler.signals.send_catch_log(signal, findings=findings, **facts)
 

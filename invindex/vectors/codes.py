@@ -9,14 +9,14 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from invindex.kernels.intrinsics import bit_count, byte_of, i64, u32
-from invindex.kernels.kernel import Array, Factors, Ints, Kernel, inline, record
+from invindex.kernels.intrinsics import bit_count, byte_of, i64, prefetch, u32
+from invindex.kernels.kernel import Array, Factors, Ints, Kernel, record
 
 LEVELS = 15  # a code c stands for 2c - 15
 ENDLESS = (1 << 32) - 1  # the square of a vector that has no direction, which makes it like nothing
 UNIT = 8192  # the length of a query, in integers
 FAINT = 0.6  # times a query's typical value: a sign is not compared where the query is nearer zero than this
-USUAL_WORDS = 384 // 64  # of signs, in the vectors of small models
+AHEAD = 1024  # bytes of signs that take as long to compare as a read from memory
 
 # `hash` is of what the model read, and `check` of the document's bytes from `start` to `end`.
 # `square` is that of the length of its codes.
@@ -57,7 +57,7 @@ def quantise(vectors: Array) -> tuple[Array, Array, Array]:
     peaks = np.abs(vectors).max(axis=1, keepdims=True)
     levels = np.rint((vectors / np.where(peaks, peaks, 1) + 1) * (LEVELS / 2)).astype(np.uint8)
     low, high = np.hsplit(levels, 2)
-    squares = np.where(peaks[:, 0], np.square(2.0 * levels - LEVELS).sum(axis=1), ENDLESS)
+    squares = np.where(peaks[:, 0], np.square(2 * levels.astype(np.int16) - LEVELS).sum(axis=1), ENDLESS)
     return np.packbits(vectors > 0, axis=1), low | high << 4, squares.astype(np.uint32)
 
 
@@ -74,20 +74,9 @@ def probe(vector: Array) -> Probe:
 
 
 def _pad(vectors: Array) -> Array:
-    found = np.zeros((len(vectors), padded(vectors.shape[1])))
+    found = np.zeros((len(vectors), padded(vectors.shape[1])), np.float32)
     found[:, : vectors.shape[1]] = np.where(np.isfinite(vectors), vectors, 0)
     return found
-
-
-@inline
-def _least_distance(at: int, count: int, signs: Ints, strong: Ints, words: int) -> int:
-    least = 64 * words
-    for row in range(count):
-        distance = 0
-        for word in range(words):
-            distance += bit_count((i64(at + 8 * (words * row + word)) ^ signs[word]) & strong[word])
-        least = min(least, distance)
-    return least
 
 
 @Kernel
@@ -100,12 +89,14 @@ def measure_distances(
         span = spans[place]
         if not span.count or not allowed[span.number]:
             continue
-        at = blocks[span.block].signs + 8 * words * span.first
-        if words == USUAL_WORDS:  # a constant lets the compiler unroll the loop, which is three times as quick
-            distances[found] = _least_distance(at, span.count, signs, strong, USUAL_WORDS)
-        else:
-            distances[found] = _least_distance(at, span.count, signs, strong, words)
-        places[found] = place
+        at, least = blocks[span.block].signs + 8 * words * span.first, 64 * words
+        for _ in range(span.count):
+            prefetch(at + AHEAD)
+            distance = 0
+            for word in range(words):
+                distance += bit_count((i64(at + 8 * word) ^ signs[word]) & strong[word])
+            at, least = at + 8 * words, min(least, distance)
+        places[found], distances[found] = place, least
         found += 1
     return found
 

@@ -8,8 +8,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 import invindex
 from invindex import ModelError
 from pipelines.embedding.files import NETWORKS, TOKENIZER, ModelFiles
@@ -42,6 +40,8 @@ class Model:
 
     def embed(self, texts: Sequence[str]) -> "Array":
         """One at a time. That is no slower, and a quantised model's output would depend on the rest of its batch."""
+        import numpy as np
+
         return np.array([*map(self._network().embed, texts)])
 
     def fetch(self, announce: Callable[[str], None]) -> None:
@@ -87,6 +87,8 @@ class _Network:
         self.embed("a first try")
 
     def embed(self, text: str) -> "Array":
+        import numpy as np
+
         ids = np.array([self._tokenizer.encode(text).ids or [0]], np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         try:

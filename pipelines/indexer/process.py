@@ -8,6 +8,7 @@ import asyncio
 import gc
 import os
 import pickle
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -56,14 +57,16 @@ def announce_compiling() -> None:
 def _serve(parent: Parent, data: Path) -> None:
     gc.set_threshold(50_000)
     from invindex import warm_up
+    from pipelines.embedding.upkeep import lacking_vectors
     from pipelines.indexer.indexer import indexing
 
     try:
         warm_up(announce_compiling)
-        with indexing(DataFolder(data)) as indexer:
+        with indexing(folder := DataFolder(data)) as indexer:
+            others = {"lacking_vectors": partial(lacking_vectors, folder)}  # here, where the library is loaded
             while True:
                 method, arguments = pickle.loads(parent.receive())
-                parent.send(pickle.dumps(getattr(indexer, method)(*arguments)))
+                parent.send(pickle.dumps((others.get(method) or getattr(indexer, method))(*arguments)))
     except FirkinError as error:
         parent.send(pickle.dumps(error))
     os._exit(1)

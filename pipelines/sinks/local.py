@@ -33,6 +33,7 @@ class LocalSink:
         self.folder, self._repository = folder, folder.repository
         self._lock = folder.lock()
         self.bans = folder.bans()
+        self.lacking_vectors: str | None = None
         self._committer = Committer(self._repository.store)
         self._batcher = Batcher(self._commit, BATCH)
         self._indexer = IndexerProcess(folder, self._lock)
@@ -65,6 +66,7 @@ class LocalSink:
             if self._tasks and settle:
                 await self._read_spool()  # a short run may not have come to it
                 await self._indexer.call("settle")
+                self.lacking_vectors = await self._indexer.call("lacking_vectors")
             elif self._tasks:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._flush(), 5)
@@ -164,6 +166,7 @@ class LocalSink:
         while await self._indexer.call("invert"):
             pass
         await self._indexer.call("commit")
+        self.lacking_vectors = await self._indexer.call("lacking_vectors")
 
     async def _watch_spool(self) -> None:
         while True:

@@ -17,6 +17,7 @@ class Receipt(NamedTuple):
 
 class Sink(Protocol):
     bans: Bans
+    lacking_vectors: str | None  # once it is closed, a line that says how many pages do
 
     async def start(self, on_error: Callable[[BaseException], None]) -> None:
         """`on_error` hears of failures in the background."""

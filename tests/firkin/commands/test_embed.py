@@ -14,6 +14,7 @@ from invindex.vectors.blocks import Manifest
 from pipelines.repository.folder import EMBEDDER, EMBEDDING, DataFolder
 from tests.project import Project, until
 from tests.tiny_model import write_model
+from tests.web import html
 
 
 @pytest.fixture
@@ -47,6 +48,16 @@ def test_commands_say_what_lacks_vectors_until_embed_makes_them(project):
     assert project.firkin("embed").out == "3 of 3 pages have all their vectors (3 passages)\n"
     assert project.firkin("status", "--json").json["disk"]["vectors"] > 0
     assert "1 page lacks vectors" in add(project, car="My car is slow.", dog="Our dog has gone.").err
+
+
+def test_a_crawl_counts_what_lacks_vectors_and_does_not_load_the_model(project, site, tmp_path):
+    project.firkin("embed")
+    site.put(cat=html("A cat."))
+    (tmp_path / "trap").mkdir()
+    (tmp_path / "trap/onnxruntime.py").write_text("raise SystemExit(9)")
+    project.environment["PYTHONPATH"] = str(tmp_path / "trap")
+    ran = project.crawl(site)
+    assert ran.status == 0 and ran.out.splitlines()[-1].startswith("firkin: 2 pages lack vectors")
 
 
 def test_with_no_model_nothing_speaks_of_vectors(project):
