@@ -7,23 +7,24 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 from invindex.document import Document
 
+RETIRED = dict.fromkeys(("anchor", "passage", "all_words"), 0.0)  # not measured, but settings and rankers may name them
 # `bm25` and `pagerank` are the first stage. docs/ranking.md says what each of the others adds.
 WEIGHTS = {
     "bm25": 1.0,
     "pagerank": 0.4,
+    "length": 0.5,
     "title": 2.0,
-    "url": 2.5,
-    "heading": 0.9,
-    "member": 1.5,
-    "anchor": 0.3,
+    "url": 3.0,
+    "heading": 1.0,
+    "member": 2.6,
     "section": 1.7,
-    "passage": 0.0,
     "proximity": 1.5,
     "phrase": 0.7,
     "form": 0.7,
-    "case": 0.7,
-    "all_words": 0.5,
-}
+    "case": 0.4,
+    "site": 0.5,
+    "meaning": 3.0,
+} | RETIRED
 
 
 class Occurrence(NamedTuple):
@@ -37,7 +38,7 @@ class Occurrence(NamedTuple):
 class Candidate(Protocol):
     @property
     def signals(self) -> dict[str, float]:
-        """The strength of each signal in WEIGHTS."""
+        """The strength of each signal in WEIGHTS, but for `site` and `meaning`, which are applied afterwards."""
 
     @property
     def weights(self) -> Mapping[str, float]:
@@ -61,7 +62,7 @@ Ranker: TypeAlias = Callable[[Candidate], Mapping[str, float]]
 
 def default(candidate: Candidate) -> dict[str, float]:
     weights = candidate.weights
-    return {name: weights[name] * strength for name, strength in candidate.signals.items()}
+    return {name: weights[name] * strength for name, strength in candidate.signals.items() if name not in RETIRED}
 
 
 def bm25(candidate: Candidate) -> dict[str, float]:

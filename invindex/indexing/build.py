@@ -26,6 +26,7 @@ from invindex.kernels.kernel import Array
 PROMINENCE = {BODY: 0, UNINDEXED: 0, TITLE: 12, URL: 6, DESCRIPTION: 3, FRAGMENT: 2, TERM: 6}
 PROMINENCE |= {1: 8, 2: 7, 3: 6, 4: 5, 5: 4, 6: 4}
 _FIELDS = {URL: "url", TITLE: "title", DESCRIPTION: "description"}
+_DOTTED = re.compile(r"[^\W\d]\.[^\W\d]")
 _DIGITS = re.compile(r"[\d.]+")
 
 
@@ -54,8 +55,9 @@ def prepare(document: Document) -> Prepared:
     anchors = set()
     for section in document.sections:
         level = min(max(section.level, 1), TERM)
-        # A definition's fragment is often its full name. A heading's only repeats it.
-        named = FRAGMENT if level == TERM and section.anchor not in anchors else UNINDEXED
+        # A definition's fragment is often its full name. A heading's only repeats it, unless it is a dotted name.
+        telling = level == TERM or _DOTTED.search(section.anchor)
+        named = FRAGMENT if telling and section.anchor not in anchors else UNINDEXED
         anchors.add(section.anchor)
         texts += (section.anchor, named), (section.title, level), (section.text, BODY)
     runs = [

@@ -59,6 +59,7 @@ class Plan(Struct):
     wanted: list[tuple[str, list[list[int]]]]  # what was typed, and the terms of each pattern that would satisfy it
     sequence: list[int]  # the terms in the order typed
     phrase: bool = False  # the query is one phrase, so it is scored by how often that occurs
+    favoured: tuple[str, ...] = ()  # the hosts of the sites that it names
 
 
 _NOTHING = Plan([], 0, [], (Filter("site", ()),), [], [])
@@ -147,6 +148,11 @@ def can_relax(query: Query) -> bool:
     if len(clauses) == 1 and _is_quoted(clauses[0]):
         return False
     return any(_loosen(clause) != [clause] for clause in clauses)
+
+
+def requires(query: Query) -> bool:
+    """Whether `match=auto` insists on some part of it."""
+    return any(clause.sign == "+" or (not clause.sign and _is_quoted(clause)) for clause in query.clauses)
 
 
 def quoted_words(query: Query) -> int:

@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from invindex.barrels.barrel import ANCHOR_TEXTS
 from invindex.barrels.postings import CURSOR
 from invindex.kernels.kernel import Array
 from invindex.query.plan import Plan
@@ -43,7 +42,7 @@ class Evidence:
             ]
             signals.measure(
                 self._matching.snapshot.sources, self._matching.numbers, np.array(terms, signals.TERM), pairs,
-                documents[some], np.empty(2 * len(terms), CURSOR), np.empty(max(runs, ANCHOR_TEXTS), signals.TALLY),
+                documents[some], np.empty(2 * len(terms), CURSOR), np.empty(runs, signals.TALLY),
                 np.empty(positions // signals.STRIDE + 1), _scratch.places, rows[some], foci[some],
             )  # fmt: skip
         back = order.argsort()

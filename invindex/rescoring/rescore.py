@@ -8,14 +8,15 @@ import numpy as np
 from invindex.analysis.scanner import tokenize
 from invindex.document import TERM, Document
 from invindex.kernels.kernel import Array
-from invindex.rankers import RANKERS, Occurrence, default
-from invindex.rescoring.evidence import Evidence, missing
+from invindex.rankers import RANKERS, RETIRED, Occurrence, default
+from invindex.rescoring.evidence import Evidence
 from invindex.rescoring.signals import SIGNALS
 from invindex.retrieval.bm25 import UNIT
 from invindex.retrieval.matching import Matching
 
 SCANNED = 1 << 15  # bytes of a page that `occurrences` looks at
-NAMES = ("bm25", "pagerank", *SIGNALS, "all_words")
+NAMES = ("bm25", "pagerank", "length", *SIGNALS)
+LONG = 8000  # words in a page that has half of the `length` signal
 
 
 @dataclass(slots=True)
@@ -64,29 +65,31 @@ class Rescoring:
     """The signals of some of the first stage's best."""
 
     def __init__(self, matching: Matching, top: Array, rank: str) -> None:
-        snapshot, plan, numbers = matching.snapshot, matching.plan, top["number"]
-        self._matching, self._numbers, self._boosts = matching, numbers, snapshot.boosts[numbers]
+        snapshot, numbers = matching.snapshot, top["number"]
+        self._matching, self._numbers = matching, numbers
+        self._favour = np.ones(len(numbers)) * snapshot.favour(matching.plan.favoured, numbers)
+        self.boosts = snapshot.boosts[numbers] * self._favour
         self._ranker = snapshot.config.rankers.get(rank) or RANKERS[rank]
-        evidence = Evidence(matching)
-        rows, self.foci = evidence.measure(numbers)
+        rows, self.foci = Evidence(matching).measure(numbers)
         self.terms: list[int] = self.foci["terms"].tolist()  # a bit for each term that a document has
-        total = sum(evidence.weights) * (len(plan.wanted) > 1)
-        complete = {found: total and total * (not missing(plan, found)) for found in set(self.terms)}
         self._table = np.empty((len(numbers), len(NAMES)))
         self._table[:, 0] = top["text"] / UNIT
         self._table[:, 1] = self._table[:, 0] * snapshot.importance[numbers]
-        self._table[:, 2:-1], self._table[:, -1] = rows, [complete[found] for found in self.terms]
+        self._table[:, 2] = -self._table[:, 0] * snapshot.lengths[numbers] / (snapshot.lengths[numbers] + LONG)
+        self._table[:, 3:] = rows
 
     def scores(self) -> Array:
         if self._ranker is not default:
             return np.array([sum(parts.values()) for parts in self.parts()])
         weights = self._matching.snapshot.weights  # the same sum, for all of them at once
-        scores: Array = (self._table * [weights[name] for name in NAMES]).sum(axis=1) * self._boosts
+        scores: Array = (self._table * [weights[name] for name in NAMES]).sum(axis=1) * self.boosts
         return scores
 
     def parts(self) -> Iterator[dict[str, float]]:
-        matching, columns = self._matching, (self._table, self._numbers, self._boosts)
-        for found, row, number, boost in zip(self.terms, *(column.tolist() for column in columns), strict=True):
-            signals = dict(zip(NAMES, row, strict=True))
+        matching, columns = self._matching, (self._table, self._numbers, self.boosts, self._favour)
+        for found, row, number, boost, favour in zip(self.terms, *(column.tolist() for column in columns), strict=True):
+            signals = dict(zip(NAMES, row, strict=True)) | RETIRED
             parts = dict(self._ranker(_Candidate(signals, matching.snapshot.weights, matching, number, found)))
-            yield parts | ({"boost": sum(parts.values()) * (boost - 1)} if boost != 1 else {})
+            for name, factor in ("site", favour), ("boost", boost / favour):
+                parts |= {name: sum(parts.values()) * (factor - 1)} if abs(factor - 1) > 1e-9 else {}
+            yield parts

@@ -11,7 +11,6 @@ import numpy as np
 
 from invindex.analysis.folding import INNER
 from invindex.barrels.postings import (
-    ANCHOR as ANCHOR_TEXT,
     BODY,
     HEAD,
     Cursors,
@@ -28,8 +27,8 @@ from invindex.barrels.postings import (
 )
 from invindex.kernels.kernel import Array, FloatGrid, Floats, IntGrid, Ints, Kernel, Record, helper, inline, record
 
-SIGNALS = ("title", "url", "heading", "member", "anchor", "section", "passage", "proximity", "phrase", "form", "case")
-TITLE, URL, HEADING, MEMBER, ANCHOR, SECTION, PASSAGE, PROXIMITY, PHRASE, FORM, CASE = range(len(SIGNALS))
+SIGNALS = ("title", "url", "heading", "member", "section", "proximity", "phrase", "form", "case")
+TITLE, URL, HEADING, MEMBER, SECTION, PROXIMITY, PHRASE, FORM, CASE = range(len(SIGNALS))
 
 MOST_TERMS = 60  # one bit each
 NEAR = 8  # positions
@@ -39,17 +38,23 @@ QUOTED = 2 * STRIDE + LEAD
 SECTION_LENGTH = 120  # a section of this many words is neither long nor short
 HEADING_HITS = 3.0  # a hit in a heading is worth this many in its section
 HEADING_PULL = 2.0  # in choosing the section to show: a definition beats a mention
+ANOTHER_NAME = 0.6  # and the fragment `os.path.join` is not what `os.path` asks for
+TITLED = 0.3  # and a word that the title has tells little, for every section is about it
 
 TERM = record(
     weight=np.float64, form=np.int64, case=np.int64, word=np.int64, marked=np.int64, first=np.int64, stop=np.int64
 )
 PAIR = record(left=np.int64, right=np.int64, distance=np.int64, weight=np.float64, exact_weight=np.float64)
-# For each run: the weight of the terms in it, how many of its words they are, and the weight of the query's words
-# that it adds to the title's. For a section's text, the section's scores.
-TALLY = np.dtype([(name, np.float64) for name in ("weight", "words", "new", "score", "nearness")])
+# For each run: the weight of the terms in it, how many it has, the weight of the query's words that it adds to the
+# title's, and whether it `ends` in one. For a section's text: the section's scores, the part of them that is for words
+# which the title has too, and a bit for each of its terms.
+TALLY = record(
+    weight=np.float64, words=np.float64, new=np.float64, ends=np.bool_,
+    score=np.float64, nearness=np.float64, titled=np.float64, terms=np.int64,
+)  # fmt: skip
 # `run` is the text of the best section and `position` starts its best passage. `hits` has a bit for each word from
-# there that is to be marked, and `terms` has one for each term that the document has.
-FOCUS = record(run=np.int64, position=np.int64, hits=np.int64, terms=np.int64)
+# there that is to be marked, `terms` one for each term that the document has, and `held` for those of that section.
+FOCUS = record(run=np.int64, position=np.int64, hits=np.int64, terms=np.int64, held=np.int64)
 PLACE = record(position=np.int64, run=np.int64)  # of a hit; a term's are those from its `first` to its `stop`
 Places: TypeAlias = Annotated[Array, PLACE]
 Terms: TypeAlias = Annotated[Array, TERM]
@@ -75,6 +80,7 @@ def _add_passage(passages: Floats, position: int, done: int, weight: float) -> i
 def _read(
     cursor: Record,
     term: Record,
+    bit: int,
     source: Record,
     first: int,
     tallies: Tallies,
@@ -97,7 +103,7 @@ def _read(
                 begin, width, kind = run(source, first + number)
                 boundary = begin + width + 1
             if _text_run(number) != section:
-                _add_section(tallies, section, weight, frequency)
+                _add_section(tallies, section, weight, frequency, titled, bit)
                 section, frequency = _text_run(number), 0.0
             heading = HEADING_HITS if number >= HEAD else 1.0
             best, per_hit = 0.0, 2 / (1 + width / SECTION_LENGTH) if kind == BODY else heading
@@ -107,7 +113,8 @@ def _read(
         frequency += worth * per_hit
         if kind != BODY:
             tallies[number].weight += weight * max(worth - best, 0.0)
-            tallies[number].words += term.word * worth
+            tallies[number].words += term.word * max(worth - best, 0.0)
+            tallies[number].ends |= position + 2 == boundary and not inner
             if term.word and not inner and not titled and best < 0.5:
                 tallies[number].new += weight
             best, titled = max(best, worth), titled or (number == 1 and not inner)
@@ -116,16 +123,17 @@ def _read(
         if term.stop < len(places):
             places[term.stop].position, places[term.stop].run = position, number
             term.stop += 1
-    _add_section(tallies, section, weight, frequency)
-    if kind != ANCHOR_TEXT:
-        row[FORM] += weight * typed / (typed + 0.2 * (hits - typed) + 0.2)
-        row[CASE] += weight * (case > 0) * cased / (cased + 0.2 * (hits - cased) + 0.2)
+    _add_section(tallies, section, weight, frequency, titled, bit)
+    row[FORM] += weight * typed / (typed + 0.2 * (hits - typed) + 0.2)
+    row[CASE] += weight * (case > 0) * cased / (cased + 0.2 * (hits - cased) + 0.2)
 
 
 @inline
-def _add_section(tallies: Tallies, section: int, weight: float, frequency: float) -> None:
-    if 0 <= section < len(tallies):  # anchor text has no sections
-        tallies[section].score += weight * frequency / (frequency + 1.2)
+def _add_section(tallies: Tallies, section: int, weight: float, frequency: float, titled: bool, bit: int) -> None:
+    if 0 <= section < len(tallies):
+        tally, score = tallies[section], weight * frequency / (frequency + 1.2)
+        tally.score, tally.titled, tally.terms = tally.score + score, tally.titled + score * titled, tally.terms | bit
+        tallies[1].terms |= bit * titled
 
 
 @helper
@@ -181,33 +189,29 @@ def measure(
         while s < 0 or documents[d] >= sources[s].base + sources[s].documents:
             s += 2
             start_all(cursors, sources, s, numbers)
-        document, row, focus = documents[d] - sources[s].base, rows[d], foci[d]
-        for side in range(1 if sources[s + 1].vocabulary else 0, -1, -1):
-            source = sources[s + side]
-            first, stop = runs_of(source, document)
-            if first == stop:
-                continue
-            begin, width, _ = run(source, stop - 1)
-            tallies, passages = all_tallies[: stop - first], all_passages[: (begin + width) // STRIDE + 1]
-            for tally in tallies:
-                tally.weight = tally.words = tally.new = tally.score = tally.nearness = 0
-            for p in range(len(passages)):
-                passages[p] = 0
-            used = 0
-            for t in range(len(terms)):
-                terms[t].first = terms[t].stop = used
-                if seek(cursors[list_of(t, side)], document) == document:
-                    focus.terms |= 1 << t
-                    _read(cursors[list_of(t, side)], terms[t], source, first, tallies, passages, places, row)
-                used = terms[t].stop
-            if side:
-                for n in range(len(tallies)):
-                    row[ANCHOR] = max(row[ANCHOR], _fit(tallies[n], run(source, first + n)[1], total))
-                continue
-            for pair in pairs:
-                _pair(pair, terms, places, tallies, passages, row)
-            _judge(source, first, total, words, tallies, passages, row, focus)
-            _quote(source, first, terms, places, focus)
+        source, row, focus = sources[s], rows[d], foci[d]
+        document = documents[d] - source.base
+        first, stop = runs_of(source, document)
+        begin, width, _ = run(source, stop - 1)
+        tallies, passages = all_tallies[: stop - first], all_passages[: (begin + width) // STRIDE + 1]
+        for tally in tallies:
+            tally.weight = tally.words = tally.new = tally.ends = 0
+            tally.score = tally.nearness = tally.titled = tally.terms = 0
+        for p in range(len(passages)):
+            passages[p] = 0
+        used = 0
+        for t in range(len(terms)):
+            terms[t].first = terms[t].stop = used
+            if seek(cursors[list_of(t, 0)], document) == document:
+                focus.terms |= 1 << t
+                _read(cursors[list_of(t, 0)], terms[t], 1 << t, source, first, tallies, passages, places, row)
+            elif seek(cursors[list_of(t, 1)], document) == document:
+                focus.terms |= 1 << t
+            used = terms[t].stop
+        for pair in pairs:
+            _pair(pair, terms, places, tallies, passages, row)
+        _judge(source, first, total, words, tallies, passages, row, focus)
+        _quote(source, first, terms, places, focus)
 
 
 @helper
@@ -241,14 +245,16 @@ def _judge(
         row[SECTION] = max(row[SECTION], score)
         row[HEADING] = max(row[HEADING], heading**3 / total**2)  # a long page has a heading for half of anything
         row[MEMBER], heading = max(row[MEMBER], member), max(heading, member)
+        if heading and tallies[n - 2].weight and not tallies[n - 2].ends:
+            heading *= ANOTHER_NAME
         if named and n <= HEAD + 2 and score > 0:
             heading = max(heading, 0.9 * total)
-        if score + HEADING_PULL * heading > best and (score > 0 or n == len(tallies) - 1 or run(source, first + n)[1]):
-            best, focus.run = score + HEADING_PULL * heading, n
+        pull = score - (1 - TITLED) * tally.titled + HEADING_PULL * (heading + heading**3 / total**2)
+        if pull > best and (score > 0 or n == len(tallies) - 1 or run(source, first + n)[1]):
+            best, focus.run, focus.held = pull, n, tally.terms | tallies[1].terms
     begin, width, _ = run(source, first + focus.run)
     best = 0.0
     for p in range(len(passages)):
-        row[PASSAGE] = max(row[PASSAGE], passages[p])
         if passages[p] > best and begin // STRIDE <= p <= (begin + width) // STRIDE:
             best, focus.position = passages[p], p * STRIDE
 

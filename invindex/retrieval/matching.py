@@ -124,14 +124,27 @@ class Matching:
         self.frequencies = np.empty(2 * len(spellings), np.int64)
         self.frequencies[:] = self.counts.frequencies  # raises if they do not fit, which a kernel would not notice
 
-    def best(self, k: int, counted: int = 0, factors: Array | None = None) -> tuple[Array, Array]:
+    def best(self, k: int, counted: int = 0) -> tuple[Array, Array]:
         """The top `k` as SCORED rows, best first; and the first `counted` matches."""
-        snapshot, plan, counts = self.snapshot, self.plan, self.counts
-        documents = snapshot.filtered(plan.filters) if factors is None else snapshot.scaled(factors)
+        return self._run(
+            self.snapshot.filtered(self.plan.filters, self.plan.favoured), self.plan.conditions, k, counted
+        )
+
+    def among(self, numbers: list[int], wordless: bool = False) -> Array:
+        """The SCORED rows of those of these documents that match. If `wordless`, it is enough not to be ruled out."""
+        factors = np.zeros_like(self.snapshot.live)
+        factors[numbers] = self.snapshot.filtered(self.plan.filters, self.plan.favoured).factors[numbers]
+        conditions = [row for row in self.plan.conditions if row[1] or not wordless]
+        return self._run(self.snapshot.scaled(factors), conditions, len(numbers), 0)[0]
+
+    def _run(
+        self, documents: retrieve.Documents, rows: Sequence[tuple[int, ...]], k: int, counted: int
+    ) -> tuple[Array, Array]:
+        plan, counts = self.plan, self.counts
         heap, matches = np.empty(k or 1, SCORED), np.empty(counted, np.int64)
-        conditions = np.array([*chain.from_iterable(plan.conditions)], np.int64).view(CONDITION)
+        conditions = np.array([*chain.from_iterable(rows)], np.int64).view(CONDITION)
         weights = np.array([term.weight for term in plan.terms], np.float64)
         terms = retrieve.Terms(self.numbers, self.frequencies, weights, conditions, plan.phrase)
-        scratch = _scratch.retrieval(len(plan.terms), len(plan.conditions))
+        scratch = _scratch.retrieval(len(plan.terms), len(rows))
         top, matched = retrieve.best(documents, counts.documents, counts.length, terms, scratch, heap, matches)
         return heap[:top], matches[:matched]

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from pyroaring import BitMap
@@ -54,7 +55,8 @@ class Snapshot:
         ranks = _joined([b.anchors["ranks"] if b.anchors else np.zeros(len(b.rows)) for b in self.barrels], np.float64)
         self.importance = (ranks / (ranks + 1)).astype(np.float32)
         self.boosts = _joined([self._boosts(barrel) for barrel in self.barrels], np.float32)
-        self._filtered: dict[tuple[Filter, ...], Documents] = {}
+        self.memo: dict[str, Any] = {}  # what others have worked out from it
+        self._filtered: dict[tuple[tuple[Filter, ...], tuple[str, ...]], Documents] = {}
 
     def place(self, number: int) -> tuple[Barrel, int]:
         """A document's barrel, and its number there."""
@@ -80,23 +82,28 @@ class Snapshot:
         _copy_rows(self.sources, np.ascontiguousarray(numbers), found)
         return found.view(ROW)[:, 0]
 
-    def filtered(self, filters: tuple[Filter, ...]) -> Documents:
-        found = self._filtered.get(filters)
+    def filtered(self, filters: tuple[Filter, ...], favoured: tuple[str, ...] = ()) -> Documents:
+        found = self._filtered.get((filters, favoured))
         if found is None:
             factors = self.live * self.boosts * (1 + self.weights["pagerank"] * self.importance)
+            factors *= self.favour(favoured, slice(None))
             for rule in filters:
                 factors *= _joined([_passes(barrel, rule) for barrel in self.barrels], np.bool_) != rule.negated
             if len(self._filtered) >= FILTERS_KEPT:
                 self._filtered.clear()
-            found = self._filtered[filters] = self.scaled(factors)
+            found = self._filtered[filters, favoured] = self.scaled(factors)
         return found
+
+    def favour(self, hosts: tuple[str, ...], numbers: Array | slice) -> Array | float:
+        """What multiplies the scores of these documents, for a query that names those sites."""
+        return 1 + self.weights["site"] * np.isin(self.hosts(numbers), [*map(word_id, hosts)]) if hosts else 1.0
 
     def scaled(self, factors: Array) -> Documents:
         best = float(factors.max(initial=0)) or 1.0
         return Documents(self.sources, self.lengths, self.keys, factors, not factors.all(), best)
 
     def facets(self, numbers: Array) -> Facets:
-        kinds, described = self._kinds
+        kinds, described = self.kinds
         counts = np.bincount(kinds.take(numbers))
         present = counts.nonzero()[0]
         facets: list[defaultdict[str, int]] = [defaultdict(int), defaultdict(int), defaultdict(int)]
@@ -108,14 +115,14 @@ class Snapshot:
             langs[lang] += count
         return Facets(*({value: count for value, count in facet.items() if value} for facet in facets))
 
-    def hosts(self, numbers: Array) -> Array:
+    def hosts(self, numbers: Array | slice) -> Array:
         """A hash of each document's host."""
-        hashes: Array = self._hosts[self._kinds[0][numbers]]
+        hashes: Array = self._hosts[self.kinds[0][numbers]]
         return hashes
 
     @cached_property
     def _hosts(self) -> Array:
-        return np.array([word_id(site) for site, _, _ in self._kinds[1]], np.int64)
+        return np.array([word_id(site) for site, _, _ in self.kinds[1]], np.int64)
 
     @cached_property
     def sites(self) -> dict[str, int]:
@@ -137,7 +144,7 @@ class Snapshot:
         return max(runs for runs, _ in sizes), max(positions for _, positions in sizes)
 
     @cached_property
-    def _kinds(self) -> tuple[Array, list[Kind]]:
+    def kinds(self) -> tuple[Array, list[Kind]]:
         """Each document's place in a list of (site, filetype, language)."""
         places: dict[Kind, int] = {}
         kinds = [

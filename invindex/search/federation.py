@@ -9,25 +9,25 @@ from typing import Any, NamedTuple
 
 from invindex.config import SearchConfig
 from invindex.query.parser import Filter
-from invindex.query.plan import Counts, Plan, can_relax, quoted_words, rarest
+from invindex.query.plan import can_relax, quoted_words, rarest
+from invindex.rankers import WEIGHTS
 from invindex.request import DEEPEST_OFFSET, LONGEST_QUERY, MOST_RESULTS, SearchRequest, SuggestRequest, require_choice
 from invindex.rescoring.evidence import missing
 from invindex.results import Explanation, Result, Results
+from invindex.search.meaning import find_meaning
 from invindex.search.messages import Count, Describe, Present, Shard
 from invindex.search.ranking import Ranking
-from invindex.search.shard import RESCORED
 from invindex.search.shardset import ShardSet
+from invindex.search.sites import localise
 from invindex.search.spelling import Reading
 from invindex.search.suggest import suggest
-from invindex.vectors.embedder import Embedder
+from invindex.vectors.embedder import Embedder, QueryVector, embed_query
 
 MOST_SIMILAR = 20  # URLs listed under one result
 _LAST_WORD = re.compile(r"(?:^|\s)([^\W\d][\w.]*[^\W\d])\Z")
 
 
 class _Found(NamedTuple):
-    plan: Plan
-    counts: Counts
     ranking: Ranking
     results: Results
 
@@ -64,14 +64,16 @@ class Federation:
         ranking, results = found.ranking, found.results
         leaders = ranking.groups[request.offset : request.offset + request.limit].tolist()
         groups = [ranking.members(leader)[: MOST_SIMILAR + 1] for leader in leaders]
-        shown, urls = _present(shards, found, groups, request.rank if request.explain else None)
+        shown, urls = _present(shards, ranking, groups, request.rank if request.explain else None)
         key, score = ranking.candidates["key"].item, ranking.scores.item
         for leader, (first, *others) in zip(leaders, groups, strict=True):
             if result := shown.get(key(first)):
                 result.score = score(leader)
                 result.similar = [urls[key(other)] for other in others if key(other) in urls]
-                if result.explanation and abs(rest := result.score - sum(result.explanation.values())) > 1e-6:
-                    result.explanation["group"] = rest
+                if result.explanation:
+                    result.explanation |= ranking.meaning_of(first)
+                    if abs(rest := result.score - sum(result.explanation.values())) > 1e-6:
+                        result.explanation["group"] = rest
                 results.results.append(result)
         results.missing_shards, results.partial = shards.missing, bool(shards.missing)
         results.took_ms = round(1000 * (time.perf_counter() - began), 2)
@@ -88,42 +90,48 @@ class Federation:
         found = self._find(shards, SearchRequest.of(q, site=site, rank=rank, offset=DEEPEST_OFFSET, limit=MOST_RESULTS))
         ranking, keys = found.ranking, found.ranking.candidates["key"].tolist()
         place = keys.index(key) if key in keys else None
-        ranker = rank if place is not None and place < RESCORED else "bm25"
-        for results, _, terms in shards.ask(Present(found.plan, found.counts, {key: -1}, {}, {key: ranker})).values():
+        ranker = rank if place is not None and place < ranking.rescored else "bm25"
+        request = Present(ranking.plan, ranking.counts, {key: -1}, {}, {key: ranker}, ranking.meaning)
+        for results, _, terms in shards.ask(request).values():
             if key in results:
-                parts = results[key].explanation or {}
-                explanation = Explanation(True, None, sum(parts.values()), parts, missing(found.plan, terms[key]))
+                parts = (results[key].explanation or {}) | ({} if place is None else ranking.meaning_of(place))
+                explanation = Explanation(True, None, sum(parts.values()), parts, missing(ranking.plan, terms[key]))
                 if place is not None:
                     explanation.rank = ranking.group_of(place) + 1
                     if (first := ranking.members(ranking.groups[explanation.rank - 1])[0]) != place:
-                        explanation.folded_into = _present(shards, found, [[first]], None)[1].get(keys[first])
+                        explanation.folded_into = _present(shards, ranking, [[first]], None)[1].get(keys[first])
                 return explanation
         return Explanation()
 
     def _shard_set(self) -> ShardSet:
         return ShardSet(self._shards, self._executor)
 
+    def _embed(self, text: str) -> QueryVector | None:
+        return embed_query(self._embedder, text)
+
     def _find(self, shards: ShardSet, request: SearchRequest) -> _Found:
         require_choice("rank", request.rank, self._config.ranker_names())
         results, sites, match, syntax = Results(request.q), _site_filter(request.site), request.match, request.syntax
         reading = Reading(shards, results.query, syntax, sites, self._config.synonyms)
+        typed = reading.query  # a model reads typos well, and knows words that the index lacks
         if request.correct and (mended := reading.repair()):
             results.corrected = mended
             reading = Reading(shards, mended[:LONGEST_QUERY], syntax, sites, self._config.synonyms)
-        query, (planned, counts) = reading.query, reading.plan(match)
-        ranking = Ranking(shards, planned, counts, request)
+        query, planned, meaning = reading.query, localise(shards, *reading.plan(match)), None
+        weight = self._config.weights.get("meaning", WEIGHTS["meaning"])
+        if weight and match == "auto" and request.rank == "default" and "default" not in self._config.rankers:
+            meaning = find_meaning(shards, self._embed, typed, *planned, weight)
+        ranking = Ranking(shards, *planned, meaning, request)
         if match == "auto":
             # Quoted parts give way if nothing has them, or if that gives up fewer words, as in a pasted error message.
-            results.dropped = _dropped(planned, counts, ranking)
-            if (not ranking.total or 0 < quoted_words(query) < len(results.dropped)) and can_relax(query):
-                loose, loose_counts = reading.plan(match, relaxed=True)
-                loose_ranking = Ranking(shards, loose, loose_counts, request)
-                dropped = _dropped(loose, loose_counts, loose_ranking)
-                if not ranking.total or len(dropped) < len(results.dropped):
-                    planned, counts, ranking, results.dropped = loose, loose_counts, loose_ranking, dropped
+            results.dropped = _dropped(ranking)
+            if (not ranking.has_words or 0 < quoted_words(query) < len(results.dropped)) and can_relax(query):
+                loose = Ranking(shards, *localise(shards, *reading.plan(match, relaxed=True)), meaning, request)
+                if len(dropped := _dropped(loose)) < len(results.dropped) or not ranking.has_words:
+                    ranking, results.dropped = loose, dropped
         results.total, results.total_exact, results.facets = ranking.total, ranking.exact, ranking.facets
         results.excluded = list(query.excluded)
-        return _Found(planned, counts, ranking, results)
+        return _Found(ranking, results)
 
     def _completed(self, shards: ShardSet, request: SearchRequest, found: _Found) -> _Found:
         """A last word that the index cannot use is read as half typed, before it is read as a typo."""
@@ -147,28 +155,30 @@ def _used(word: str, found: Results) -> bool:
     return kept and found.total > 0 and word not in map(str.lower, found.dropped)
 
 
-def _dropped(planned: Plan, counts: Counts, ranking: Ranking) -> list[str]:
+def _dropped(ranking: Ranking) -> list[str]:
     """The fewest words that any of the best pages lacks, among those that have the rarest word."""
-    found = dict.fromkeys(ranking.candidates["terms"][:RESCORED].tolist())
+    planned, found = ranking.plan, dict.fromkeys(ranking.candidates["terms"][: ranking.rescored].tolist())
     if not all(missing(planned, terms) for terms in found):
         return []
-    kept = rarest(planned, counts)
+    kept = rarest(planned, ranking.counts)
     lacked = sorted((missing(planned, terms) for terms in found), key=lambda words: (kept in words, len(words)))
     return list(dict.fromkeys(lacked[0])) if lacked else []
 
 
 def _present(
-    shards: ShardSet, found: _Found, groups: list[list[int]], rank: str | None
+    shards: ShardSet, ranking: Ranking, groups: list[list[int]], rank: str | None
 ) -> tuple[dict[int, Result], dict[int, str]]:
     """A result for the first of each group and a URL for the others, each from the shard that holds it."""
     requests: dict[int, Present] = {}
-    keys, homes, numbers = (found.ranking.candidates[name] for name in ("key", "shard", "number"))
+    keys, homes, numbers = (ranking.candidates[name] for name in ("key", "shard", "number"))
     for members in groups:
         for place in members:
-            request = requests.setdefault(homes.item(place), Present(found.plan, found.counts, {}, {}, {}))
+            request = requests.setdefault(
+                homes.item(place), Present(ranking.plan, ranking.counts, {}, {}, {}, ranking.meaning)
+            )
             (request.keys if place == members[0] else request.others)[keys.item(place)] = numbers.item(place)
             if rank and place == members[0]:
-                request.explain[keys.item(place)] = rank if place < RESCORED else "bm25"
+                request.explain[keys.item(place)] = rank if place < ranking.rescored else "bm25"
     replies = shards.ask_each(requests.get).values()
     return {k: v for r, _, _ in replies for k, v in r.items()}, {k: v for _, u, _ in replies for k, v in u.items()}
 

@@ -19,9 +19,12 @@ BANDS = SKETCH // 4
 TRIES = 16  # leaders compared in one band
 
 # `first` is the first-stage score, `terms` has a bit for each query term found, and `host` is a hash.
+# One that is `near` was chosen for its meaning. `page` and `passage` are the cosines of the first and the best of its
+# `vectors`, which may not be `complete` yet, and `meaning` is what they add to its score.
 CANDIDATE = record(
     key=np.uint64, first=np.float64, score=np.float64, terms=np.int64, version=np.int64, host=np.int64,
-    sketch=(np.uint8, SKETCH), title=np.uint32, shard=np.uint32, number=np.int64,
+    sketch=(np.uint8, SKETCH), title=np.uint32, shard=np.uint32, number=np.int64, boost=np.float64,
+    page=np.float64, passage=np.float64, meaning=np.float64, vectors=np.uint32, complete=np.bool_, near=np.bool_,
 )  # fmt: skip
 
 

@@ -12,6 +12,7 @@ from invindex.errors import InputError
 from invindex.query.parser import Filter
 from invindex.query.plan import Counts, Plan
 from invindex.results import Facets, Result
+from invindex.vectors.embedder import QueryVector
 
 
 class Usage(Struct, array_like=True):
@@ -79,9 +80,40 @@ class Titles(Struct, tag="Titles"):
     reply: ClassVar[Any] = dict[str, float]
 
 
+class SiteUsage(Struct, array_like=True):
+    pages: int
+    frequencies: list[int]  # the pages that have each word
+    front: tuple[int, float, int]  # of all the shards' front pages for a site, the least is the true one
+    names: list[int]  # the words that it has in its host, title or first heading
+
+
+class Use(Struct, tag="Use"):
+    """How each site that the filters allow uses some words. None if there are too many sites to ask about."""
+
+    words: list[str]
+    filters: tuple[Filter, ...]
+    MOST_SITES: ClassVar[int] = 200
+    reply: ClassVar[Any] = dict[str, SiteUsage] | None
+
+
+class Neighbours(Struct, tag="Neighbours"):
+    """The pages whose vectors are most like the query's, as NEIGHBOUR rows."""
+
+    vector: QueryVector
+    filters: tuple[Filter, ...]
+    reply: ClassVar[Any] = bytes
+
+
+class Meaning(Struct):
+    vector: QueryVector
+    weight: float  # in this query
+    near: dict[int, int]  # the keys and numbers of the pages that are candidates whether or not they have its words
+
+
 class Gathered(Struct):
-    candidates: bytes  # CANDIDATE rows, best first by the first stage
+    candidates: bytes  # CANDIDATE rows, best first by the first stage, and then any others that are near
     matches: int
+    brought: int  # how many of the matches have none of the words
     facets: Facets
 
 
@@ -90,6 +122,7 @@ class Gather(Struct, tag="Gather"):
     counts: Counts
     depth: int
     rank: str
+    meaning: Meaning | None = None
     reply: ClassVar[Any] = Gathered
 
 
@@ -101,10 +134,11 @@ class Present(Struct, tag="Present"):
     keys: dict[int, int]  # each with the number that it had when it was gathered, which saves looking for it
     others: dict[int, int]
     explain: dict[int, str]  # the ranker to explain each document by
+    meaning: Meaning | None = None
     reply: ClassVar[Any] = tuple[dict[int, Result], dict[int, str], dict[int, int]]  # and the terms that each has
 
 
-Request = Count | Relate | Describe | Complete | Resemble | Titles | Gather | Present
+Request = Count | Relate | Describe | Complete | Resemble | Titles | Use | Neighbours | Gather | Present
 
 
 class Shard(Protocol):

@@ -1,7 +1,7 @@
 """Merge the shards' candidates into one order, and fold it into groups.
 
-The second stage always reorders the same first RESCORED candidates, and the rest follow in first-stage order. So
-every page of results is a slice of one list.
+The second stage always reorders the same candidates: the first RESCORED, and those that are near in meaning. The rest
+follow in first-stage order. So every page of results is a slice of one list.
 """
 
 from collections import Counter
@@ -15,7 +15,8 @@ from invindex.query.plan import Counts, Plan
 from invindex.request import SearchRequest
 from invindex.results import Facets
 from invindex.search.grouping import CANDIDATE, leaders
-from invindex.search.messages import Gather, Gathered
+from invindex.search.meaning import gains
+from invindex.search.messages import Gather, Gathered, Meaning
 from invindex.search.shard import COUNTED, RESCORED
 from invindex.search.shardset import ShardSet
 
@@ -28,14 +29,17 @@ HOST_SUPPORT = 0.1  # what a site's second page adds to its score, and half as m
 class Ranking:
     """Enough groups for the page that is asked for, if there are that many."""
 
-    def __init__(self, shards: ShardSet, plan: Plan, counts: Counts, request: SearchRequest) -> None:
+    def __init__(
+        self, shards: ShardSet, plan: Plan, counts: Counts, meaning: Meaning | None, request: SearchRequest
+    ) -> None:
+        self.plan, self.counts, self.meaning = plan, counts, meaning
         group, wanted = request.group, request.offset + request.limit
         self._group, depth = group, DEPTH
         while depth < wanted:
             depth *= 4
         while True:
-            replies: dict[int, Gathered] = shards.ask(Gather(plan, counts, depth, request.rank))
-            self.candidates = _merged(replies, depth)
+            replies: dict[int, Gathered] = shards.ask(Gather(plan, counts, depth, request.rank, meaning))
+            self.candidates, self.rescored = _merged(replies, depth, meaning)
             self._leaders = leaders(self.candidates, group)
             self.groups: Array = (self._leaders == np.arange(len(self._leaders))).nonzero()[0]
             matches = sum(reply.matches for reply in replies.values())
@@ -45,6 +49,7 @@ class Ranking:
             if len(self.groups) >= min(wanted, hosts) or matches <= depth or depth >= DEEPEST:
                 break
             depth = min(4 * depth, DEEPEST)
+        self.has_words = matches > sum(reply.brought for reply in replies.values())
         self.facets = Facets(
             *(_summed([getattr(r.facets, name) for r in replies.values()]) for name in Facets.__slots__)
         )
@@ -66,11 +71,15 @@ class Ranking:
 
     def _as_good(self, member: int, leader: int) -> bool:
         """Whether one version of a page answers the query as well as another. The depth gathered must not matter."""
-        if member < RESCORED:
+        if member < self.rescored:
             terms = self.candidates["terms"]
             return not terms[leader] & ~terms[member]
         first = self.candidates["first"]
         return (member < DEPTH or leader >= DEPTH) and bool(first[member] >= 0.7 * first[leader])
+
+    def meaning_of(self, place: int) -> dict[str, float]:
+        """That part of a candidate's score, if it has one."""
+        return {"meaning": self.candidates["meaning"].item(place)} if self.meaning and place < self.rescored else {}
 
     def group_of(self, place: int) -> int:
         return int(np.flatnonzero(self.groups == self._leaders[place])[0])
@@ -78,23 +87,28 @@ class Ranking:
     def _score_hosts(self) -> None:
         """A site with several good pages comes before a site with one."""
         seen: Counter[int] = Counter()
-        for place, leader in enumerate(self._leaders[:RESCORED].tolist()):
+        for place, leader in enumerate(self._leaders[: self.rescored].tolist()):
             if place != leader:
                 self.scores[leader] += HOST_SUPPORT * max(self.scores[place], 0) / 2 ** seen[leader]
                 seen[leader] += 1
         self.groups = self.groups[np.argsort(-self.scores[self.groups], kind="stable")]
 
 
-def _merged(replies: dict[int, Gathered], depth: int) -> Array:
+def _merged(replies: dict[int, Gathered], depth: int, meaning: Meaning | None) -> tuple[Array, int]:
+    """The candidates in order, and how many of them were rescored."""
     found = np.frombuffer(bytearray().join(reply.candidates for reply in replies.values()), CANDIDATE)
     sizes = [len(reply.candidates) // CANDIDATE.itemsize for reply in replies.values()]
     found["shard"] = np.array(list(replies)).repeat(sizes)
-    order = np.lexsort((found["key"], -found["first"]))[:depth] if len(replies) > 1 else np.arange(len(found))
-    head, tail = order[:RESCORED], order[RESCORED:]
-    head[:] = head[(-found["score"][head]).argsort(kind="stable")]
+    order = np.lexsort((found["key"], -found["first"])) if len(replies) > 1 or meaning else np.arange(len(found))
+    head, tail = order[:RESCORED], order[RESCORED:depth]
+    if meaning:
+        head, tail = np.append(head, order[RESCORED:][found["near"][order[RESCORED:]]]), tail[~found["near"][tail]]
+        found["meaning"][head] = gains(found[head], meaning.weight)
+        found["score"] += found["meaning"]
+    head = head[(-found["score"][head]).argsort(kind="stable")]
     if len(tail):
         found["score"][tail] = np.minimum(found["first"][tail], found["score"][head[-1]])
-    return found.take(order)
+    return found.take(np.concatenate([head, tail])), len(head)
 
 
 def _summed(counts: list[dict[str, int]]) -> dict[str, int]:

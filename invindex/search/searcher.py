@@ -17,7 +17,7 @@ from invindex.search.messages import Request
 from invindex.search.shard import LocalShard
 from invindex.search.shardset import ShardSet
 from invindex.search.spelling import Reading
-from invindex.vectors.embedder import Embedder
+from invindex.vectors.embedder import Embedder, QueryVector
 from invindex.vectors.progress import measure
 from invindex.vectors.reader import Vectors
 
@@ -37,7 +37,7 @@ class Searcher(Federation):
     ) -> None:
         self._embedder, self._vectors, self._vector_fault = embedder, vectors, vector_fault
         self._config, self._opened, self._transaction = snapshot.config, snapshot, transaction
-        self._shard, self._closed = LocalShard(snapshot), False
+        self._shard, self._closed = LocalShard(snapshot, vectors), False
 
     def __enter__(self) -> Self:
         return self
@@ -111,6 +111,10 @@ class Searcher(Federation):
     def _require_open(self) -> None:
         if self._closed:  # its memory may hold anything by now
             raise InputError("this searcher is closed")
+
+    def _embed(self, text: str) -> QueryVector | None:
+        """With no vectors to compare, the model need not even be loaded."""
+        return super()._embed(text) if self._vectors and self._vectors.manifest.blocks else None
 
     def _shard_set(self) -> ShardSet:
         return ShardSet([self], None)

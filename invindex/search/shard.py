@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from invindex.analysis.urls import UrlParts
-from invindex.barrels.barrel import StoredFields
 from invindex.errors import InputError
 from invindex.kernels.kernel import Array
 from invindex.query.plan import Plan
@@ -15,7 +14,8 @@ from invindex.rescoring.snippets import SnippetSource
 from invindex.results import Result
 from invindex.retrieval.matching import Matching
 from invindex.retrieval.snapshot import Snapshot
-from invindex.search import lexical
+from invindex.retrieval.survey import Survey
+from invindex.search import lexical, presenting
 from invindex.search.grouping import CANDIDATE
 from invindex.search.messages import (
     Complete,
@@ -24,22 +24,26 @@ from invindex.search.messages import (
     Description,
     Gather,
     Gathered,
+    Neighbours,
     Present,
     Relate,
     Request,
     Resemble,
+    SiteUsage,
     Titles,
+    Use,
 )
+from invindex.search.presenting import Focus
+from invindex.vectors.reader import Vectors
 
 RESCORED = 50  # candidates that reach the second stage, whatever page is asked for
+IMPORTANCE = 0.3  # PageRank lifts a similarity by this share of what it lifts BM25 by
 COUNTED = 20_000  # matches that are counted before pruning starts
-
-Focus = tuple[int, int, int, int]  # a row of signals.FOCUS
 
 
 class LocalShard:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, vectors: Vectors | None) -> None:
+        self._snapshot, self._vectors = snapshot, vectors
         self._latest: tuple[Plan | None, dict[int, Focus]] = None, {}  # what rescoring has already found out
 
     def ask(self, request: Request) -> Any:
@@ -56,6 +60,11 @@ class LocalShard:
                 return lexical.resemble(self._snapshot, request)
             case Titles():
                 return self._titles(request)
+            case Use():
+                return self._use(request)
+            case Neighbours(vector, filters):
+                allowed = self._snapshot.filtered(filters).factors
+                return self._vectors.neighbours(vector, allowed).tobytes() if self._vectors else b""
             case Gather():
                 return self._gather(request)
             case Present():
@@ -73,55 +82,84 @@ class LocalShard:
         places = [(*self._snapshot.place(number), score) for score, _, number, _ in top[::-1].tolist()]
         return {barrel.stored_fields(number).title: score for barrel, number, score in places}
 
+    def _use(self, request: Use) -> dict[str, SiteUsage] | None:
+        survey = Survey.of(self._snapshot)
+        sites = [(n, survey.hosts[n]) for n in survey.live]
+        for rule in request.filters:
+            if rule.name == "site":
+                places = [UrlParts.of(value) for value in rule.values]
+                sites = [
+                    (n, host) for n, host in sites if any(place.has_host(host) for place in places) != rule.negated
+                ]
+        if len(sites) > Use.MOST_SITES:
+            return None
+        counts, usages = [survey.frequencies(self._snapshot, word) for word in request.words], {}
+        for place, host in sites:
+            site = survey.site(self._snapshot, place)
+            names = [n for n, word in enumerate(request.words) if word in site.names]
+            usages[host] = SiteUsage(site.pages, [count[place] for count in counts], site.front, names)
+        return usages
+
     def _gather(self, request: Gather) -> Gathered:
         snapshot, matching = self._snapshot, Matching(self._snapshot, request.plan, request.counts)
         if request.rank not in snapshot.config.ranker_names():
             raise InputError(f"this shard has no ranker {request.rank!r}")
         top, matches = matching.best(min(request.depth, snapshot.documents), COUNTED)
+        rescored: Array | slice = slice(RESCORED)
+        matched, near = len(matches), None
+        if request.meaning and (numbers := [*snapshot.numbers(request.meaning.near).values()]):
+            found = matching.among(numbers, wordless=True)
+            top = np.concatenate([top, found[~np.isin(found["number"], top["number"])]])
+            matches, near = np.union1d(matches, found["number"]), np.isin(top["number"], found["number"])
+            rescored = near | (np.arange(len(top)) < RESCORED)
         candidates = np.zeros(len(top), CANDIDATE)
         if len(top):
             rows = snapshot.rows(top["number"])
             for name in ("key", "version", "sketch", "title"):
                 candidates[name] = rows[name]
-            candidates["host"] = snapshot.hosts(top["number"])
+            candidates["host"], candidates["near"] = snapshot.hosts(top["number"]), near
             candidates["first"] = candidates["score"] = top["score"]
             candidates["number"] = top["number"]
-            rescoring = Rescoring(matching, top[:RESCORED], request.rank)
-            candidates["score"][:RESCORED], candidates["terms"][:RESCORED] = rescoring.scores(), rescoring.terms
-            self._latest = request.plan, dict(zip(top["number"].tolist(), rescoring.foci.tolist(), strict=False))
-        return Gathered(candidates.tobytes(), len(matches), snapshot.facets(matches))
+            self._rescore(request, matching, top[rescored], candidates, rescored)
+        return Gathered(candidates.tobytes(), len(matches), len(matches) - matched, snapshot.facets(matches))
+
+    def _rescore(self, request: Gather, matching: Matching, top: Array, candidates: Array, rows: Array | slice) -> None:
+        rescoring = Rescoring(matching, top, request.rank)
+        columns = {"score": rescoring.scores(), "terms": rescoring.foci["terms"], "boost": rescoring.boosts}
+        if request.meaning and self._vectors:
+            pages = self._vectors.compare(request.meaning.vector, top["number"]).pages
+            lift = 1 + IMPORTANCE * self._snapshot.weights["pagerank"] * self._snapshot.importance[top["number"]]
+            columns |= {"page": pages["first"] * lift, "passage": pages["best"] * lift}
+            columns |= {"vectors": pages["count"], "complete": pages["complete"]}
+        for name, column in columns.items():
+            candidates[name][rows] = column
+        self._latest = request.plan, dict(zip(top["number"].tolist(), rescoring.foci.tolist(), strict=True))
 
     def _present(self, request: Present) -> tuple[dict[int, Result], dict[int, str], dict[int, int]]:
-        snapshot, plan = self._snapshot, request.plan
+        snapshot, plan, meaning = self._snapshot, request.plan, request.meaning
         numbers = snapshot.numbers(request.keys | request.others)
-        sites = [[*map(UrlParts.of, rule.values)] for rule in plan.filters if rule.name == "site" and not rule.negated]
         places = {key: snapshot.place(number) for key, number in numbers.items()}
         fields = {key: barrel.stored_fields(number) for key, (barrel, number) in places.items()}
-        urls = {key: _url(stored, sites) if sites else stored.url for key, stored in fields.items()}
-        if not (keys := [key for key in request.keys if key in numbers]):
+        urls = {key: presenting.address(stored, plan) for key, stored in fields.items()}
+        if not (shown := {key: numbers[key] for key in request.keys if key in numbers}):
             return {}, urls, {}
-        foci = self._foci(request, [numbers[key] for key in keys])
-        words = [term.spelling for term in plan.terms[: plan.scoring] if term.marked]
-        results = {}
-        for key, (run, position, hits, _) in zip(keys, foci, strict=True):
-            stored, page = fields[key], SnippetSource(*places[key])
-            marked = {page.term(word)[0] for word in words}
-            snippet = page.snippet(run, position, hits, marked) if stored.snippet else ""
-            section = page.section(run, urls[key])
-            if stored.snippet and not hits and not section:  # nothing else would show a heading that matched
-                heading = page.heading(run, marked, stored.title)
-                snippet = " · ".join(filter(None, (heading, snippet))) if "<mark>" not in snippet else snippet
-            results[key] = Result(
-                f"{key:016x}", urls[key], stored.title, 0.0, snippet, section,
-                filetype=stored.filetype, lang=stored.lang, archived=stored.archive,
-            )  # fmt: skip
+        foci = dict(zip(shown, self._foci(request, [*shown.values()]), strict=True))
+        if meaning and self._vectors:
+            pages = self._vectors.compare(meaning.vector, np.array([*shown.values()])).pages
+            for key, (passage, count) in zip(shown, pages[["passage", "count"]].tolist(), strict=True):
+                foci[key] = (
+                    presenting.refocus(foci[key], plan, self._vectors, shown[key], passage) if count else foci[key]
+                )
+        results = {
+            key: presenting.result(key, fields[key], SnippetSource(*places[key]), foci[key], plan) for key in shown
+        }
         for rank in set(request.explain.values()):
-            chosen = [key for key in keys if request.explain.get(key) == rank]
-            for key, parts in self._explain(
-                Matching(snapshot, plan, request.counts), [numbers[key] for key in chosen], rank
-            ):
+            matching = Matching(snapshot, plan, request.counts)
+            chosen = [number for key, number in shown.items() if request.explain.get(key) == rank]
+            top = matching.among(chosen, wordless=bool(meaning and meaning.near))
+            for key, parts in zip(top["key"].tolist(), Rescoring(matching, top, rank).parts(), strict=True):
                 results[key].explanation = parts
-        return results, urls, {key: focus[3] for key, focus in zip(keys, foci, strict=True)}
+        return results, urls, {key: focus[3] for key, focus in foci.items()}
 
     def _foci(self, request: Present, numbers: list[int]) -> list[Focus]:
         plan, known = self._latest
@@ -131,16 +169,3 @@ class LocalShard:
             Evidence(Matching(self._snapshot, request.plan, request.counts)).measure(np.array(numbers))[1].tolist()
         )
         return foci
-
-    def _explain(self, matching: Matching, numbers: list[int], rank: str) -> list[tuple[int, dict[str, float]]]:
-        only: Array = np.zeros_like(self._snapshot.live)
-        only[numbers] = 1
-        top = matching.best(len(numbers), factors=only)[0]
-        parts = Rescoring(matching, top, rank).parts() if len(top) else []
-        return list(zip(top["key"].tolist(), parts, strict=True))
-
-
-def _url(stored: StoredFields, sites: list[list[UrlParts]]) -> str:
-    """A page is shown under the first of its addresses that the site filters ask for."""
-    urls = (stored.url, *stored.aliases) if stored.aliases else ()
-    return next((url for url in urls if all(any(p.holds(url) for p in places) for places in sites)), stored.url)

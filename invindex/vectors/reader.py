@@ -84,7 +84,8 @@ class Vectors:
         found["number"], found["distance"] = self.spans["number"][places[near]], distances[near]
         found["key"] = self.snapshot.keys[found["number"]]
         found = _shortlist(found)
-        found["similarity"] = self._compare(probe, self.spans.take(self.places[found["number"]])).pages["best"]
+        pages = self._compare(probe, self.spans.take(self.places[found["number"]])).pages
+        found["similarity"] = (pages["first"] + pages["best"]) / 2  # the best alone would favour long pages
         return found
 
     def locate(self, number: int, passage: int) -> tuple[int, int] | None:

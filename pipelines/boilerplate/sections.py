@@ -12,6 +12,7 @@ def sections(blocks: Iterable[Block]) -> tuple[str, list[Section]]:
     lines = lead
     parts: list[tuple[Section, list[str]]] = []
     path: list[tuple[Block, str]] = []  # the open headings and terms, outermost first, each with its anchor
+    latest = ""  # the anchor of the last heading
     for block in blocks:
         if not block.level and (not path or block.depth >= path[-1][0].depth):
             lines.append(block.text)
@@ -24,7 +25,9 @@ def sections(blocks: Iterable[Block]) -> tuple[str, list[Section]]:
         # Within a definition, a term with no anchor is a label, such as "Returns".
         label = block.level == TERM and not block.anchor and outer and outer.level == TERM and outer.anchor
         if block.level and not label:
-            anchor = block.anchor or anchor  # lacking its own, the nearest place to send a reader
+            # Lacking its own, the nearest place to send a reader. A "Note" box may have its section's rank.
+            anchor = block.anchor or (anchor if block.level == TERM else latest)
+            latest = latest if block.level == TERM else anchor
             path.append((block, anchor))
             parts.append((Section(block.text, "", anchor, block.level), lines := []))
             continue

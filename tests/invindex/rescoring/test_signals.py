@@ -29,9 +29,8 @@ def worth(hit, term):
 
 
 def covered(inverted, run, weighted):
-    found = sum(
-        worth(hit, term) for term, _ in weighted if term.word for hit in inverted.hits[word_id(term)] if hit.run == run
-    )
+    hits = [(term, inverted.hits[word_id(term)]) for term, _ in weighted if term.word]
+    found = sum(max((worth(hit, term) for hit in some if hit.run == run), default=0) for term, some in hits)
     return min(found / max(inverted.runs[run][1], 1), 1) ** 0.5
 
 
@@ -48,13 +47,8 @@ def section_of(run):
     return HEAD - 1 if run < HEAD else HEAD + (run - HEAD) // 3 * 3 + 2
 
 
-def measured(text, anchors, weighted, pairs):
-    row, sections, passages = dict.fromkeys(signals.SIGNALS, 0.0), defaultdict(float), defaultdict(float)
-
-    def add_passages(hits, weight):
-        for start in {h.position // signals.STRIDE - back for h in hits if h.run >= HEAD - 1 for back in (0, 1)} - {-1}:
-            passages[start] += weight
-
+def measured(text, weighted, pairs):
+    row, sections = dict.fromkeys(signals.SIGNALS, 0.0), defaultdict(float)
     for term, weight in weighted:
         hits, counts = text.hits[word_id(term)], defaultdict(float)
         for hit in hits:
@@ -63,7 +57,6 @@ def measured(text, anchors, weighted, pairs):
             counts[section_of(hit.run)] += worth(hit, term) * place
         for section, count in counts.items():
             sections[section] += weight * count / (count + 1.2)
-        add_passages(hits, weight)
         typed = sum(hit.form == ENGLISH.term(term.spelling)[1] and hit.case != INNER for hit in hits)
         cased = sum(hit.case == term.case != 0 for hit in hits)
         for name, count in (("form", typed), ("case", cased)):
@@ -77,7 +70,6 @@ def measured(text, anchors, weighted, pairs):
         total, exact = sum(nearness for _, nearness in near), [hit for hit, nearness in near if nearness == 1]
         row["proximity"] += weight * total / (total + 1.5)
         row["phrase"] += exact_weight * len(exact) / (len(exact) + 0.5)
-        add_passages(exact, weight / 2)
         for section in {section_of(hit.run) for hit, _ in near}:
             sections[section] += weight / 2 * max(nearness for hit, nearness in near if section_of(hit.run) == section)
     headings = [run for run in range(HEAD, len(text.runs)) if run != section_of(run)]
@@ -100,9 +92,7 @@ def measured(text, anchors, weighted, pairs):
         "title": fit(text, 1, weighted),
         "heading": max((fit(text, run, weighted) for run in headings), default=0) ** 3
         / sum(w for _, w in weighted) ** 2,
-        "anchor": max((fit(anchors, run, weighted) for run in range(len(anchors.runs))), default=0),
         "section": max(sections.values(), default=0),
-        "passage": max(passages.values(), default=0),
     }
 
 
@@ -110,11 +100,11 @@ def test_signals_equal_their_definitions(make):
     documents = [*corpus(80), page("bakx/cakx", "Bakx the BAKX bakxes the bakx_balx bakxBalx", title="The Bakxes")]
     links, pick = inlinks(documents), random.Random(0)
     snapshot = make(*documents, inlinks=links)._snapshot
-    inverted = list(zip(map(Inverted.of, documents), map(Inverted.of_anchors, links), strict=True))
+    inverted = list(map(Inverted.of, documents))
     for q in ["Bakx the balx", "bakxes", "bakx_balx", *(words(pick, pick.randint(1, 4)) for _ in range(12))]:
         evidence = Evidence(Matching(snapshot, plan(parse(q), "auto")))
         weighted = list(zip(evidence.plan.terms, evidence.weights, strict=True))
         rows, _ = evidence.measure(np.arange(len(documents))[::-1].copy())
-        for row, (text, anchors) in zip(rows[::-1].tolist(), inverted, strict=True):
-            wanted = measured(text, anchors, weighted, evidence._pairs(evidence.weights))
+        for row, text in zip(rows[::-1].tolist(), inverted, strict=True):
+            wanted = measured(text, weighted, evidence._pairs(evidence.weights))
             assert dict(zip(signals.SIGNALS, row, strict=True)) == pytest.approx(wanted), q

@@ -80,6 +80,21 @@ def test_the_best_section(manual, q, title, fragment, snippet):
     assert (result.section, result.snippet) == (SectionLink(title, f"http://a.test/a#{fragment}"), snippet)
 
 
+@pytest.mark.parametrize(
+    ("q", "fragment"), [("Tree::insert", "method.insert"), ("Tree::size", "method.size"), ("tree.walk", "module-walk")]
+)
+def test_a_section_is_chosen_by_what_it_names(make, q, fragment):
+    sections = [
+        Section("fn with_size(size: Int)", f"A Tree of that size. {prose(20)}", "method.with_size", 4),
+        Section("fn size(self) -> Int or Nothing", prose(20), "method.size", 4),
+        Section("fn insert(self, value: T) -> bool", prose(20), "method.insert", 4),
+        Section("fn merge(other: Tree)", "Tree::insert is called. " * 2 + "A Tree, a Tree.", "method.merge", 4),
+        Section("tree.walk: visit every node", prose(20), "module-walk", 2),
+        Section("tree.walk.deep(node)", prose(20), "tree.walk.deep", TERM),
+    ]
+    assert first(make(page("a", title="Tree", sections=sections), b=prose(9)), q).section.url.endswith("#" + fragment)
+
+
 def test_a_description_stands_in_and_a_page_may_forbid_quoting(make):
     searcher = make(
         page("a", "Some text.", title="Quokka", description="All about it."),

@@ -36,10 +36,12 @@ P = prose(60)
         (
             "Vec::push",
             page("1", title="Vec", sections=[Section("fn push", P)]),
-            page("2", f"{P} Vec push"),
+            page("2", f"{P} Vec::push"),
         ),
         ("path.join", page("1", f"os.path.join {P}"), page("2", f"path join {P} path")),
         ("fs::read", page("1", f"std::fs::read {P}"), page("2", f"fs read {P} fs")),
+        ("violet kettle", page("1", f"violet kettle {P}"), page("2", f"violet {prose(20_000)} violet kettle " * 3)),
+        ("violet kettle", page("1", f"violet kettle {P}"), page("2", f"kettle violet {P}")),
         ("g++", page("1", f"g++ {P}"), page("2", f"g g {P}")),
         ("tool -Z", page("1", f"tool -Z {P}"), page("2", f"tool z {P}")),
         ("with", page("1", P, title="with"), page("2", f"with {P} with")),
@@ -65,6 +67,15 @@ def test_links_count_and_outlive_a_replacement(make):
         searcher = make(a, b, c, inlinks=links)
         assert found(searcher, "quokka") == [first.url[-1], second.url[-1]]
         assert found(searcher, "wombat handbook", match="all") == ["c"]
+
+
+def test_a_signal_that_is_gone_may_still_be_named(make):
+    def old(candidate):
+        return {name: candidate.weights[name] * candidate.signals[name] for name in ("bm25", "passage", "anchor")}
+
+    searcher = make(a="quokka", config=SearchConfig(weights={"passage": 1, "all_words": 2}, rankers={"old": old}))
+    assert found(searcher, "quokka") == found(searcher, "quokka", rank="old") == ["a"]
+    assert "passage" not in searcher.search("quokka", explain=True).results[0].explanation
 
 
 def test_boosts_and_explanations(make):

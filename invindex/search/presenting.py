@@ -1,0 +1,43 @@
+"""A shard's results: each page's address, the section that it links to, and the passage that it quotes."""
+
+from invindex.analysis.urls import UrlParts
+from invindex.barrels.barrel import StoredFields
+from invindex.barrels.postings import HEAD
+from invindex.query.plan import Plan
+from invindex.rescoring.evidence import missing
+from invindex.rescoring.snippets import SnippetSource
+from invindex.results import Result
+from invindex.vectors.reader import Vectors
+
+Focus = tuple[int, int, int, int, int]  # a row of signals.FOCUS
+
+
+def address(stored: StoredFields, plan: Plan) -> str:
+    """A page is shown under the first of its addresses that the site filters ask for."""
+    if not stored.aliases:
+        return stored.url
+    sites = [[*map(UrlParts.of, rule.values)] for rule in plan.filters if rule.name == "site" and not rule.negated]
+    urls = (stored.url, *stored.aliases)
+    return next((url for url in urls if all(any(p.holds(url) for p in places) for places in sites)), stored.url)
+
+
+def refocus(focus: Focus, plan: Plan, vectors: Vectors, number: int, passage: int) -> Focus:
+    """Move to the passage that is most like the query, unless one section has two thirds of the query's words."""
+    run, _, _, terms, held = focus
+    if 3 * len(missing(plan, held)) <= len(plan.wanted):
+        return focus
+    if place := vectors.locate(number, passage):
+        return *place, -1, terms, held
+    return (HEAD - 1, 0, 0, terms, held) if not passage and run > HEAD + 2 else focus  # the first is the page's opening
+
+
+def result(key: int, stored: StoredFields, page: SnippetSource, focus: Focus, plan: Plan) -> Result:
+    (run, position, hits, _, _), url = focus, address(stored, plan)
+    marked = {page.term(term.spelling)[0] for term in plan.terms[: plan.scoring] if term.marked}
+    snippet, section = page.snippet(run, position, hits, marked) if stored.snippet else "", page.section(run, url)
+    if stored.snippet and not hits and not section and "<mark>" not in snippet:  # nothing else would show its heading
+        snippet = " · ".join(filter(None, (page.heading(run, marked, stored.title), snippet)))
+    return Result(
+        f"{key:016x}", url, stored.title, 0.0, snippet, section,
+        filetype=stored.filetype, lang=stored.lang, archived=stored.archive,
+    )  # fmt: skip
