@@ -1,6 +1,6 @@
 """What passage vectors cost to make and to store, and how quickly and how well the nearest pages are found.
 
-    python benchmarks/vectors.py DATA QUERIES... [--sample 300] [--pages 42000 420000]
+    python benchmarks/vectors.py DATA QUERIES... [--sample 200] [--pages 42000 420000]
 
 A random sample of the data folder's pages is embedded afresh, with the model that the settings name. Embedding a large
 collection would take hours, so one is grown from that sample: each made-up page takes the vectors of one real page,
@@ -136,7 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("queries", type=Path, nargs="+")
-    parser.add_argument("--sample", type=int, default=300, help="real pages to embed")
+    parser.add_argument("--sample", type=int, default=200, help="real pages to embed")
     parser.add_argument("--pages", type=int, nargs="*", default=[42_000, 420_000], help="sizes to grow to")
     arguments = parser.parse_args()
     if not (arguments.data / "index").exists():

@@ -179,8 +179,8 @@ class Store:
     def _load(self, path: Path) -> _Generation:
         generation = _Generation(path)
         with generation.env.begin() as txn:
-            version = int(txn.get(FORMAT_KEY) or 0)
-        if not version:
+            stored = txn.get(FORMAT_KEY, b"").strip()
+        if not (version := int(stored) if stored.isdigit() else 0):
             raise lmdb.InvalidError("it records no format")
         if version > self.format.version:
             raise FormatError(

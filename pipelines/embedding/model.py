@@ -89,9 +89,9 @@ class _Network:
     def embed(self, text: str) -> "Array":
         import numpy as np
 
-        ids = np.array([self._tokenizer.encode(text).ids or [0]], np.int64)
-        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         try:
+            ids = np.array([self._tokenizer.encode(text).ids or [0]], np.int64)
+            given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             output = self._session.run(None, {name: given[name] for name in self._inputs if name in given})[0]
         except Exception as error:
             raise self._files.damaged(error) from error
