@@ -8,19 +8,19 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 from numba.core import event
 
 from invindex.analysis.languages import is_current
 from invindex.barrels.barrel import Arrays
-from invindex.barrels.manifest import FORMAT, MANIFEST_KEY, Manifest
+from invindex.barrels.manifest import FORMAT, Manifest
 from invindex.config import SearchConfig
 from invindex.errors import DamageError, FirkinError, InputError
 from invindex.indexing.writer import BUDGET, Writer, lock
-from invindex.kernels.kernel import KERNELS, address
+from invindex.kernels.kernel import KERNELS
 from invindex.results import VectorProgress
 from invindex.retrieval.snapshot import Snapshot
 from invindex.search.searcher import Searcher
+from invindex.storage.manifest import mapped_state
 from invindex.storage.store import Store, Transaction
 from invindex.vectors import embedding
 from invindex.vectors.embedder import Embedder
@@ -121,8 +121,7 @@ class Index:
         with ExitStack() as stack:
             with self._lock:
                 txn = stack.enter_context(self.store.read(buffers=True))
-                manifest = np.frombuffer(txn.get(MANIFEST_KEY, b""), np.uint8)
-                state = txn.id(), address(manifest), manifest[:8].tobytes()  # the same commit, mapped at the same place
+                state = mapped_state(txn)
                 if self._snapshot is None or state != self._state:
                     self._snapshot, self._state = Snapshot(txn, self.config, self._snapshot), state
                 snapshot = self._snapshot

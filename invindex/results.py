@@ -78,9 +78,10 @@ class VectorProgress:
     model: str = field(default="", compare=False)  # its stamp, if it can be had
 
     def __str__(self) -> str:
-        parts = [f"{self.complete:,} of {self.pages:,} pages have all their vectors ({self.passages:,} passages)"]
+        passages = f"{self.passages:,} passage{'s' * (self.passages != 1)}"
+        parts = [f"{self.complete:,} of {self.pages:,} pages have all their vectors ({passages})"]
         if self.started > self.complete:
-            parts.append(f"{self.started - self.complete:,} more have their first")
+            parts.append(f"{self.started - self.complete:,} more with a first vector")
         if self.other_languages:
-            parts.append(f"{self.other_languages:,} others are in languages that the model lacks")
+            parts.append(f"the model lacks the language of {self.other_languages:,} more")
         return "; ".join(parts)

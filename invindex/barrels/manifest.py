@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 from msgspec import Struct, field, msgpack
 from pyroaring import BitMap
-from xxhash import xxh3_64_digest, xxh3_64_intdigest
+from xxhash import xxh3_64_intdigest
 
 from invindex.errors import DamageError
 from invindex.kernels.kernel import Array
+from invindex.storage.manifest import read_manifest, write_manifest
 from invindex.storage.store import FORMAT_KEY, Format, Transaction
 
 FORMAT = Format("index", 2, "run `firkin reindex` to rebuild it")
-MANIFEST_KEY = b"manifest"
 
 
 class Parts(Struct, array_like=True):
@@ -61,21 +61,13 @@ class Manifest(Struct):
 
     @classmethod
     def read(cls, txn: Transaction) -> "Manifest":
-        stored = txn.get(MANIFEST_KEY)
-        if stored is None:
-            if txn.stat()["entries"] > 1:
-                raise damaged("its list of barrels is lost")
+        if (stored := read_manifest(txn, lambda fault: damaged(f"its list of barrels {fault}"))) is None:
             return cls()
-        if xxh3_64_digest(stored[8:]) != stored[:8]:
-            raise damaged("its list of barrels has a wrong checksum")
-        return msgpack.decode(
-            _upgraded(stored[8:]) if int(bytes(txn.get(FORMAT_KEY, b""))) == 1 else stored[8:], type=cls
-        )
+        return msgpack.decode(_upgraded(stored) if int(bytes(txn.get(FORMAT_KEY, b""))) == 1 else stored, type=cls)
 
     def commit(self, txn: Transaction) -> None:
         """Store it, and erase every barrel that it does not list: those replaced, and any that are half written."""
-        data = msgpack.encode(self)
-        txn.put(MANIFEST_KEY, xxh3_64_digest(data) + data)
+        write_manifest(txn, msgpack.encode(self))
         txn.put(FORMAT_KEY, b"%8d" % FORMAT.version)
         listed = {part_key(parts.name, "") for entry in self.barrels for parts in entry.parts.values()}
         cursor = txn.cursor()

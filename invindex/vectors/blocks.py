@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct, field, msgpack
-from xxhash import xxh3_64_digest, xxh3_64_intdigest
+from xxhash import xxh3_64_intdigest
 
 from invindex.errors import DamageError
 from invindex.kernels.kernel import Array, record
+from invindex.storage.manifest import read_manifest, write_manifest
 from invindex.storage.store import Format, Transaction
 from invindex.storage.table import pack
 from invindex.vectors.codes import PASSAGE
 
 FORMAT = Format("vector store", 1, "run `firkin embed` to make it again")
-MANIFEST_KEY = b"manifest"
 BLOCK_SIZE = 1024  # passages
 
 # `fingerprint` is what a search can tell of the document at a glance, and `digest` a hash of all that was cut up.
@@ -66,18 +66,12 @@ class Manifest(Struct):
 
     @classmethod
     def read(cls, txn: Transaction) -> "Manifest":
-        stored = txn.get(MANIFEST_KEY)
-        if stored is None:
-            if txn.stat()["entries"] > 1:
-                raise damaged("its list of blocks is lost")
+        if (stored := read_manifest(txn, lambda fault: damaged(f"its list of blocks {fault}"))) is None:
             return cls()
-        if xxh3_64_digest(stored[8:]) != stored[:8]:
-            raise damaged("its list of blocks has a wrong checksum")
-        return msgpack.decode(stored[8:], type=cls)
+        return msgpack.decode(stored, type=cls)
 
     def commit(self, txn: Transaction) -> None:
-        data = msgpack.encode(self)
-        txn.put(MANIFEST_KEY, xxh3_64_digest(data) + data)
+        write_manifest(txn, msgpack.encode(self))
 
     def size(self, meta: BlockMeta) -> int:
         return meta.tables_size + meta.passages * (self.dimensions // 8 + self.dimensions // 2)

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from invindex.errors import DamageError, WriteError
-from invindex.kernels.kernel import address
 from invindex.retrieval.snapshot import Snapshot
+from invindex.storage.manifest import mapped_state
 from invindex.storage.store import Store
-from invindex.vectors.blocks import BLOCK_SIZE, FORMAT, MANIFEST_KEY, Block, Manifest
+from invindex.vectors.blocks import BLOCK_SIZE, FORMAT, Block, Manifest
 from invindex.vectors.reader import Vectors
 
 SLACK = 1.25  # times the size of its blocks that the file may be, once a pass has ended
@@ -40,8 +40,7 @@ class VectorStore:
         """The latest commit. It is cheap to take one for each request."""
         with self.store.read(buffers=True) as txn:
             with self._lock:
-                manifest = np.frombuffer(txn.get(MANIFEST_KEY, b""), np.uint8)
-                state = snapshot, txn.id(), address(manifest), manifest[:8].tobytes()
+                state = snapshot, mapped_state(txn)
                 if state != self._state:
                     try:
                         self._latest, self._damage = Vectors(txn, snapshot, self._latest), ""

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from invindex import BusyError, DamageError, Index, Inlinks, InputError
-from invindex.barrels.manifest import MANIFEST_KEY, Manifest, part_key
+from invindex.barrels.manifest import Manifest, part_key
 from invindex.indexing import anchors, merge, writer as writing
+from invindex.storage.manifest import MANIFEST_KEY
 from tests.invindex.samples import corpus, found, inlinks, outcome, page, queries
 
 ROOT = Path(__file__).parents[2]

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import time
 from pathlib import Path
 
 import httpx
@@ -11,6 +12,7 @@ import pytest
 
 from invindex import Index
 from invindex.vectors.blocks import Manifest
+from pipelines.embedding.background import POLL
 from pipelines.repository.folder import EMBEDDER, EMBEDDING, DataFolder
 from tests.project import Project, until
 from tests.tiny_model import write_model
@@ -113,7 +115,10 @@ def test_a_server_embeds_in_the_background_and_follows_the_settings(project, tmp
     assert complete() is None
     project.configure(f"[search]\nmodel = '{first}'")
     until(lambda: complete() == 3, 180)
-    add(project, ship="A ship.")
+    with DataFolder(project.data).lock(EMBEDDING):  # it stands aside for `firkin embed`
+        add(project, ship="A ship.")
+        time.sleep(3 * POLL)
+        assert complete() == 3
     until(lambda: complete() == 4, 180)
     if (tasks := Path(f"/proc/{server.pid}/task")).exists():
         (child,) = " ".join(file.read_text() for file in tasks.glob("*/children")).split()
