@@ -39,6 +39,10 @@ class Analyzer:
     stop_words: tuple[str, ...] = ()
     asking: tuple[str, ...] = ()
 
+    @property
+    def stems_beyond_ascii(self) -> bool:
+        return bool(self.snowball or self.prefixes)
+
     def word(self, spelling: str) -> str:
         """What the lexicon keeps of a token."""
         return lower(spelling)
@@ -49,12 +53,12 @@ class Analyzer:
 
     def root(self, word: str) -> str:
         """Identifiers and numbers have no endings. Accents go last, because Snowball's stemmers read them."""
-        if not word.isalpha():
-            word = close_up(word)
-        if self.porter and (plain := unify(word)).isascii():
+        word = word if word.isalpha() else close_up(word)
+        plain = word if word.isascii() else unify(word)
+        if self.porter and plain.isascii():
             return stemmer.porter(plain)
-        if len(word) > LONGEST_STEMMED or not is_word(word) or _DIGIT.search(word):
-            return unify(word)
+        if not self.stems_beyond_ascii or len(word) > LONGEST_STEMMED or not is_word(word) or _DIGIT.search(word):
+            return plain
         for pair in self.letters:
             word = word.replace(pair[0], pair[1])
         if self.prefixes:

@@ -17,6 +17,8 @@ _LOOK_ALIKES = dict(
     zip("\u064a\u0649\u0643\u0629\u06c1\u06d5\u0671’ʼ", "\u06cc\u06cc\u06a9\u0647\u0647\u0647\u0627''", strict=True)
 )
 _VARYING = re.compile(rf"[{''.join(_LOOK_ALIKES)}]|(?![0-9])\d")
+# Cyrillic, Han and Hangul that have nothing to fold. Telling so is ten times as quick as folding them.
+_SIMPLE = re.compile("[\u0410-\u0418\u041a-\u0438\u043a-\u044f\u4e00-\u9fff\uac00-\ud7a3]+")
 _JOINED = re.compile(r"[^-_.:@$#+'’ʼ]+(?:[-'’ʼ][^-_.:#+'’ʼ]+)+")
 _JOINERS = re.compile(r"(?<!\d)[-'’ʼ]|[-'’ʼ](?!\d)")
 _WORD = re.compile(r"[^\x00-/:-@\[-`{-\x7f’ʼ]+")
@@ -25,7 +27,7 @@ _SURROGATES = re.compile("[\ud800-\udfff]")
 
 def lower(spelling: str) -> str:
     """A word as a dictionary would print it: in lower case, with its accents."""
-    if spelling.isascii():
+    if spelling.isascii() or _SIMPLE.fullmatch(spelling):
         return spelling.lower()
     return "".join(_IGNORED.sub("", unicodedata.normalize("NFKC", spelling).lower()).split())
 
@@ -40,7 +42,7 @@ def fold(text: str) -> str:
 
 def unify(text: str) -> str:
     """Folded, with one form of each digit and letter."""
-    if text.isascii():
+    if text.isascii() or _SIMPLE.fullmatch(text):
         return text.lower()
     return _VARYING.sub(lambda found: _LOOK_ALIKES.get(found[0]) or str(int(found[0])), fold(text))
 

@@ -1,14 +1,18 @@
 """The stemmers: nltk's of Porter (1980) for English, and Snowball's for the other languages."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, lru_cache
+from typing import Any
 
 import Stemmer
 
 SNOWBALL_VERSION = ".".join(Stemmer.version().split(".")[:2])
 
 # nltk is slow to import and to run. Every rule that a word can meet first needs one of these endings.
-_ENDINGS = tuple("s e y ed ing al ci li ti gi er ator ion ic ism ful nt ou ll".split())  # noqa: SIM905
+_ENDINGS = (
+    *("s", "e", "y", "ed", "ing", "al", "er", "ic", "ou", "ll", "ant", "ent", "ful", "ism", "ator", "sion", "tion"),
+    *("nci", "bli", "eli", "lli", "sli", "tli", "iti", "logi"),
+)
 
 
 def snowball(language: str, word: str) -> str:
@@ -33,12 +37,16 @@ def possible_stems(word: str) -> Iterator[str]:
 
 @lru_cache(maxsize=1 << 18)
 def _stem(word: str) -> str:
-    return _stemmer()(word)
+    stemmer, singular = _stemmer(), word[:-1]
+    # A regular plural has the stem of its singular, which is often known or needs no stemming.
+    if word[-1] == "s" and len(word) > 4 and not word.endswith(("ss", "ies", "sses")) and singular not in stemmer.pool:
+        return porter(singular)
+    root: str = stemmer.stem(word)
+    return root
 
 
 @cache
-def _stemmer() -> Callable[[str], str]:
+def _stemmer() -> Any:
     from nltk.stem.porter import PorterStemmer
 
-    stem: Callable[[str], str] = PorterStemmer().stem
-    return stem
+    return PorterStemmer()

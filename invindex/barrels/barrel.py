@@ -145,7 +145,7 @@ class Barrel:
     def lexicon(self) -> Lexicon:
         return self.remember("lexicon", lambda: Lexicon(self.arrays["words"]))
 
-    def word_ids(self, words: Array | range) -> Array:
+    def word_ids(self, words: Array | int) -> Array:
         """The wordIDs of some of the lexicon's words."""
         ids: Array = self.arrays["terms"][self.arrays["word_terms"][words]]
         return ids

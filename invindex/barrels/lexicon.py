@@ -4,6 +4,7 @@ A line holds a word's key, which has no accents, and then the word itself if tha
 """
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated
 
@@ -34,19 +35,19 @@ class Lexicon:
         self._bytes = np.frombuffer(self._lines, np.uint8)
         self._starts = _line_starts(self._bytes)
 
-    def words(self, numbers: Array | range) -> list[str]:
+    def words(self, numbers: Array) -> list[str]:
         starts = self._starts[numbers].astype(np.int64)
-        return Words(self._lines, starts, self._starts[1:][numbers] - starts).written()
+        return Words(self._lines, starts, self._starts[numbers + 1] - starts).written()
 
     def starting(self, prefix: str) -> Array:
         return np.arange(self._place(prefix.encode()), self._place(prefix.encode() + b"\xff"))
 
-    def spelling(self, key: str) -> range:
-        """The words that have this key."""
-        first = self._place(wanted := key.encode())
-        if not self._lines.startswith(wanted, self._starts.item(first)):
-            return range(0)
-        return range(first, self._place(wanted + b" "))  # which sorts after the separator, and before any letter
+    def spellings(self, key: str) -> Iterator[tuple[int, str]]:
+        """The words that have this key, with their numbers."""
+        number, heads = self._place(key.encode()), (f"{key}\n".encode(), f"{key}{SEPARATOR}".encode())
+        while self._lines.startswith(heads, start := self._starts.item(number)):
+            yield number, self._lines[start : self._starts.item(number + 1) - 1].decode().rpartition(SEPARATOR)[2]
+            number += 1
 
     def containing(self, text: str) -> Array:
         found = [match.start() for match in re.finditer(re.escape(text.encode()), self._lines)]

@@ -3,7 +3,7 @@
 So a typed word is one term whatever the language, and a page is matched by the stems of its own language alone.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -29,13 +29,10 @@ class Vocabulary(NamedTuple):
     def ids(self, spellings: Iterable[str]) -> list[int]:
         return [term(self.barrels, spelling)[0] for spelling in spellings]
 
-    def spellings(self, word: str) -> list[str]:
-        """The ways in which the lexicons write a word, with whatever accents."""
-        key, found = self.analyzer.key(word), set()
-        for barrel in self.barrels:
-            if numbers := barrel.lexicon.spelling(key):
-                found.update(barrel.lexicon.words(numbers))
-        return list(found)
+    def spellings(self, word: str) -> Iterator[str]:
+        """The ways in which each lexicon writes a word, with whatever accents."""
+        key = self.analyzer.key(word)
+        return (spelling for barrel in self.barrels for _, spelling in barrel.lexicon.spellings(key))
 
 
 def term(barrels: list[Barrel], spelling: str) -> tuple[int, int]:
@@ -44,7 +41,8 @@ def term(barrels: list[Barrel], spelling: str) -> tuple[int, int]:
     if analyzer.porter and not stemmer.porter_is_loaded():
         key = analyzer.key(word := analyzer.word(spelling))
         for barrel in barrels if key.isascii() else ():
-            for known in barrel.word_ids(barrel.lexicon.spelling(key)).tolist():
+            for number, _ in barrel.lexicon.spellings(key):
+                known = int(barrel.word_ids(number))
                 for root in stemmer.possible_stems(close_up(key)):
                     if word_id(root) == known:
                         return known, analyzer.form(word, root)

@@ -1,5 +1,6 @@
 """Many words as lines of UTF-8. As Python strings, folding and sorting them would take a fifth of a build."""
 
+from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from invindex.kernels.intrinsics import address_of, i64, lowest_bit
 from invindex.kernels.kernel import Array, Bytes, IntGrid, Ints, Kernel, Text, inline
 
 NEWLINE = 10  # less than any byte of a word
+NOT_ASCII = bytes(range(0x80, 0x100))
 SEPARATOR = "\x1f"  # between a key and its word, where they differ; the next least
 
 
@@ -42,6 +44,12 @@ class Words(NamedTuple):
         """The words without their keys."""
         return [line.rpartition(SEPARATOR)[2] if SEPARATOR in line else line for line in self.strings()]
 
+    def having(self, wanted: bytes) -> Array:
+        """Whether each has any of these bytes. They must be all the lines of their data, in order."""
+        marks = self.data.translate(bytes(byte in wanted for byte in range(256)))
+        found: Array = np.logical_or.reduceat(np.frombuffer(marks, np.bool_), self.starts)
+        return found
+
     def sorted(self) -> tuple["Words", Array]:
         """The distinct words in order, and the place of each of these among them."""
         order, places = np.tile(np.arange(len(self.starts)), (2, 1)), np.empty(len(self.starts), np.int64)
@@ -57,12 +65,8 @@ def entry(analyzer: Analyzer, spelling: str) -> str:
 
 def entries(analyzer: Analyzer, spellings: bytes) -> tuple[Words, Array]:
     """The `entry` and the `case` of each line. Those in ASCII need no Python."""
-    given, data = Words.of(spellings), np.frombuffer(spellings, np.uint8)
-
-    def having(first: int, last: int) -> Array:
-        return np.logical_or.reduceat((data >= first) & (data <= last), given.starts)
-
-    upper, lower, foreign = having(*b"AZ"), having(*b"az"), having(0x80, 0xFF)
+    given = Words.of(spellings)
+    upper, lower, foreign = map(given.having, (ascii_uppercase.encode(), ascii_lowercase.encode(), NOT_ASCII))
     cases = np.where(upper, np.where(lower, folding.CAPITALISED, folding.UPPER_CASE), folding.LOWER_CASE)
     others = given.only(foreign).strings()
     cases[foreign] = list(map(folding.case, others))

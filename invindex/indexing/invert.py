@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from typing import Annotated, TypeAlias
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
-from invindex.analysis.analyzer import Analyzer, word_id
+from invindex.analysis.analyzer import Analyzer
 from invindex.analysis.folding import INNER
 from invindex.analysis.scanner import LONGEST, PART, SINGLE, TOKEN, WORD, Tokens, room, scan
 from invindex.barrels.barrel import MILESTONE, SKETCH
 from invindex.barrels.postings import BODY, PADDING, POSTING, RUN, UNINDEXED, URL, Postings, pack, write_hit
-from invindex.barrels.words import Words, entries
+from invindex.barrels.words import NOT_ASCII, SEPARATOR, Words, entries
 from invindex.kernels.intrinsics import address_of, i64, mix, prefetch
 from invindex.kernels.kernel import Array, ByteGrid, Bytes, Ints, Kernel, Text, helper, inline, record
 
@@ -107,13 +108,23 @@ class Batch:
 
 
 def _analyse(analyzer: Analyzer, words: Words) -> tuple[Array, Array]:
-    """The wordID and form of each. It takes a few at a time, so that their strings stay in the processor's cache."""
-    ids, forms = np.empty((2, len(words.starts)), np.int64)
-    for first in range(0, len(ids), 2048):
-        some = slice(first, first + 2048)
+    """The wordID and form of each. Most of a manual's words are identifiers, which are their own stems."""
+    words = Words.of(words.lines())
+    ids, forms = np.zeros((2, len(words.starts)), np.int64)
+    foreign, joined = words.having(NOT_ASCII), words.having(b"-'") & ~words.having(b"_.:")
+    changing = joined | words.having(SEPARATOR.encode()) | ~words.having(b"0123456789_.:") & ~foreign
+    changing |= foreign & analyzer.stems_beyond_ascii
+    ids[~changing] = _word_ids(words.only(~changing).lines())
+    for some in np.array_split(np.flatnonzero(changing), len(ids) // 4096 + 1):  # so that the strings stay in cache
         roots = list(map(analyzer.root, strings := words.only(some).written()))
-        ids[some], forms[some] = list(map(word_id, roots)), list(map(analyzer.form, strings, roots))
+        ids[some], forms[some] = _word_ids("\n".join([*roots, ""]).encode()), list(map(analyzer.form, strings, roots))
     return ids, forms
+
+
+def _word_ids(lines: bytes) -> Array:
+    """The `word_id` of each line."""
+    hashes = np.fromiter(map(xxh3_64_intdigest, lines.split(b"\n")[:-1]), np.uint64)
+    return (hashes - np.uint64(1 << 63)).view(np.int64)
 
 
 @inline

@@ -85,14 +85,14 @@ def discount(
 
 @Kernel
 def count_forms(
-    sources: Sources, numbers: IntGrid, forms: Ints, allowed: Factors, cursors: Cursors, counts: Ints
+    sources: Sources, numbers: IntGrid, forms: Ints, allowed: Factors, enough: int, cursors: Cursors, counts: Ints
 ) -> None:
-    """For each term and one of its forms, count the allowed documents whose text has it."""
+    """For each term and one of its forms, count the allowed documents whose text has it, up to `enough`."""
     cursor = cursors[0]
     for s in range(0, len(sources), 2):
         for t in range(len(forms)):
             start(cursor, sources[s], numbers[s, t])
-            while seek(cursor, cursor.document + 1) < END:
+            while counts[t] < enough and seek(cursor, cursor.document + 1) < END:
                 if allowed[sources[s].base + cursor.document]:
                     (at, end), style = hitlist(cursor), 0
                     while at < end:

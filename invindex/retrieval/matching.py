@@ -95,11 +95,13 @@ def count(snapshot: Snapshot, spellings: list[str]) -> Counts:
     return Counts(snapshot.documents, snapshot.length, totals.tolist())
 
 
-def count_words(vocabulary: Vocabulary, words: list[str], allowed: Array) -> dict[str, int]:
+def count_words(vocabulary: Vocabulary, words: list[str], allowed: Array, enough: int = 1 << 32) -> dict[str, int]:
     """Those that the allowed documents use. A lexicon remembers deleted ones, so only hitlists can say."""
     terms, forms = np.array(list(map(vocabulary.term, words)), np.int64).reshape(-1, 2).T.copy()
     counts = np.zeros(len(words), np.int64)
-    frequencies.count_forms(vocabulary.sources, locate(vocabulary, terms)[0], forms, allowed, _scratch.cursor, counts)
+    frequencies.count_forms(
+        vocabulary.sources, locate(vocabulary, terms)[0], forms, allowed, enough, _scratch.cursor, counts
+    )
     return {word: count for word, count in zip(words, counts.tolist(), strict=True) if count}
 
 

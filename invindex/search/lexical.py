@@ -85,8 +85,7 @@ def _relatives(vocabulary: Vocabulary, word: str, limit: int) -> list[str]:
 
 def _is_used(vocabulary: Vocabulary, word: str, allowed: Array) -> bool:
     """A lexicon remembers deleted pages."""
-    spellings = vocabulary.spellings(word)
-    return bool(spellings and count_words(vocabulary, spellings, allowed))
+    return any(count_words(vocabulary, [spelling], allowed, enough=1) for spelling in vocabulary.spellings(word))
 
 
 def _searched(vocabulary: Vocabulary, allowed: Array) -> int:

@@ -164,9 +164,12 @@ def _split(words: list[Clause], census: Census) -> Iterator[_Variant]:
     """`Thistle Down` for `thistledown`; and in a language of compounds, their parts anywhere in a page."""
     links = tuple({link for analyzer in census.analyzers for link in analyzer.links})
     rare = [c for c in words if _first(c).word.isalpha() and (links or census.pages(_first(c).word) < FEW_PAGES)]
+    if not rare:
+        return
     ways = [set(_pieces(_first(clause).word, links)) for clause in rare]
-    used = census.look_up((), {piece for pieces in ways for pair in pieces for piece in pair})
-    ways = [{pair for pair in pieces if used.issuperset(pair)} for pieces in ways]
+    for side in (1, 0):  # few tails are words, so few heads need be asked about
+        used = census.look_up((), {pair[side] for pieces in ways for pair in pieces})
+        ways = [{pair for pair in pieces if pair[side] in used} for pieces in ways]
     census.look_up(piece for pieces in ways for pair in pieces for piece in pair)
     for clause, pieces in zip(rare, ways, strict=True):
         # The likeliest has the commonest parts (Koehn and Knight, 2003).
