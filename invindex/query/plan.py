@@ -103,7 +103,7 @@ def plan(query: Query, match: Match, language: Language = ENGLISH) -> Plan:
             typed += met
     scoring = len(terms)
     for n, times in Counter(typed).items() if len(typed) > len({*typed}) else ():
-        terms[n].weight *= times * (REPEATS + 1) / (REPEATS + times)
+        terms[n].weight *= repeated(times)
 
     # Words are alternatives to each other, unless something else is required: then they only add to the score.
     required = [c for c in content if c.sign or match == "all" or (match == "auto" and _is_quoted(c))]
@@ -124,6 +124,11 @@ def plan(query: Query, match: Match, language: Language = ENGLISH) -> Plan:
                 )
     phrase = len(clauses) == 1 == len(clauses[0].patterns) and conditions[0][4] != ANYWHERE and not conditions[0][5]
     return Plan(terms, scoring, conditions, query.filters, wanted, sequence, phrase)
+
+
+def repeated(times: int) -> float:
+    """The weight of a word that is typed this often."""
+    return times * (REPEATS + 1) / (REPEATS + times)
 
 
 def _opening(clauses: list[Clause], language: Language) -> int:

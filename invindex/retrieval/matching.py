@@ -1,6 +1,7 @@
 """One plan run on one snapshot: the arrays that the first stage's kernel takes, and what it gives back."""
 
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, filterfalse
@@ -11,7 +12,7 @@ import numpy as np
 from invindex.barrels.postings import BODY, CURSOR
 from invindex.barrels.vocabulary import Vocabulary
 from invindex.kernels.kernel import Array
-from invindex.query.plan import ANYWHERE, Counts, Plan
+from invindex.query.plan import ANYWHERE, Counts, Plan, repeated
 from invindex.retrieval import frequencies, retrieve
 from invindex.retrieval.conditions import CONDITION, READER
 from invindex.retrieval.heap import SCORED
@@ -54,14 +55,16 @@ _scratch = _Scratch()
 _UNCOUNTED = np.empty(0, np.int64)
 
 
-def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) -> list[tuple[int, float]] | None:
-    """What `Matching.best` gives for plain words and one analyzer, which need no plan. None if a word is repeated."""
+def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) -> list[tuple[int, float]]:
+    """What `Matching.best` gives for plain words and one analyzer, which need no plan."""
     analyzer, sources = snapshot.vocabularies[0].analyzer, snapshot.sources
     words = [*filterfalse(analyzer.stops.__contains__, words)] or words
-    if len(ids := dict(map(analyzer.term, words))) < len(words):
-        return None
+    ids = dict(map(analyzer.term, words))
     word_ids, terms, scratch, heap, top, scores = _scratch.words(len(ids), every, len(sources), k)
     word_ids[:] = [*ids]
+    if len(ids) < len(words):
+        typed = Counter(analyzer.term(word)[0] for word in words)
+        terms = terms._replace(weights=np.array([repeated(typed[id]) for id in ids]))
     frequencies.locate(sources, word_ids, terms.numbers, terms.frequencies)
     if len(snapshot.dead):
         frequencies.discount(sources, terms.numbers, snapshot.live, snapshot.dead, _scratch.cursor, terms.frequencies)

@@ -5,7 +5,7 @@ it are in languages that say so, and it is rare or common by the languages that 
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from invindex.analysis.analyzer import Analyzer
 from invindex.analysis.languages import recorded
@@ -29,12 +29,16 @@ class _Language:
         self.words: dict[str, tuple[int, int, int]] = {}  # wordID; documents with it in their text, and in anchor text
 
     def add(self, spellings: list[str], shards: list[Usage]) -> None:
-        self.documents, self.length, self.searched = map(sum, zip(*[usage.sizes for usage in shards], strict=True))
-        counts = list(map(sum, zip(*[usage.frequencies for usage in shards], strict=True)))
+        self.documents, self.length, self.searched = _summed([usage.sizes for usage in shards])
+        counts = _summed([usage.frequencies for usage in shards])
         self.words.update(zip(spellings, zip(shards[0].ids, counts[::2], counts[1::2], strict=True), strict=True))
 
     def pages(self, spelling: str) -> int:
         return max(self.words.get(spelling, _ABSENT)[1:])
+
+
+def _summed(rows: list[Sequence[int]]) -> Sequence[int]:
+    return rows[0] if len(rows) == 1 else list(map(sum, zip(*rows, strict=True)))
 
 
 class Census:
@@ -44,7 +48,7 @@ class Census:
         self.shards, self.filters, self._only = shards, filters, only
         self._languages: dict[str, _Language] = {}
         self._searched: list[_Language] = []
-        self._asked: set[str] | None = None
+        self._asked: set[str] = set()
 
     @property
     def analyzers(self) -> list[Analyzer]:
@@ -58,13 +62,12 @@ class Census:
 
     def look_up(self, spellings: Iterable[str], guesses: Iterable[str] = ()) -> set[str]:
         """Gives the `guesses` that some searched page has in just that form. Nothing is asked twice."""
-        new = [spelling for spelling in dict.fromkeys(spellings) if spelling not in (self._asked or ())]
-        request = Count(new, self.filters, list(guesses), self._only)
-        if self._asked is not None and not new and not request.guesses:
+        new, guessed = list(set(spellings) - self._asked), list(guesses)
+        if self._languages and not new and not guessed:
             return set()
-        self._asked = {*(self._asked or ()), *new}
+        self._asked.update(new)
         usages: dict[str, list[Usage]] = {}
-        for reply in self.shards.ask(request).values():
+        for reply in self.shards.ask(Count(new, self.filters, guessed, self._only)).values():
             for usage in reply:
                 usages.setdefault(usage.analyzer, []).append(usage)
         for name, shards in usages.items():

@@ -69,9 +69,7 @@ class Searcher(Federation):
         snapshot = self._snapshot
         k = min(k, snapshot.documents) or 1
         if _PLAIN.fullmatch(q) and not self._config.synonyms and len(snapshot.vocabularies) == 1:
-            found = best_for_words(snapshot, q.split(), match == "all", k)
-            if found is not None:
-                return found
+            return best_for_words(snapshot, q.split(), match == "all", k)
         reading = Reading(self._shard_set(), q, True, (), self._config.synonyms, variants=False)
         top, _ = Matching(snapshot, *reading.plan(match)).best(k)
         if not len(top) and match == "auto" and can_relax(reading.query):
