@@ -90,6 +90,7 @@ COMPONENTS: dict[str, dict[str, Any]] = {
         ),
     },
     "SPIDER_MIDDLEWARES": {
+        "crawler.middlewares.OutermostMiddleware": -10_000,
         "crawler.middlewares.PageMiddleware": 10_000,
         **dict.fromkeys(
             f"scrapy.spidermiddlewares.{name}"
@@ -118,9 +119,9 @@ class ProjectSettings:
                 except ValidationError:
                     _warn(name, f"it is out of range for `{key}`")
                 else:
-                    (self.above_file if self._given(name, "spider") else self.below_file)[key] = value
+                    self._level(name)[key] = value
         if not settings.getbool("RETRY_ENABLED"):
-            self.below_file["tries"] = 1
+            self._level("RETRY_ENABLED")["tries"] = 1
         self.user_agent: str = (settings["USER_AGENT"] or "") if self._given("USER_AGENT") else ""
         self.handle_pages = bool(settings.getdict("ITEM_PIPELINES") or settings.getdict("SPIDER_MIDDLEWARES"))
 
@@ -148,12 +149,16 @@ class ProjectSettings:
         limits = {
             "CONCURRENT_REQUESTS": config.connections,
             "DOWNLOAD_TIMEOUT": config.timeout,
+            "REDIRECT_MAX_TIMES": config.max_redirects,
             "DOWNLOAD_MAXSIZE": int(config.max_page_mb * (1 << 20)),
         }
         settings.setdict(FRONTIER_DECIDES | limits, "cmdline")
         settings.setdict(DEFAULTS | {"COOKIES_ENABLED": cookies}, "default")
         # Or Scrapy's first cookie would have it download the Public Suffix List, while the crawl stands still.
         os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
+
+    def _level(self, name: str) -> dict[str, object]:
+        return self.above_file if self._given(name, "spider") else self.below_file
 
     def _given(self, name: str, by: str = "addon") -> bool:
         return (self._settings.getpriority(name) or 0) >= SETTINGS_PRIORITIES[by]

@@ -19,6 +19,7 @@ from crawler.handler import Failed
 from crawler.outcomes import MEANINGS
 from crawler.run.run import run_of
 from crawler.visit.in_flight import FETCH, Fetch
+from crawler.visit.own_requests import FOLLOWS
 from crawler.visit.result import FetchResult
 from pipelines.items.urls import doc_id
 
@@ -49,7 +50,7 @@ class FrontierDownloader(Downloader):
             return self._replaced(answer, request, fetch, repeats)
         if isinstance(answer, Response):
             headers = {name.decode("latin-1").lower(): _text(values) for name, values in answer.headers.items()}
-            result = FetchResult(took, answer.status, headers, answer.body)
+            result = FetchResult(took, answer.status, headers, answer.body if answer.status < 300 else b"")
             answer.request = request
             if not fetch.own and not (fetch.lease.entry.kind == Kind.PAGE and isinstance(answer, TextResponse)):
                 request.callback = _no_callback
@@ -60,20 +61,26 @@ class FrontierDownloader(Downloader):
         else:
             self._run.in_flight.blame(fetch, error)
             result = FetchResult(took, 0, {}, failure="error", detail=repr(error))
+        result.final = fetch.own or fetch.answers > 1
         self._run.in_flight.received(fetch, result)
-        return self._follow_up(answer, request, result) if fetch.own else answer
+        if fetch.own and isinstance(answer := self._follow_up(answer, request, result), Request):
+            answer.meta[FOLLOWS] = fetch.lease.entry.kind == Kind.PAGE
+        return answer
 
     def _replaced(self, new: Request, old: Request, fetch: Fetch, repeats: int) -> Any:
         """A middleware's request for the same URL keeps the lease. One for another is as good as a redirect."""
-        took, entry = old.meta.get("download_latency"), fetch.lease.entry
+        took, entry, pacer = old.meta.get("download_latency"), fetch.lease.entry, self._run.pacer
+        pause = 0 if took is None else pacer.pace(entry.host, took, fetch.retry_after).pause
 
         async def again() -> Any:
-            await asyncio.sleep(0 if took is None else self._run.pacer.pace(entry.host, took).pause)
+            await asyncio.sleep(pause)
             return await maybe_deferred_to_future(self._send(new, fetch, repeats + 1))
 
         if doc_id(new.url) != doc_id(old.url):
             self._run.in_flight.received(fetch, FetchResult(took, 307, {"location": new.url}))
             return fail(IgnoreRequest()) if entry.kind == Kind.ROBOTS else new
+        if fetch.retry_after and pause > pacer.patience:  # too long to hold a lease for
+            return self._came_back(Response(old.url, 503, {"Retry-After": fetch.retry_after}), old, fetch, repeats)
         if repeats < MOST_REPEATS:
             return deferred_from_coro(again())
         return fail(IgnoreRequest("it keeps sending it again")).addBoth(self._came_back, old, fetch, repeats)

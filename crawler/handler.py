@@ -63,6 +63,9 @@ class HttpHandler:
             raise Failed("unreachable", _describe(error)) from None
         finally:
             meta["download_latency"] = time.monotonic() - began
+        if fetch:
+            fetch.answers += 1
+            fetch.retry_after = answer.headers.get("Retry-After", "") if answer.status >= 400 else ""
         headers = Headers(answer.raw_headers)
         kind = responsetypes.from_args(headers, request.url, body=body)  # its text is decoded only if it is read
         return kind(request.url, answer.status, headers, body)
@@ -77,6 +80,7 @@ class HttpHandler:
         if proxy and not named:
             await self._judge_name(hostname(url))
         headers = {name.decode(): b", ".join(values).decode("latin-1") for name, values in request.headers.items()}
+        tunnel = headers.pop("Proxy-Authorization", None) if url.startswith("https") else None  # not for the site
         given = network.headers(url)
         if "Cookie" in given and "Cookie" in headers:
             given = {**given, "Cookie": f"{headers['Cookie']}; {given['Cookie']}"}
@@ -87,6 +91,7 @@ class HttpHandler:
             headers={"User-Agent": network.user_agent, **headers, **(fetch.validators if fetch else {}), **given},
             skip_auto_headers=["Content-Type"] if request.body else None,
             proxy=proxy,
+            proxy_headers={"Proxy-Authorization": tunnel} if tunnel else None,
             allow_redirects=False,
             ssl=network.tls if url.startswith("https") or (proxy or "").startswith("https") else True,
         )
@@ -96,7 +101,7 @@ class HttpHandler:
         if fetch and not fetch.own and not 200 <= answer.status < 300:
             if size is not None and size <= SMALL:
                 with suppress(aiohttp.ClientError, TimeoutError):
-                    await asyncio.wait_for(answer.read(), 1)
+                    return await asyncio.wait_for(answer.read(), 1)
             return b""
         if fetch and fetch.accept and not fetch.accept(kind):
             raise Failed("unsupported", ascii(kind[:100]).strip("'") or "by its name")

@@ -13,6 +13,7 @@ from crawler.handler import Failed
 from crawler.run.run import Run, run_of
 from crawler.visit.in_flight import fetch_of
 from invindex import FirkinError
+from pipelines.items.item import PageItem
 
 
 class PageMiddleware:
@@ -43,6 +44,20 @@ class PageMiddleware:
                 each.meta["depth"] = response.meta.get("depth", 0) + 1
             yield each
 
+    def process_spider_exception(self, response: Response, exception: Exception) -> None:
+        if isinstance(exception, CloseSpider) and (fetch := fetch_of(response)):
+            fetch.stopped = True
+
+
+class OutermostMiddleware:
+    """The spider middleware next to the engine. It sees whether the page's item got past the others."""
+
+    async def process_spider_output(self, response: Response, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        async for each in result:
+            if isinstance(each, PageItem) and (fetch := fetch_of(response)) and fetch.reading:
+                fetch.reading.item, fetch.item = each, "piped"
+            yield each
+
 
 class DecompressionMiddleware(HttpCompressionMiddleware):
     """Scrapy's, with its failures named as outcomes: they are the site's, and no fault in the user's code."""
@@ -52,7 +67,8 @@ class DecompressionMiddleware(HttpCompressionMiddleware):
     ) -> Request | Response:
         try:
             return super().process_response(request, response)
-        except IgnoreRequest:
-            raise Failed("too_large", "once decompressed") from None
         except Exception as error:  # each library has its own
-            raise Failed("unparseable", repr(error)) from None
+            if response.status >= 300:
+                return response  # its status is all that counts
+            bomb = isinstance(error, IgnoreRequest)
+            raise (Failed("too_large", "once decompressed") if bomb else Failed("unparseable", repr(error))) from None

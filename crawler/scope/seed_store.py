@@ -37,8 +37,13 @@ class SeedStore:
     async def widen(self, urls: Sequence[str]) -> None:
         """Make a seed of each URL that is out of scope."""
         await self.reload()
-        if new := [Seed(url, self._config.scope, 1) for url in urls if self.scope.refusal(url) == "out_of_scope"]:
-            await self._change(lambda seeds: seeds + [seed for seed in new if seed not in seeds])
+
+        def widened(seeds: list[Seed]) -> list[Seed]:
+            known = {seed.url for seed in seeds}
+            return seeds + [Seed(url, self._config.scope, 1) for url in new if url not in known]
+
+        if new := [url for url in dict.fromkeys(urls) if self.scope.refusal(url) == "out_of_scope"]:
+            await self._change(widened)
 
     async def follow(self, id: int, target: str, permanent: bool) -> None:
         """A seed that redirects on its own host takes its scope along, but a detour to /login must not widen it."""

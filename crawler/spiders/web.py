@@ -3,7 +3,7 @@
 import gc
 from collections.abc import AsyncIterator
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
@@ -64,14 +64,8 @@ class WebSpider(Spider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        spider = super().from_crawler(crawler, *args, **kwargs)
-        try:
-            spider._prepare(crawler)
-        except FirkinError as error:
-            refuse_to_start(crawler, error)
-        gc.freeze()  # what is loaded by now stays, so collections need not look at it
-        gc.set_threshold(50_000)
-        return spider
+        crawler.settings.setdefault_in_component_priority_dict("ADDONS", _Preparation, 1_000_000)
+        return super().from_crawler(crawler, *args, **kwargs)
 
     def request_for(self, lease: Lease) -> tuple[Request, Fetch]:
         entry, visit, fetch = lease.entry, lease.entry.visit, Fetch(lease)
@@ -111,3 +105,19 @@ class WebSpider(Spider):
         judges = self._overrides("should_index", "fields", "parse") or settings.handle_pages
         self._rejudging = judges and setup.config.refresh == "all"
         settings.complete(setup.config, cookies=self._overrides("start", "parse"), shared=self.run.backend.shared)
+
+
+class _Preparation:
+    """The last add-on, so that it sees what a subclass's `from_crawler` and every other add-on have set."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        try:
+            cast(WebSpider, crawler.spider)._prepare(crawler)
+        except FirkinError as error:
+            refuse_to_start(crawler, error)
+        gc.freeze()  # what is loaded by now stays, so collections need not look at it
+        gc.set_threshold(50_000)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)

@@ -63,15 +63,18 @@ class Admission:
 
     def ruling(self, entry: Entry) -> str | None:
         """What the operator's settings have against an entry."""
-        scope, deepest = self.seeds.scope, self.config.max_depth
+        scope = self.seeds.scope
         if entry.kind == Kind.REQUEST:
             return None
         if entry.kind == Kind.ROBOTS:
             return None if scope.has_site(entry.url) or origin(entry.url) in self._requested else "out_of_scope"
         if self.sink.bans.cover(entry.url):
             return "removed"
-        too_deep = deepest is not None and not entry.visit.fetched and entry.signals.get("depth", 0) > deepest
+        too_deep = not entry.visit.fetched and self.too_deep(entry.signals.get("depth", 0))
         return scope.refusal(entry.url, entry.kind == Kind.LISTING) or ("too_deep" if too_deep else None)
+
+    def too_deep(self, depth: float) -> bool:
+        return self.config.max_depth is not None and depth > self.config.max_depth
 
     def robots_ruling(self, entry: Entry, robots: Robots) -> str | None:
         return None if entry.kind == Kind.ROBOTS or robots.allows(entry.url) else "robots"

@@ -7,7 +7,7 @@ the engine is done with a request, its lease is ended by whatever was seen to ha
 import logging
 from collections.abc import Awaitable, Callable, Set
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal, Self, TypeVar
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -43,10 +43,16 @@ class Fetch:
     keep_bytes: int | None = None  # where to cut a body short, instead of failing
     # What became of it.
     open: bool = True  # the lease is still to be ended here
+    answers: int = 0  # from the host; more than one if a middleware tries again
+    retry_after: str = ""  # of the last
     result: FetchResult | None = None  # a body to read
     reading: Reading | None = None
-    passed: bool = False  # its item came out of the last pipeline
+    item: Literal["dropped", "piped", "passed"] = "dropped"  # until it has entered the pipelines, or left them
+    stopped: bool = False  # its callback closed the spider
     fault: str = ""  # an exception in the user's code
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # callbacks copy their meta
 
 
 class InFlight:
@@ -95,10 +101,14 @@ class InFlight:
     async def _end(self, fetch: Fetch) -> None:
         reading, fetch.reading, fetch.result = fetch.reading, None, None
         durable = reading is not None and reading.item.logged is not None
-        if self._tasks.error and not durable:
-            return  # it stays queued for the next run
+        if not durable and (self._tasks.error or fetch.stopped):
+            await self._recorder.end(fetch.lease, fetch.lease.entry)  # it stays queued for the next run
+            return
+        if not durable and not fetch.fault and fetch.item == "piped":
+            logger.error("An item pipeline did not return the PageItem of %a", fetch.lease.entry.url)
+            self.blame(fetch, TypeError("an item pipeline did not return its PageItem"))
         if reading and (durable or not fetch.fault):
-            await self._processor.finish(reading, dropped=not durable and not fetch.passed)
+            await self._processor.finish(reading, dropped=not durable and fetch.item == "dropped")
         else:
             await self._recorder.close(fetch.lease, "error" if fetch.fault else "ignored", fetch.fault)
 
@@ -117,8 +127,8 @@ class InFlight:
     def _item_left(self, item: object, response: object, exception: Exception | None = None) -> None:
         if exception and isinstance(exception.__cause__, FirkinError):
             self._tasks.fail(exception.__cause__)
-        elif not exception and (fetch := fetch_of(response)) and fetch.reading and isinstance(item, PageItem):
-            fetch.reading.item, fetch.passed = item, True  # it may be a copy
+        elif (fetch := fetch_of(response)) and fetch.reading and isinstance(item, PageItem):
+            fetch.reading.item, fetch.item = item, "dropped" if exception else "passed"  # it may be a copy
 
     def _raised(self, failure: Failure, response: object) -> None:
         self.blame(fetch_of(response), failure.value)

@@ -17,6 +17,7 @@ class FetchResult:
     body: bytes = b""
     failure: str = ""
     detail: str = ""
+    final: bool = False  # any further try is the spider's or a middleware's, and not the frontier's
 
     @property
     def ok(self) -> bool:

@@ -42,8 +42,7 @@ class ResponseRouter:
         if entry.kind == Kind.ROBOTS:
             await self.robots_reader.receive(lease, result)
             return
-        # A spider's own request is tried again as a new one, so there it is the host that backs off.
-        pause = result.retry_after or ("1" if entry.kind == Kind.REQUEST and result.passing else "")
+        pause = result.retry_after or ("1" if result.final and result.passing else "")  # no lease will back off
         await self.frontier.release(lease, self.pacer.pace(entry.host, result.took or 0, pause))
         self.progress.wake()
         if entry.kind == Kind.REQUEST:
@@ -101,5 +100,5 @@ class ResponseRouter:
         if probes := self.health.failed(entry, key_of(seed.url) if seed else None):
             await self.frontier.requeue(probes)
             self.robots.doubt(entry.url)
-        if not self.recorder.retry(lease, result.cause):
+        if result.final or not self.recorder.retry(lease, result.cause):
             await self.recorder.no_page(lease, result.outcome, result.cause)

@@ -104,6 +104,7 @@ def content(page: Page) -> bytes:
 
 
 def fingerprint(page: Page, fetched: Fetched | None, edits: Mapping[str, object] | None = None) -> int:
-    """Copies have the same bytes, and were edited alike."""
+    """Copies have the same bytes, and were edited alike but for their URLs."""
+    edits = {name: value for name, value in (edits or {}).items() if name != "url"}
     body = fetched.body if fetched else content(page)
     return xxh3_64_intdigest(body + msgpack.encode(edits) if edits else body)

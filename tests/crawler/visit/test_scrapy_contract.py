@@ -35,17 +35,20 @@ REQUESTS = """
         async def start(self):
             note = {"callback": self.note, "errback": self.failed}
             self.crawler.signals.connect(self.idle, signals.spider_idle)
-            yield Request(ROOT + "/in/page", headers={"X-Key": "k"}, cookies={"a": "b"}, meta={"own": 1}, **note)
+            yield Request(ROOT + "/in/page", meta={"own": 1}, **note)
+            yield Request(ROOT + "/in/keyed", headers={"X-Key": "k"}, cookies={"a": "b"}, **note)
+            yield Request(ROOT + "/in/page?utm_source=x", **note)
             for body in ("1", "2", "2"):
                 yield Request(ROOT + "/in/page", method="POST", body=body, **note)
             for path in ("/stock", "/missing", "/forbidden", "/moved", "/flaky"):
                 yield Request(ROOT + path, meta={"own": 1}, **note)
-            yield Request(ROOT + "/outside")
 
         def idle(self):
             self.crawler.engine.crawl(Request(ROOT + "/late", self.note))
 
         def note(self, response):
+            yield Request(ROOT + "/outside")
+            copy.deepcopy(response.meta)
             yield {"note": [response.request.method, response.url.removeprefix(ROOT), response.meta.get("own", 0)]}
 
         def failed(self, failure):
@@ -60,27 +63,22 @@ def test_a_spiders_own_requests_stay_whole_and_polite(request, project, site, cl
         project.environment |= {"REDIS_URL": redis.url, "FIRKIN_CLUSTER_TOKEN": "token"}
         project.start("firkin", "shard", "--number", 0, "--of", 1, "--port", 0)
     site["/robots.txt"], site.seeds = (
-        plain("User-agent: *\nDisallow: /forbidden\nCrawl-delay: 0.1"),
+        plain("User-agent: *\nDisallow: /forbidden\nDisallow: /*utm_\nCrawl-delay: 0.1"),
         [site.url + "/in/"],
     )
     site.update({"/in/": html("", "/in/page"), "/in/page": html("heron"), "/moved": moved("/there", 307)})
     site.update({"/there": html("heron"), "/flaky": [Answer(status=503), html()], "/late": html(), "/outside": html()})
-    site["/stock"] = Answer("{}", kind="application/json")
+    site["/in/keyed"], site["/stock"] = html("heron"), Answer("{}", kind="application/json")
     ran = crawl(project, site, REQUESTS)
     assert ran.status == 0 and "Traceback" not in ran.out, ran.out
-    assert sorted(item["note"] for item in ran.items if "note" in item) == [
-        *(
-            ["GET", "/flaky", 1],
-            ["GET", "/in/page", 1],
-            ["GET", "/late", 0],
-            ["GET", "/stock", 1],
-            ["GET", "/there", 1],
-        ),
-        *(["POST", "/in/page", 0], ["POST", "/in/page", 0]),
-        *(["failed", "/forbidden", "Failed"], ["failed", "/missing", "HttpError"]),
+    assert sorted(" ".join(map(str, item["note"])) for item in ran.items if "note" in item) == [
+        *("GET /flaky 1", "GET /in/keyed 0", "GET /in/page 1", "GET /late 0", "GET /stock 1", "GET /there 1"),
+        *("POST /in/page 0", "POST /in/page 0"),
+        *("failed /forbidden Failed", "failed /in/page?utm_source=x Failed", "failed /missing HttpError"),
     ]
-    got, *posts = (hit for hit in site.hits if hit.path == "/in/page")
-    assert (got.headers["x-key"], got.headers["cookie"], [hit.body for hit in posts]) == ("k", "a=b", [b"1", b"2"])
+    (keyed,) = (hit.headers for hit in site.hits if hit.path == "/in/keyed")
+    assert (keyed["x-key"], keyed["cookie"]) == ("k", "a=b")
+    assert [hit.body for hit in site.hits if hit.path == "/in/page"] == [b"", b"1", b"2"]
     assert min(site.gaps()) >= 0.1 and not {"/forbidden", "/outside"} & set(site.asked)
     assert site.asked.index("/in/") > site.asked.index("/there")  # the seeds wait
     assert until(lambda: project.find("heron", site)) == ["/in/page"]
@@ -125,7 +123,7 @@ MEDDLING = """
                 item.analysis = Analysis("none", ["text"])
             if path == "/wrong-type":
                 item.title = 7
-            return item
+            return None if path == "/not-returned" else item
 
     class Own(WebSpider):
         name = "own"
@@ -148,6 +146,7 @@ OUTCOMES = {
     "filtered": "noindex",
     "wrong-type": "error",
     "parse-bug": "error",
+    "not-returned": "error",
 }
 
 
@@ -164,7 +163,7 @@ def test_every_lease_ends_whatever_a_middleware_does(meddled):
     project, site, ran = meddled
     assert {name: project.why(f"{site.url}/{name}").outcome for name in OUTCOMES} == OUTCOMES
     assert project.find("heron", site) == ["/cached", "/public", "/replacement", "/unstemmed"]
-    assert ran.status == 1 and "exception on 3 pages" in ran.out and "an item's title cannot be stored" in ran.out
+    assert ran.status == 1 and "exception on 4 pages" in ran.out and "an item's title cannot be stored" in ran.out
     assert project.firkin("status", "--json").json["queued"] == 0
 
 
@@ -175,6 +174,37 @@ def test_edits_and_the_analysis_are_indexed_and_outlive_a_reindex(meddled):
         assert (found.url, found.title) == (site.url + "/public", "Birds | Site")
         assert [project.find(word, site) for word in ("wading", "wade", "marsh")] == [["/unstemmed"], [], []]
         assert project.firkin("reindex").status == project.firkin("check").status == 0
+
+
+LATE = """
+    from scrapy.downloadermiddlewares.retry import RetryMiddleware
+    from scrapy.exceptions import CloseSpider
+
+    class Retry(RetryMiddleware):
+        pass
+
+    class Own(WebSpider):
+        name = "own"
+
+        @classmethod
+        def from_crawler(cls, crawler, **arguments):
+            spider = super().from_crawler(crawler, **arguments)
+            late = {"USER_AGENT": "late", "ITEM_PIPELINES": {}, "DOWNLOADER_MIDDLEWARES": {Retry: 1}}
+            spider.settings.setdict(late, "spider")
+            return spider
+
+        def parse(self, response):
+            if response.url.endswith("/last"):
+                raise CloseSpider
+"""
+
+
+def test_late_settings_a_retry_middleware_and_close_spider(project, site):
+    site.update({"/": html("", "/busy"), "/last": html("heron")})
+    site["/busy"] = [Answer(status=429, headers={"Retry-After": "1"}), html("heron", "/last")]
+    assert crawl(project, site, LATE).status == 0 and project.find("heron", site) == ["/busy"]
+    assert {hit.headers["user-agent"] for hit in site.hits} == {"late"} and min(site.gaps("/busy")) >= 1
+    assert project.firkin("status", "--json").json["queued"] == 1
 
 
 def test_each_stage_can_be_turned_off(project, site):
