@@ -83,7 +83,7 @@ def embed_sample(data: Path, size: int, model: Model, folder: Path) -> list[Arra
 
 
 def grow(index: Index, size: int, real: list[Array], stamp: str, queries: Array) -> Array:
-    """Fill the index and its vector store. Gives each page's exact similarity to each query."""
+    """Fill the index and its vector store. Gives each page's exact similarity to each query, as a search takes it."""
     with index.writer() as writer:
         for key in range(size):
             writer.add(Document(url=f"http://grown.test/{key}", id=key))
@@ -98,7 +98,8 @@ def grow(index: Index, size: int, real: list[Array], stamp: str, queries: Array)
         pages["fingerprint"], pages["count"] = marks[pages["key"]], [len(a) for a, _ in pairs]
         signs, codes, passages["square"] = quantise(floats)
         starts = np.cumsum(pages["count"], dtype=np.int64) - pages["count"]
-        exact.append(np.maximum.reduceat(queries @ floats.T, starts, axis=1))
+        cosines = queries @ floats.T
+        exact.append((cosines[:, starts] + np.maximum.reduceat(cosines, starts, axis=1)) / 2)
         with index.vectors.store.write() as txn:
             manifest = Manifest.read(txn)
             manifest.add(txn, [*Block(pages, passages, signs, codes).split()])

@@ -71,8 +71,8 @@ class _Generation:
         return not subprocess.run([sys.executable, "-c", copy, self.file.parent], capture_output=True).returncode
 
     def check_size(self) -> None:
-        size = self.file.stat().st_size
-        if size < self.size:
+        known = self.size  # first, since another thread may see the file grow meanwhile
+        if (size := self.file.stat().st_size) < known:
             raise lmdb.InvalidError("its data file is cut short")
         self.size = size
 

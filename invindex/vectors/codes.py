@@ -83,20 +83,20 @@ def _pad(vectors: Array) -> Array:
 def measure_distances(
     blocks: Addresses, spans: Spans, allowed: Factors, signs: Ints, strong: Ints, places: Ints, distances: Ints
 ) -> int:
-    """List the spans of allowed documents, each with its nearest passage's distance. Gives their count."""
+    """List the spans of allowed documents, each with its first passage's distance plus its least. Gives how many."""
     found, words = 0, len(signs)
     for place in range(len(spans)):
         span = spans[place]
         if not span.count or not allowed[span.number]:
             continue
-        at, least = blocks[span.block].signs + 8 * words * span.first, 64 * words
-        for _ in range(span.count):
+        at, first, least = blocks[span.block].signs + 8 * words * span.first, 0, 64 * words
+        for passage in range(span.count):
             prefetch(at + AHEAD)
             distance = 0
             for word in range(words):
                 distance += bit_count((i64(at + 8 * word) ^ signs[word]) & strong[word])
-            at, least = at + 8 * words, min(least, distance)
-        places[found], distances[found] = place, least
+            at, first, least = at + 8 * words, first if passage else distance, min(least, distance)
+        places[found], distances[found] = place, first + least
         found += 1
     return found
 

@@ -38,8 +38,9 @@ class VectorStore:
     @contextmanager
     def read(self, snapshot: Snapshot) -> Iterator[Vectors]:
         """The latest commit. It is cheap to take one for each request."""
-        with self.store.read(buffers=True) as txn:
+        with ExitStack() as stack:
             with self._lock:
+                txn = stack.enter_context(self.store.read(buffers=True))
                 state = snapshot, mapped_state(txn)
                 if state != self._state:
                     try:

@@ -49,12 +49,14 @@ def test_the_kernels_equal_their_plain_references(filled):
             assert page["passage"] == rows["similarity"].argmax()
             assert page["mean"] == pytest.approx(unit(restored.sum(axis=0)) @ exact, abs=1e-3)
             strong = np.unpackbits(probe.strong.view(np.uint8))
-            distances.append((((floats > 0) != (exact > 0)) & strong).sum(axis=1).min())
+            differing = (((floats > 0) != (exact > 0)) & strong).sum(axis=1)
+            distances.append(differing[0] + differing.min())
         allowed = (np.arange(60) % 3 > 0).astype(np.float32)
         expected = sorted((distances[n], vectors.snapshot.keys[n], n) for n in np.flatnonzero(allowed))[:12]
         neighbours = vectors.neighbours(query, allowed)
         assert neighbours[["distance", "key", "number"]].tolist() == expected
-        assert neighbours["similarity"].tolist() == found.pages["best"][neighbours["number"]].tolist()
+        chosen = found.pages[neighbours["number"]]
+        assert neighbours["similarity"].tolist() == ((chosen["first"] + chosen["best"]) / 2).tolist()
 
 
 def test_shards_together_find_what_one_index_finds(filled, open_index):
