@@ -7,13 +7,15 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import takewhile
+from operator import eq
 
 from xxhash import xxh3_64_intdigest
 
 from invindex.analysis import stemmer
 from invindex.analysis.folding import close_up, fold, is_word, lower, unify
 
-LONGEST_STEMMED = 60
+LONGEST_STEMMED, SHORTEST_ROOT, SHORTEST_PART = 60, 5, 4  # letters
 _DIGIT = re.compile(r"\d")
 _ENDINGS = {"s": 1, "e": 2, "d": 3, "g": 4, "y": 5, "n": 6, "r": 7}
 
@@ -64,6 +66,17 @@ class Analyzer:
         if self.prefixes:
             word = self._prefixes.sub("", word)
         return unify(stemmer.snowball(self.snowball, word) if self.snowball else word) or word
+
+    def beginning(self, word: str) -> str:
+        """How the keys of the words that are derived from the same root begin, or "" if it is too short to tell."""
+        key = self.key(word)
+        return key[: max(len(self.root(word)) - 1, SHORTEST_ROOT)] if len(key) >= SHORTEST_ROOT else ""
+
+    def part(self, word: str) -> str:
+        """What the keys of a word's compounds have of it, or "" if it has none. A stem need not begin its word."""
+        key = self.key(word)
+        shared = sum(1 for _ in takewhile(bool, map(eq, key, self.root(word))))
+        return key[: max(shared, SHORTEST_PART)] if self.links and len(key) >= SHORTEST_PART else ""
 
     def form(self, word: str, root: str) -> int:
         """Five bits that tell a word from the others with its stem."""

@@ -22,6 +22,7 @@ from invindex.kernels.kernel import Array, ByteGrid, Bytes, Ints, Kernel, Text, 
 
 MILESTONE_SPACING = 192  # positions
 AHEAD = 12  # hits that take as long as a read from memory
+SPACE = ord(" ")
 NO_HITS = -1  # the words take up positions, so that they can be quoted, and nothing more
 
 # What to index. `weight` is the prominence that each hit adds, or NO_HITS. The kernel fills in the last three.
@@ -183,7 +184,7 @@ def _collect(
                     return -1
                 table[slot].hash, table[slot].spelling = value, spellings
                 for at in range(token.start, token.end):
-                    spelled[size + at - token.start] = text[at]
+                    spelled[size + at - token.start] = max(text[at], SPACE)  # a pair may span a newline
                 spellings, size = spellings + 1, size + token.end - token.start + 1
                 spelled[size - 1] = 10
             hits[count + i].spelling = table[slot].spelling

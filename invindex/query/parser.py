@@ -26,6 +26,7 @@ _ITEM = re.compile(rf"([+-]?)(?:([^\W\d][\w-]*):(?=[^\s:]))?(?:[{_QUOTES}]([^{_Q
 _NEGATABLE = re.compile(r"[^\W\d]\w\w|[^\W\d]\w*[-.:+#/]+\w|[^\W\d]\+\+|[^\W\x00-\u02ff]")  # else a flag or a number
 _PATH = re.compile(r"[.:]")
 _BRIDGE = re.compile(r"[\s'’ʼ]")  # in a token that pages have only so that they are found by a word written closed up
+_HIRAGANA, _KATAKANA = re.compile("[\u3041-\u309f]"), re.compile("[\u30a1-\u30ff]")
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
 
@@ -47,6 +48,7 @@ class Pattern(Struct, gc=False):
     prefix: bool = False  # its last word is only begun
     weight: float = 1.0
     variants: int = 0  # if it is another spelling or a compound of what was typed: how many its clause has
+    matches: bool = True  # false: it adds to the score, but does not satisfy its clause
 
 
 class Clause(Struct):
@@ -124,8 +126,16 @@ def _by_pairs(clauses: list[Clause]) -> list[Clause]:
         for unspaced, run in groupby(first.words, lambda token: token.role in (PAIR, SINGLE)):
             for words in [(token,) for token in run] if unspaced else [tuple(run)]:
                 extras = tuple(t for t in first.extras if words[0].position <= t.position <= words[-1].position)
-                found.append(Clause(" ".join(token.spelling for token in words), [Pattern(words, extras)]))
+                weight = _pair_weight(words[0].word) if unspaced else 1.0
+                found.append(
+                    Clause(" ".join(token.spelling for token in words), [Pattern(words, extras, weight=weight)])
+                )
     return found
+
+
+def _pair_weight(pair: str) -> float:
+    """Hiragana mostly spell endings and particles, and one word in katakana has many pairs."""
+    return 0.25 if _HIRAGANA.search(pair) else 0.4 if _KATAKANA.search(pair) else 1.0
 
 
 def _pairs(found: Pattern) -> int:

@@ -60,6 +60,7 @@ class Plan(Struct):
     sequence: list[int]  # the terms in the order typed
     phrase: bool = False  # the query is one phrase, so it is scored by how often that occurs
     favoured: tuple[str, ...] = ()  # the hosts of the sites that it names
+    inflected: bool = False  # it is a sentence in a language whose grammar decides the forms of its words
 
 
 _NOTHING = Plan([], 0, [], (Filter("site", ()),), [], [])
@@ -92,9 +93,9 @@ def plan(query: Query, match: Match, language: Language = ENGLISH) -> Plan:
         for found in clause.patterns:
             first = found.words[0]
             weight = found.weight if counts or (first.case == UPPER_CASE and len(first.word) > 1) else 0.0
-            alternatives.append([number(token, weight, True, found.variants) for token in found.words])
-            if found.weight == 1:
-                met.update(alternatives[-1])
+            words = [number(token, weight, True, found.variants) for token in found.words]
+            alternatives += [words] * found.matches
+            met.update(words if found.weight == 1 else ())
             for token in found.extras:
                 number(token, weight * (PART_WEIGHT if token.role == PART else WHOLE_WEIGHT), False)
         sequence += alternatives[0] if alternatives else ()
@@ -115,7 +116,7 @@ def plan(query: Query, match: Match, language: Language = ENGLISH) -> Plan:
     for group, (negated, patterns) in enumerate(groups):
         if not patterns and not negated:  # a prefix that begins no word
             return _NOTHING
-        for n, found in enumerate(patterns):
+        for n, found in enumerate(found for found in patterns if found.matches):
             ordered = found.field or (found.phrase and len(found.words) > 1)
             for token in found.words:
                 offset = token.position if ordered else ANYWHERE

@@ -13,6 +13,7 @@ from invindex.query.plan import Plan
 from invindex.rescoring import signals
 from invindex.retrieval.matching import Matching
 
+INFLECTED_FORM = 0.2  # what is left of the `form` signal: a long page has every form of a word
 STOP_WEIGHT = 0.15
 MOST_PLACES = 1 << 19  # hits in one document that proximity looks at
 
@@ -45,6 +46,8 @@ class Evidence:
                 documents[some], np.empty(2 * len(terms), CURSOR), np.empty(runs, signals.TALLY),
                 np.empty(positions // signals.STRIDE + 1), _scratch.places, rows[some], foci[some],
             )  # fmt: skip
+        if self.plan.inflected:
+            rows[:, signals.FORM] *= INFLECTED_FORM
         back = order.argsort()
         return rows[back], foci[back]
 

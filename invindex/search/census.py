@@ -5,7 +5,7 @@ it are in languages that say so, and it is rare or common by the languages that 
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from invindex.analysis.analyzer import Analyzer
 from invindex.analysis.languages import recorded
@@ -92,13 +92,13 @@ class Census:
         return any(language.analyzer.is_stop(word) for language in self._searched)
 
     def is_stop(self, word: str) -> bool:
-        if not self.is_listed(word):
+        return self.is_listed(word) and self._majority(lambda analyzer: analyzer.is_stop(word), [word])
+
+    def is_inflected(self, spellings: list[str]) -> bool:
+        """Whether most pages with these words are in the languages that Snowball stems."""
+        if not any(analyzer.snowball for analyzer in self.analyzers):
             return False
-        votes = [
-            (1 if each.analyzer.is_stop(word) else -1) * each.pages(word) * each.searched / (each.documents or 1)
-            for each in self._searched
-        ]
-        return sum(votes) >= 0
+        return self._majority(lambda analyzer: bool(analyzer.snowball), spellings)
 
     def asks(self, word: str) -> bool:
         return any(language.analyzer.asks(word) for language in self._searched)
@@ -107,6 +107,14 @@ class Census:
         documents = self.documents
         frequencies = [count for term in plan.terms for count in self._frequencies(term.spelling, documents)]
         return Counts(documents, sum([language.length for language in self._searched]), frequencies)
+
+    def _majority(self, agrees: Callable[[Analyzer], bool], spellings: list[str]) -> bool:
+        """Each language votes with its searched pages that have these words."""
+        votes = [
+            (1 if agrees(each.analyzer) else -1) * sum(map(each.pages, spellings)) * each.searched / each.documents
+            for each in self._searched
+        ]
+        return sum(votes) >= 0
 
     def _frequencies(self, spelling: str, documents: int) -> tuple[int, ...]:
         """As if every page were in a language that uses the word. Else one language's common words would seem rare."""

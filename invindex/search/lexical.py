@@ -1,9 +1,11 @@
 """A snapshot's answers to the requests that are about words, and not about documents."""
 
 from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
-from rapidfuzz.distance import OSA, Prefix
+from rapidfuzz.distance import OSA
 from rapidfuzz.process import extract
 
 from invindex.analysis.folding import is_word
@@ -13,8 +15,7 @@ from invindex.query.parser import Filter
 from invindex.retrieval.matching import count_terms, count_words
 from invindex.retrieval.snapshot import Snapshot
 from invindex.search.messages import Complete, Count, Relate, Resemble, Usage
-
-SHORTEST_PART = 4  # letters of a word that is looked for inside others
+from invindex.search.relatives import by_length
 
 
 def count(snapshot: Snapshot, request: Count) -> list[Usage]:
@@ -63,24 +64,29 @@ def resemble(snapshot: Snapshot, request: Resemble) -> dict[str, int]:
 
 def relate(snapshot: Snapshot, request: Relate) -> dict[str, list[dict[str, int]]]:
     return {
-        vocabulary.analyzer.name: [
-            count_words(vocabulary, _relatives(vocabulary, word, request.limit), allowed) for word in request.words
-        ]
+        vocabulary.analyzer.name: [_relatives(vocabulary, word, allowed) for word in request.words]
         for vocabulary, allowed in _vocabularies(snapshot, request.filters)
         if vocabulary.analyzer.snowball
     }
 
 
-def _relatives(vocabulary: Vocabulary, word: str, limit: int) -> list[str]:
-    analyzer = vocabulary.analyzer
-    key, others = analyzer.key(word), set(vocabulary.spellings(word))
-    if analyzer.links and limit and len(key) >= SHORTEST_PART:
-        # What its inflected forms have in common. A stem need not be a beginning of its word.
-        begun = key[: max(Prefix.similarity(key, analyzer.root(word)), SHORTEST_PART)]
-        lexicons = [barrel.lexicon for barrel in vocabulary.barrels]
-        longer = {other for lexicon in lexicons for other in lexicon.words(lexicon.containing(begun))}
-        others.update(sorted(filter(str.isalpha, longer), key=lambda other: (len(other), other))[:limit])
-    return [other for other in others if analyzer.identity(other) != analyzer.identity(word)]
+def _relatives(vocabulary: Vocabulary, word: str, allowed: Array) -> dict[str, int]:
+    analyzer, lexicons = vocabulary.analyzer, [barrel.lexicon for barrel in vocabulary.barrels]
+
+    def used(words: Iterable[str], limit: int) -> dict[str, int]:
+        """The shortest that have another stem and are on a searched page."""
+        rest = (other for other in by_length(words) if analyzer.identity(other) != analyzer.identity(word))
+        found: dict[str, int] = {}
+        while some := list(islice(rest, limit - len(found))):
+            found |= count_words(vocabulary, some, allowed, Relate.COUNTED)
+        return found
+
+    found = used(vocabulary.spellings(word), Relate.ALIKE)
+    if begun := analyzer.beginning(word):
+        found |= used((other for each in lexicons for other in each.words(each.starting(begun))), Relate.ALIKE)
+    if part := analyzer.part(word):
+        found |= used((other for each in lexicons for other in each.words(each.containing(part))), Relate.LONGER)
+    return found
 
 
 def _is_used(vocabulary: Vocabulary, word: str, allowed: Array) -> bool:

@@ -34,11 +34,13 @@ class Count(Struct, tag="Count"):
 
 
 class Relate(Struct, tag="Relate"):
-    """By analyzer and for each word: those with other stems that differ in accents, and up to `limit` that hold it."""
+    """By analyzer and for each word, those with other stems that differ in accents, begin alike or hold it."""
 
     words: list[str]
     filters: tuple[Filter, ...]
-    limit: int
+    ALIKE: ClassVar[int] = 30  # the shortest that begin alike
+    LONGER: ClassVar[int] = 100  # and that hold it
+    COUNTED: ClassVar[int] = 1000  # pages that have one of them
     reply: ClassVar[Any] = dict[str, list[dict[str, int]]]
 
 

@@ -51,6 +51,8 @@ class Reading:
     def plan(self, match: Match, relaxed: bool = False) -> tuple[Plan, Counts]:
         """`relaxed` reads quoted parts and identifiers as so many separate words."""
         planned = plan(self._vary(relax(self.query)) if relaxed else self._varied, match, self.census)
+        if len(planned.wanted) > 2 and self.census.is_inflected([term.spelling for term in planned.terms]):
+            planned.inflected = True
         return planned, self.census.counts(planned)
 
     def repair(self) -> str | None:

@@ -11,7 +11,8 @@ from invindex.analysis.languages import ENGLISH, analyzer_for, primary
 SAMPLE = 1000  # characters that are read
 PIECES = 5  # taken from all over a longer text
 CLEAR = 80  # bytes of letters in one language that leave no doubt
-MOSTLY = 30  # per cent of a text. Pages in any language quote code and English, so this much outweighs those
+# Pages in any language quote code and English. So this many per cent of a text, and bytes, outweigh those.
+MOSTLY, AMPLE = 30, 200
 PARTLY = 10  # per cent that bears out what a page declares
 
 _CODES = {"iw": "he", "jw": "jv"}  # it keeps some that ISO has withdrawn
@@ -36,7 +37,8 @@ def detect(texts: Sequence[str], declared: str = "") -> Detected:
     }
     if not shares:
         return Detected()
-    found = max(shares, key=lambda code: (shares[code] >= MOSTLY and code not in ENGLISH.codes, shares[code]))
+    ample = {code for code, share in shares.items() if share >= MOSTLY and size * share >= 100 * AMPLE}
+    found = max(shares, key=lambda code: (code in ample and code not in ENGLISH.codes, shares[code]))
     own = primary(declared)
     # Codes with one analyzer, such as nb and no, are too close to tell apart.
     alike = analyzer_for(own).codes if own in analyzer_for(own).codes else (own,)

@@ -24,13 +24,13 @@ class Hit(NamedTuple):
 class Inverted:
     """One document's hits by wordID, and the first position, width and kind of each of its runs."""
 
-    def __init__(self, runs):
+    def __init__(self, runs, analyzer=ENGLISH):
         self.hits, self.runs, start = defaultdict(list), [], 0
         for number, (text, kind, weight) in enumerate(runs):
             tokens = tokenize(b"" if kind == UNINDEXED else text, start).tolist()
             for begin, end, position, role in tokens:
                 spelling = text[begin:end].decode()
-                term, form = ENGLISH.term(spelling)
+                term, form = analyzer.term(spelling)
                 case = folding.INNER if role == PART else folding.case(spelling)
                 self.hits[term].append(Hit(position, kind, form, case, number, weight))
             width = max((token[2] + 1 for token in tokens), default=start) - start
@@ -39,8 +39,8 @@ class Inverted:
         self.length = sum(width for _, width, kind in self.runs if kind == BODY)
 
     @classmethod
-    def of(cls, document):
-        return cls(prepare(document).runs)
+    def of(cls, document, analyzer=ENGLISH):
+        return cls(prepare(document).runs, analyzer)
 
     @classmethod
     def of_anchors(cls, links):
@@ -89,10 +89,10 @@ def _hits(data):
     return hits
 
 
-def lists(documents):
+def lists(documents, analyzer=ENGLISH):
     """What `decode` should give."""
     found = defaultdict(list)
-    for number, inverted in enumerate(map(Inverted.of, documents)):
+    for number, inverted in enumerate(Inverted.of(document, analyzer) for document in documents):
         for term, hits in inverted.hits.items():
             found[term].append((number, *inverted.posting(term), [hit[:4] for hit in hits]))
     return found

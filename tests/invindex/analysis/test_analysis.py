@@ -32,6 +32,7 @@ def spelled(text, *roles):
         ("Fahr\xadplan zero\u200bwidth pin\u0303ata", "Fahr\xadplan zero\u200bwidth pin\u0303ata", ""),
         ("Größe हिन्दी 🙂ok", "Größe हिन्दी ok", ""),
         ("図書館 Go言語", "図 書 館 Go 言 語", "図書 書館 言語"),
+        ("l'eau Tom's o'clock's", "l eau Tom s o clock s", "l'eau o'clock"),
         ("x" * 300 + " ___ y", "y", ""),
     ],
 )
@@ -75,10 +76,21 @@ def test_any_text_gives_whole_characters_and_fits_its_room(text):
         "istanbul İstanbul",
         "οδος ΟΔΌΣ",
         "ガ ｶﾞ",
+        "wifi Wi-Fi WIFI",
+        "dont don't don’t",
+        "emails e-mail",
+        "sha256 SHA-256",
+        "472 ۴۷۲ ٤٧٢ ४७२ ４７２",
+        "\u06a9\u0634\u062a\u06cc \u0643\u0634\u062a\u064a",
     ],
 )
 def test_spellings_that_are_one_word(spellings):
     assert len({ENGLISH.term(spelling)[0] for spelling in spellings.split(" ")}) == 1
+
+
+@pytest.mark.parametrize("spellings", ["1-2 12", "--force force", "a-b_c ab_c", "a-b.c ab.c"])
+def test_spellings_that_are_two_words(spellings):
+    assert len({ENGLISH.term(spelling)[0] for spelling in spellings.split(" ")}) == 2
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,8 @@ HEBREW = "המעבורת אל האי יוצאת בכל בוקר בשעה תשע,
         ([GERMAN], "en", "de"),  # a theme's default
         ([ENGLISH], "de", "en"),  # not yet translated
         ([ENGLISH], "en-GB", "en-GB"),
-        ([GERMAN, ENGLISH, ENGLISH[:60]], "en", "de"),
+        ([GERMAN, GERMAN.replace("Fähre", "Bahn"), GERMAN[40:], *[ENGLISH] * 4], "en", "de"),
+        ([GERMAN, *[ENGLISH] * 2], "en", "en"),  # a quotation
         ([GERMAN, *[ENGLISH] * 4], "de", "de"),
         ([NORWEGIAN], "nb", "nb"),
         ([HEBREW], "", "he"),
