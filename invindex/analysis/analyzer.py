@@ -126,7 +126,7 @@ class FirstAnalyzer(Analyzer):
     """The one of Firkin 0.1.0, which folded first and read every language as English. Its indexes still use it."""
 
     def word(self, spelling: str) -> str:
-        return fold(spelling)
+        return fold(spelling).replace("\n", " ")
 
     def key(self, word: str) -> str:
         return fold(word)
