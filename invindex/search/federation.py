@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from invindex.config import SearchConfig
 from invindex.query.parser import Filter
@@ -13,7 +13,7 @@ from invindex.query.plan import can_relax, quoted_words, rarest
 from invindex.rankers import WEIGHTS
 from invindex.request import DEEPEST_OFFSET, LONGEST_QUERY, MOST_RESULTS, SearchRequest, SuggestRequest, require_choice
 from invindex.rescoring.evidence import missing
-from invindex.results import Explanation, Result, Results
+from invindex.results import Explanation, Group, Match, Result, Results
 from invindex.search.meaning import find_meaning
 from invindex.search.messages import Count, Describe, Present, Shard
 from invindex.search.ranking import Ranking
@@ -52,9 +52,23 @@ class Federation:
             sites.update(reply.sites)
         return dict(sorted(sites.items(), key=lambda site: (-site[1], site[0])))
 
-    def search(self, q: str, **options: Any) -> Results:
-        """One page of results. The options are a `SearchRequest`'s, and docs/queries.md describes them."""
-        return self.answer(SearchRequest.of(q, **options))
+    def search(
+        self,
+        q: str,
+        *,
+        site: str | Sequence[str] = (),
+        limit: int = 10,
+        offset: int = 0,
+        match: Match = "auto",
+        group: Group = "similar",
+        syntax: bool = True,
+        explain: bool = False,
+        rank: str = "default",
+        correct: bool = True,
+        complete: bool = False,
+    ) -> Results:
+        """One page of results. docs/queries.md describes the query language and these options."""
+        return self.answer(SearchRequest.of(**{name: value for name, value in locals().items() if name != "self"}))
 
     def answer(self, request: SearchRequest) -> Results:
         began, shards = time.perf_counter(), self._shard_set()

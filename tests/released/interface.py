@@ -74,10 +74,6 @@ def _parameters(name, value):
         if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             number = "" if each.kind == each.KEYWORD_ONLY else f"{place}: "
             yield f"python {name}({number}{each.name}{'=' * (each.default is not each.empty)})"
-        elif name.endswith(".search"):  # its keywords make a request
-            yield from (
-                f"python {name}({key}=)" for key in pkgutil.resolve_name("invindex.request.SearchRequest").model_fields
-            )
 
 
 def paths():

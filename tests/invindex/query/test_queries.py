@@ -217,7 +217,6 @@ def test_synonyms_work_in_both_directions_and_yield_to_the_typed_word(make):
         ({"offset": 1001}, "offset.*1000"),
         ({"match": "some"}, "match.*'auto', 'all' or 'any'"),
         ({"site": ["a.test"] * 101}, "site.*100"),
-        ({"limmit": 3}, "limmit"),
         ({"group": "x"}, "group.*'similar', 'host' or 'none'"),
         ({"rank": "x"}, "default, bm25, morris"),
     ],
