@@ -38,8 +38,8 @@ class Evidence:
         for vocabulary in self._matching.snapshot.vocabularies:  # a word's form depends on the analyzer
             some = slice(*documents.searchsorted((vocabulary.start, vocabulary.stop)).tolist())
             terms = [
-                (w, vocabulary.term(t.spelling)[1], t.case, t.word, t.marked, 0, 0)
-                for w, t in zip(weights, self.plan.terms, strict=False)
+                (w, vocabulary.term(t.spelling)[1], t.case, t.word, t.marked, self.plan.sequence.count(n), 0, 0)
+                for n, (w, t) in enumerate(zip(weights, self.plan.terms, strict=False))
             ]
             signals.measure(
                 self._matching.snapshot.sources, self._matching.numbers, np.array(terms, signals.TERM), pairs,

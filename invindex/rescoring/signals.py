@@ -39,11 +39,13 @@ SECTION_LENGTH = 120  # a section of this many words is neither long nor short
 HEADING_HITS = 3.0  # a hit in a heading is worth this many in its section
 HEADING_PULL = 2.0  # in choosing the section to show: a definition beats a mention
 ANOTHER_NAME = 0.6  # and the fragment `os.path.join` is not what `os.path` asks for
+PARTS_ONLY = 0.3  # and a section on `get_user_id` is not what `get_group_id` asks for
 TITLED = 0.3  # and a word that the title has tells little, for every section is about it
 
 TERM = record(
-    weight=np.float64, form=np.int64, case=np.int64, word=np.int64, marked=np.int64, first=np.int64, stop=np.int64
-)
+    weight=np.float64, form=np.int64, case=np.int64, word=np.int64, marked=np.int64, times=np.int64,
+    first=np.int64, stop=np.int64,
+)  # fmt: skip
 PAIR = record(left=np.int64, right=np.int64, distance=np.int64, weight=np.float64, exact_weight=np.float64)
 # For each run: the weight of the terms in it, how many it has, the weight of the query's words that it adds to the
 # title's, and whether it `ends` in one. For a section's text: the section's scores, the part of them that is for words
@@ -92,7 +94,7 @@ def _read(
     (at, end), position, style = hitlist(cursor), 0, 0
     number, section, passage, boundary, typed, cased, hits = -1, -1, -1, 0, 0, 0, 0
     best = frequency = per_hit = 0.0
-    width = kind = 0
+    width = kind = times = 0
     titled = False
     weight, form, case = term.weight, term.form, term.case
     while at < end:
@@ -106,7 +108,7 @@ def _read(
                 _add_section(tallies, section, weight, frequency, titled, bit)
                 section, frequency = _text_run(number), 0.0
             heading = HEADING_HITS if number >= HEAD else 1.0
-            best, per_hit = 0.0, 2 / (1 + width / SECTION_LENGTH) if kind == BODY else heading
+            times, best, per_hit = 0, 0.0, 2 / (1 + width / SECTION_LENGTH) if kind == BODY else heading
         inner, exact = case_of(style) == INNER, form_of(style) == form
         worth = 0.3 if inner else (1.0 if exact else 0.8) * (1.0 if case_of(style) == case or not case else 0.9)
         typed, cased, hits = typed + (exact and not inner), cased + (case_of(style) == case), hits + 1
@@ -114,7 +116,8 @@ def _read(
         if kind != BODY:
             tallies[number].weight += weight * max(worth - best, 0.0)
             tallies[number].words += term.word * max(worth - best, 0.0)
-            tallies[number].ends |= position + 2 == boundary and not inner
+            times += not inner
+            tallies[number].ends |= position + 2 == boundary and not inner and times <= term.times
             if term.word and not inner and not titled and best < 0.5:
                 tallies[number].new += weight
             best, titled = max(best, worth), titled or (number == 1 and not inner)
@@ -199,18 +202,19 @@ def measure(
             tally.score = tally.nearness = tally.titled = tally.terms = 0
         for p in range(len(passages)):
             passages[p] = 0
-        used = 0
+        used = wholes = 0
         for t in range(len(terms)):
             terms[t].first = terms[t].stop = used
             if seek(cursors[list_of(t, 0)], document) == document:
                 focus.terms |= 1 << t
+                wholes |= (terms[t].marked > terms[t].word) << t
                 _read(cursors[list_of(t, 0)], terms[t], 1 << t, source, first, tallies, passages, places, row)
             elif seek(cursors[list_of(t, 1)], document) == document:
                 focus.terms |= 1 << t
             used = terms[t].stop
         for pair in pairs:
             _pair(pair, terms, places, tallies, passages, row)
-        _judge(source, first, total, words, tallies, passages, row, focus)
+        _judge(source, first, total, words, wholes, tallies, passages, row, focus)
         _quote(source, first, terms, places, focus)
 
 
@@ -220,12 +224,13 @@ def _judge(
     first: int,
     total: float,
     words: float,
+    wholes: int,
     tallies: Tallies,
     passages: Floats,
     row: Floats,
     focus: Record,
 ) -> None:
-    """Find the best section, and the best passage in it."""
+    """Find the best section, and the best passage in it. `wholes` has a bit for each identifier that is found."""
     row[URL] = _fit(tallies[0], run(source, first)[1], total)
     row[TITLE] = _fit(tallies[1], run(source, first + 1)[1], total)
     # A query that the title answers leads to the top of the page, unless a heading is the very query.
@@ -250,6 +255,8 @@ def _judge(
         if named and n <= HEAD + 2 and score > 0:
             heading = max(heading, 0.9 * total)
         pull = score - (1 - TITLED) * tally.titled + HEADING_PULL * (heading + heading**3 / total**2)
+        if wholes & ~tally.terms and not member:
+            pull *= PARTS_ONLY
         if pull > best and (score > 0 or n == len(tallies) - 1 or run(source, first + n)[1]):
             best, focus.run, focus.held = pull, n, tally.terms | tallies[1].terms
     begin, width, _ = run(source, first + focus.run)

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import numpy as np
 
 from invindex.analysis.scanner import TOKEN, Tokens, room, scan, tokenize
+from invindex.analysis.stemmer import porter_is_loaded
 from invindex.barrels.barrel import Barrel
 from invindex.barrels.postings import HEAD
 from invindex.barrels.vocabulary import term
@@ -28,7 +29,8 @@ class SnippetSource:
 
     def __init__(self, barrel: Barrel, number: int) -> None:
         self._barrel, self._number, self._runs = barrel, number, barrel.table("runs", number)
-        self._starts, self.term = self._runs["byte"], partial(term, [barrel])
+        self._starts = self._runs["byte"]
+        self.term = barrel.analyzer.term if porter_is_loaded() else partial(term, [barrel])
         self._origin, self._stop = barrel.text_starts[number : number + 2]
 
     def section(self, run: int, url: str) -> SectionLink | None:

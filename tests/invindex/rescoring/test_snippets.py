@@ -81,7 +81,14 @@ def test_the_best_section(manual, q, title, fragment, snippet):
 
 
 @pytest.mark.parametrize(
-    ("q", "fragment"), [("Tree::insert", "method.insert"), ("Tree::size", "method.size"), ("tree.walk", "module-walk")]
+    ("q", "fragment"),
+    [
+        ("Tree::insert", "method.insert"),
+        ("Tree::size", "method.size"),
+        ("tree.walk", "module-walk"),
+        ("tree.walk.walk", "tree.walk.walk"),
+        ("count_old_leaf_nodes", "others"),
+    ],
 )
 def test_a_section_is_chosen_by_what_it_names(make, q, fragment):
     sections = [
@@ -91,6 +98,9 @@ def test_a_section_is_chosen_by_what_it_names(make, q, fragment):
         Section("fn merge(other: Tree)", "Tree::insert is called. " * 2 + "A Tree, a Tree.", "method.merge", 4),
         Section("tree.walk: visit every node", prose(20), "module-walk", 2),
         Section("tree.walk.deep(node)", prose(20), "tree.walk.deep", TERM),
+        Section("tree.walk.walk(node)", prose(20), "tree.walk.walk", TERM),
+        Section("count_leaf_nodes", "Count leaf nodes, old or new. " * 3, "count"),
+        Section("Others", f"count_old_leaf_nodes {prose(400)}", "others"),
     ]
     assert first(make(page("a", title="Tree", sections=sections), b=prose(9)), q).section.url.endswith("#" + fragment)
 
