@@ -39,6 +39,7 @@ SECTION_LENGTH = 120  # a section of this many words is neither long nor short
 HEADING_HITS = 3.0  # a hit in a heading is worth this many in its section
 HEADING_PULL = 2.0  # in choosing the section to show: a definition beats a mention
 ANOTHER_NAME = 0.6  # and the fragment `os.path.join` is not what `os.path` asks for
+WHOLE_NAME = 1.25  # and one with every word is: even a stop word may be a name, as in `List.of`
 PARTS_ONLY = 0.3  # and a section on `get_user_id` is not what `get_group_id` asks for
 TITLED = 0.3  # and a word that the title has tells little, for every section is about it
 
@@ -185,9 +186,9 @@ def measure(
     foci: Annotated[Array, FOCUS],
 ) -> None:
     """Fill a row of SIGNALS and a focus for each of `documents`, which must rise."""
-    s, total, words = -2, 1e-9, 1e-9
+    s, total, words, typed = -2, 1e-9, 1e-9, 0
     for term in terms:
-        total, words = total + term.weight, words + term.weight * term.word
+        total, words, typed = total + term.weight, words + term.weight * term.word, typed + term.word
     for d in range(len(documents)):
         while s < 0 or documents[d] >= sources[s].base + sources[s].documents:
             s += 2
@@ -214,7 +215,7 @@ def measure(
             used = terms[t].stop
         for pair in pairs:
             _pair(pair, terms, places, tallies, passages, row)
-        _judge(source, first, total, words, wholes, tallies, passages, row, focus)
+        _judge(source, first, total, words, typed, wholes, tallies, passages, row, focus)
         _quote(source, first, terms, places, focus)
 
 
@@ -224,6 +225,7 @@ def _judge(
     first: int,
     total: float,
     words: float,
+    typed: int,
     wholes: int,
     tallies: Tallies,
     passages: Floats,
@@ -252,6 +254,8 @@ def _judge(
         row[MEMBER], heading = max(row[MEMBER], member), max(heading, member)
         if heading and tallies[n - 2].weight and not tallies[n - 2].ends:
             heading *= ANOTHER_NAME
+        elif heading and tallies[n - 2].words > typed - 0.5:
+            heading *= WHOLE_NAME
         if named and n <= HEAD + 2 and score > 0:
             heading = max(heading, 0.9 * total)
         pull = score - (1 - TITLED) * tally.titled + HEADING_PULL * (heading + heading**3 / total**2)

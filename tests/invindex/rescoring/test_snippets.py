@@ -88,6 +88,7 @@ def test_the_best_section(manual, q, title, fragment, snippet):
         ("tree.walk", "module-walk"),
         ("tree.walk.walk", "tree.walk.walk"),
         ("count_old_leaf_nodes", "others"),
+        ("of Branch", "Branch.of"),
     ],
 )
 def test_a_section_is_chosen_by_what_it_names(make, q, fragment):
@@ -100,6 +101,8 @@ def test_a_section_is_chosen_by_what_it_names(make, q, fragment):
         Section("tree.walk.deep(node)", prose(20), "tree.walk.deep", TERM),
         Section("tree.walk.walk(node)", prose(20), "tree.walk.walk", TERM),
         Section("count_leaf_nodes", "Count leaf nodes, old or new. " * 3, "count"),
+        Section("class Branch", "A Branch of a Branch.", "Branch", TERM),
+        Section("of(items)", prose(20), "Branch.of", TERM),
         Section("Others", f"count_old_leaf_nodes {prose(400)}", "others"),
     ]
     assert first(make(page("a", title="Tree", sections=sections), b=prose(9)), q).section.url.endswith("#" + fragment)
