@@ -150,7 +150,7 @@ class Federation:
     def _completed(self, shards: ShardSet, request: SearchRequest, found: _Found) -> _Found:
         """A last word that the index cannot use is read as half typed, before it is read as a typo."""
         last = _LAST_WORD.search(request.q[-200:])
-        if not last or _used(begun := last[1].lower(), found.results):
+        if not last or _used(begun := last[1].lower(), found):
             return found
         words = (suggestion.split()[0] for suggestion in suggest(shards, last[1], _site_filter(request.site), 8))
         word = next((word for word in words if word.lower().startswith(begun)), begun)
@@ -158,21 +158,22 @@ class Federation:
             return found
         text = (request.q[: -len(last[1])] + word)[:LONGEST_QUERY]
         completed = self._find(shards, request.model_copy(update={"q": text}))
-        if not _used(word.lower(), results := completed.results):
+        if not _used(word.lower(), completed):
             return found
+        results = completed.results
         results.query, results.corrected = request.q, results.corrected or text
         return completed
 
 
-def _used(word: str, found: Results) -> bool:
-    kept = (found.corrected or found.query).lower().split()[-1] == word
-    return kept and found.total > 0 and word not in map(str.lower, found.dropped)
+def _used(word: str, found: _Found) -> bool:
+    kept = (found.results.corrected or found.results.query).lower().split()[-1] == word
+    return kept and found.ranking.has_words and word not in map(str.lower, found.results.dropped)
 
 
 def _dropped(ranking: Ranking) -> list[str]:
     """The fewest words that any of the best pages lacks, among those that have the rarest word."""
     planned, found = ranking.plan, dict.fromkeys(ranking.candidates["terms"][: ranking.rescored].tolist())
-    if not all(missing(planned, terms) for terms in found):
+    if not ranking.has_words or not all(missing(planned, terms) for terms in found):
         return []
     kept = rarest(planned, ranking.counts)
     lacked = sorted((missing(planned, terms) for terms in found), key=lambda words: (kept in words, len(words)))

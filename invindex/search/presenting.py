@@ -31,9 +31,9 @@ def refocus(focus: Focus, plan: Plan, vectors: Vectors, number: int, passage: in
     return (HEAD - 1, 0, 0, terms, held) if not passage and run > HEAD + 2 else focus  # the first is the page's opening
 
 
-def result(key: int, stored: StoredFields, page: SnippetSource, focus: Focus, plan: Plan) -> Result:
-    (run, position, hits, _, _), url = focus, address(stored, plan)
-    marked = {page.term(term.spelling)[0] for term in plan.terms[: plan.scoring] if term.marked}
+def result(key: int, stored: StoredFields, page: SnippetSource, focus: Focus, url: str, words: list[str]) -> Result:
+    """`words` are to be marked."""
+    (run, position, hits, _, _), marked = focus, {page.term(word)[0] for word in words}
     snippet, section = page.snippet(run, position, hits, marked) if stored.snippet else "", page.section(run, url)
     if stored.snippet and not hits and not section and "<mark>" not in snippet:  # nothing else would show its heading
         snippet = " · ".join(filter(None, (page.heading(run, marked, stored.title), snippet)))

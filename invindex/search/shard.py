@@ -150,8 +150,10 @@ class LocalShard:
                 foci[key] = (
                     presenting.refocus(foci[key], plan, self._vectors, shown[key], passage) if count else foci[key]
                 )
+        words = [term.spelling for term in plan.terms[: plan.scoring] if term.marked]
         results = {
-            key: presenting.result(key, fields[key], SnippetSource(*places[key]), foci[key], plan) for key in shown
+            key: presenting.result(key, fields[key], SnippetSource(*places[key]), foci[key], urls[key], words)
+            for key in shown
         }
         for rank in set(request.explain.values()):
             matching = Matching(snapshot, plan, request.counts)

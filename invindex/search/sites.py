@@ -17,9 +17,9 @@ CONTRAST = 4  # times the share elsewhere
 
 def localise(shards: ShardSet, plan: Plan, counts: Counts) -> tuple[Plan, Counts]:
     """A word that is common on those sites counts for little, and their name for nothing. Named sites are favoured."""
-    words = [term.spelling for term in plan.terms[: plan.scoring]]
     if len(plan.wanted) < 2:
         return plan, counts
+    words = [term.spelling for term in plan.terms[: plan.scoring]]
     sites = _merged(list(shards.ask(Use(words, plan.filters)).values()))
     names = {
         n: named for n, term in enumerate(plan.terms[: plan.scoring]) if term.weight and (named := _named(n, sites))

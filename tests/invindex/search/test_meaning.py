@@ -44,6 +44,8 @@ def test_pages_that_share_no_word_are_found_counted_and_explained(embedded):
     assert (results.total, results.total_exact, results.facets.filetype) == (3, True, {"html": 2, "pdf": 1})
     for result in results.results:
         assert sum(result.explanation.values()) == pytest.approx(result.score) and "group" not in result.explanation
+    wordless = searcher.search("large folder rapid", correct=False)
+    assert (wordless.total, wordless.dropped) == (2, [])
     why = searcher.explain(Q, PAGES[0].key)
     assert why.rank == 1 and why.signals["meaning"] == pytest.approx(why.score) == results.results[0].score
 
