@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from invindex.analysis.folding import UPPER_CASE
 from invindex.analysis.languages import ENGLISH
-from invindex.analysis.scanner import PART
+from invindex.analysis.scanner import PAIR, PART
 from invindex.query.parser import Clause, Filter, Pattern, Query, Token, pattern
 from invindex.results import Match
 
@@ -241,7 +241,8 @@ class Counts(Struct):
 
 
 def rarest(planned: Plan, counts: Counts) -> str:
-    """What was typed and is on the fewest pages, but on some."""
+    """What was typed and is on the fewest pages, but on some. A rare pair of characters is seldom a word."""
     pages = list(map(max, counts.frequencies[::2], counts.frequencies[1::2]))
     typed = [(sum(min(pages[n] for n in terms) for terms in patterns), text) for text, patterns in planned.wanted]
-    return min([word for word in typed if word[0]], default=(0, ""))[1]
+    words = [(count, text) for count, text in typed if count and all(t.role != PAIR for t in pattern(text).words)]
+    return min(words, default=(0, ""))[1]
