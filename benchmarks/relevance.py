@@ -83,7 +83,7 @@ def collection(source: Path, folder: Path) -> Measure:
 
 def report(folder: Path, measures: dict[str, Measure]) -> None:
     config, words = search_config(), search_config().model_copy(update={"model": "none"})
-    ways = {"by words": (words, "default"), "rank=bm25": (words, "bm25"), "rank=morris": (words, "morris")}
+    ways = {"by words": (words, "default"), "rank=bm25": (words, "bm25")}
     if model := model_of(config):
         model.fetch(print)
         with open_index(folder, config) as index:

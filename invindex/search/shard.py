@@ -106,7 +106,7 @@ class LocalShard:
             raise InputError(f"this shard has no ranker {request.rank!r}")
         top, matches = matching.best(min(request.depth, snapshot.documents), COUNTED)
         rescored: Array | slice = slice(RESCORED)
-        matched, near = len(matches), None
+        matched, near = len(matches), np.zeros(len(top), np.bool_)
         if request.meaning and (numbers := [*snapshot.numbers(request.meaning.near).values()]):
             found = matching.among(numbers, wordless=True)
             top = np.concatenate([top, found[~np.isin(found["number"], top["number"])]])
