@@ -3,7 +3,8 @@
 So a typed word is one term whatever the language, and a page is matched by the stems of its own language alone.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -24,10 +25,10 @@ class Vocabulary(NamedTuple):
     length: int  # of their bodies
 
     def term(self, spelling: str) -> tuple[int, int]:
-        return term(self.barrels, spelling)
+        return terms(self.barrels)(spelling)
 
     def ids(self, spellings: Iterable[str]) -> list[int]:
-        return [term(self.barrels, spelling)[0] for spelling in spellings]
+        return [id for id, _ in map(terms(self.barrels), spellings)]
 
     def spellings(self, word: str) -> Iterator[str]:
         """The ways in which each lexicon writes a word, with whatever accents."""
@@ -35,17 +36,21 @@ class Vocabulary(NamedTuple):
         return (spelling for barrel in self.barrels for _, spelling in barrel.lexicon.spellings(key))
 
 
-def term(barrels: list[Barrel], spelling: str) -> tuple[int, int]:
-    """A word's wordID and form. Until nltk has to be imported, which takes longer than a search, a lexicon answers."""
+def terms(barrels: list[Barrel]) -> Callable[[str], tuple[int, int]]:
+    """What gives a word's wordID and form. Importing nltk takes longer than a search, so until then a lexicon does."""
     analyzer = barrels[0].analyzer
-    if analyzer.porter and not stemmer.porter_is_loaded():
-        key = analyzer.key(word := analyzer.word(spelling))
-        for barrel in barrels if key.isascii() else ():
-            for number, _ in barrel.lexicon.spellings(key):
-                known = int(barrel.word_ids(number))
-                for root in stemmer.possible_stems(close_up(key)):
-                    if word_id(root) == known:
-                        return known, analyzer.form(word, root)
+    return partial(_recall, barrels) if analyzer.porter and not stemmer.porter_is_loaded() else analyzer.term
+
+
+def _recall(barrels: list[Barrel], spelling: str) -> tuple[int, int]:
+    analyzer = barrels[0].analyzer
+    key = analyzer.key(word := analyzer.word(spelling))
+    for barrel in barrels if key.isascii() else ():
+        for number, _ in barrel.lexicon.spellings(key):
+            known = int(barrel.word_ids(number))
+            for root in stemmer.possible_stems(close_up(key)):
+                if word_id(root) == known:
+                    return known, analyzer.form(word, root)
     return analyzer.term(spelling)
 
 

@@ -1,17 +1,15 @@
 """Quote the best passage of the best section. Only the text around it is read, however long the page."""
 
 from collections.abc import Container
-from functools import partial
 from html import escape
 from urllib.parse import quote
 
 import numpy as np
 
 from invindex.analysis.scanner import TOKEN, Tokens, room, scan, tokenize
-from invindex.analysis.stemmer import porter_is_loaded
+from invindex.barrels import vocabulary
 from invindex.barrels.barrel import Barrel
 from invindex.barrels.postings import HEAD
-from invindex.barrels.vocabulary import term
 from invindex.kernels.kernel import Kernel, Text
 from invindex.rescoring.signals import QUOTED
 from invindex.results import SectionLink
@@ -30,7 +28,7 @@ class SnippetSource:
     def __init__(self, barrel: Barrel, number: int) -> None:
         self._barrel, self._number, self._runs = barrel, number, barrel.table("runs", number)
         self._starts = self._runs["byte"]
-        self.term = barrel.analyzer.term if porter_is_loaded() else partial(term, [barrel])
+        self.term = vocabulary.terms([barrel])
         self._origin, self._stop = barrel.text_starts[number : number + 2]
 
     def section(self, run: int, url: str) -> SectionLink | None:

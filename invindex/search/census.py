@@ -89,7 +89,7 @@ class Census:
 
     def is_listed(self, word: str) -> bool:
         """Whether it is a stop word in any searched language."""
-        return any(language.analyzer.is_stop(word) for language in self._searched)
+        return any(word in language.analyzer.stops for language in self._searched)
 
     def is_stop(self, word: str) -> bool:
         return self.is_listed(word) and self._majority(lambda analyzer: analyzer.is_stop(word), [word])

@@ -138,7 +138,8 @@ def _longer(words: list[Clause], relatives: Relatives) -> Iterator[_Variant]:
 
 def _apart(words: list[Clause], census: Census) -> Iterator[_Variant]:
     """`Thistle Down` for `thistledown`; and in a language of compounds, their parts anywhere in a page."""
-    yield from _split([clause for clause in words if census.pages(_first(clause).word) < FEW_PAGES], census, ())
+    if rare := [clause for clause in words if census.pages(_first(clause).word) < FEW_PAGES]:
+        yield from _split(rare, census, ())
     for analyzer in census.analyzers:
         if analyzer.links:
             yield from _split(words, Census(census.shards, census.filters, analyzer.name), analyzer.links)
