@@ -12,8 +12,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from xxhash import xxh32_intdigest
 
 from invindex.document import TERM
-from pipelines.extract.anchors import PERMALINK, PERMALINK_BESIDE_TITLE, anchor_of
 from pipelines.extract.base import tidy
+from pipelines.extract.html.anchors import PERMALINK, PERMALINK_BESIDE_TITLE, anchor_of
 from pipelines.extract.links import Links
 from pipelines.items.page import Block
 

@@ -6,10 +6,10 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 
 from pipelines.extract.base import Extractor, Unreadable, decode, tidy
 from pipelines.extract.config import ExtractConfig, Selectors
-from pipelines.extract.landmarks import boilerplate
+from pipelines.extract.html.landmarks import boilerplate
+from pipelines.extract.html.reader import Reader
 from pipelines.extract.links import Links
 from pipelines.extract.metadata import ROBOT, apply_refresh, apply_robots, language, timestamp
-from pipelines.extract.reader import Reader
 from pipelines.items.page import Fetched, Page
 from pipelines.items.urls import origin, resolve
 
