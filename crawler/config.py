@@ -54,6 +54,7 @@ class SiteConfig(BaseModel):
     include: Annotated[list[str], BeforeValidator(_listed)] = []
     exclude: Annotated[list[str], BeforeValidator(_listed)] = []
     quota: Bound = None
+    ignore_meta_robots: bool = False
     headers: dict[str, SecretStr] = {}
     cookies: dict[str, SecretStr] = {}
     username: str = ""

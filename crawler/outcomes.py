@@ -17,6 +17,7 @@ FOLLOWED = {
 # The old copy stays, marked stale.
 FAILED = {
     "denied": "the server wants a login, or forbids it",
+    "sign_in": "a form to sign in, in place of a page",
     "client_error": "the server rejects the request",
     "server_error": "the server failed, or was too busy, at every try",
     "unreachable": "no answer came, at every try",
@@ -33,6 +34,7 @@ FAILED = {
 # The old copy goes.
 GONE = {
     "gone": "not found",
+    "soft_404": "says that it was not found, though its status is 200",
     "unsupported": "of a type that is not indexed",
 }
 # Never asked for. The old copy goes too.
@@ -54,7 +56,19 @@ PUT_OFF = {
     "quota": "its site's quota is full",
     "over_cap": "less important than the `max_documents` pages that are kept",
     "too_many_links": "has links beyond `max_links`, which were not followed",
+    "nofollow": "tells robots not to follow its links",
 }
 
 MEANINGS = READ | FOLLOWED | FAILED | GONE | RULED_OUT | PUT_OFF
-BROKEN = {"gone", "client_error", "server_error", "unreachable", "redirect_loop"}
+BROKEN = {"gone", "client_error", "server_error", "unreachable", "redirect_loop", "soft_404"}
+
+# What the operator can do when one of these leaves a crawl with next to nothing.
+_IGNORE = "if the site is yours, set `ignore_meta_robots = true` in its table under [crawl.sites]"
+_SIGN_IN = "to log in, give a user name and password, or a cookie, in the site's table under [crawl.sites]"
+REMEDIES = {
+    "noindex": _IGNORE,
+    "nofollow": _IGNORE,
+    "robots": "if the site is yours, allow firkinbot in its robots.txt",
+    "denied": _SIGN_IN,
+    "sign_in": _SIGN_IN,
+}

@@ -45,6 +45,8 @@ def show_status(status: "Status") -> None:
     print(f"Disk: {stores}")
     if status.outdated:
         print("The index was made with older analyzers; `firkin reindex` would help to search each language well")
+    for warning in status.warnings:
+        print(f"Warning: {plain(warning)}")
     if vectors := status.vectors:
         print(f"Meaning: {vectors}")
         if vectors.problem:

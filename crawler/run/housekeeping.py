@@ -10,7 +10,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from crawler.freshness.removals import RemovalGuard
-from crawler.frontier.entry import Kind, State, key_of
+from crawler.frontier.entry import Kind, State, host_id, key_of
 from crawler.frontier.protocol import Frontier
 from crawler.outcomes import READ, RULED_OUT
 from crawler.politeness.robots_cache import RobotsCache
@@ -68,6 +68,7 @@ class Housekeeping:
             await frontier.requeue(await self.quotas.rebalance())
         if resettled or await frontier.recall("doubts"):
             await frontier.requeue(await self._second_look(None))
+        await self._follow_meta_robots()
         for name, value in {
             "order": self.setup.order.signature.encode(),
             "settings": self._settings(),
@@ -137,6 +138,16 @@ class Housekeeping:
             self._bans = self.sink.bans
             await self.reconsider()
             await self.frontier.remember("settings", self._settings())
+
+    async def _follow_meta_robots(self) -> None:
+        """A site's pages are read again when `ignore_meta_robots` is turned on or off for it."""
+        now = {name for name, site in self.setup.config.sites.items() if site.ignore_meta_robots}
+        before = json.decode(await self.frontier.recall("ignore_meta_robots") or b"[]", type=set[str])
+        for name in now ^ before:
+            async for entries in self.frontier.entries(host_id(name if "://" in name else f"http://{name}")):
+                await self.frontier.requeue([entry.key for entry in entries if entry.visit.outcome in READ])
+        if now != before:
+            await self.frontier.remember("ignore_meta_robots", json.encode(now))
 
     async def _failed_seeds(self) -> list[bytes]:
         """Whoever starts a crawl again after a seed failed has probably mended it."""

@@ -21,6 +21,7 @@ from crawler.run.backend import Backend
 from crawler.run.findings import Findings, seed_fault
 from crawler.run.housekeeping import Housekeeping
 from crawler.run.setup import CrawlSetup
+from crawler.run.shortfalls import shortfalls
 from crawler.scope.quotas import Quotas
 from crawler.scope.seed_store import SeedStore
 from crawler.visit.admission import Admission
@@ -93,8 +94,9 @@ class Run:
             self.progress.caught_up = False
             return True
         seeds = self.setup.seeds or [seed.url for seed in self._seeds.scope.seeds]
-        faults = {url: await seed_fault(self.frontier, url, config.max_redirects) for url in seeds}
-        findings.faults, findings.paused = [f"{url}: {fault}" for url, fault in faults.items() if fault], queued
+        faults = {url: await seed_fault(self.frontier, url) for url in seeds}
+        findings.faults, findings.paused = {url: fault for url, fault in faults.items() if fault}, queued
+        findings.shortfalls = await shortfalls(self.frontier, [s for s in self._seeds.scope.seeds if s.url in faults])
         found = self.progress.pages_read or self._crawler.stats.get_value("item_scraped_count")
         findings.hopeless = bool(seeds) and all(faults.values()) and not found
         if not config.watch or (findings.hopeless and await self.frontier.kept([""]) == [0]):

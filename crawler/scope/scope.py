@@ -46,6 +46,12 @@ class Scope:
         return self.web or (bool(self._domains) and _domain(hostname(url)) in self._domains)
 
 
+def spans(seed: Seed, url: str) -> bool:
+    """Whether a URL is on the seed's own site, and in its scope there."""
+    site, path = bare_site(url), path_of(url).partition("?")[0] + "/"
+    return any(site == own and (seed.scope != "path" or path.startswith(folder)) for own, folder in seed.roots())
+
+
 def _matches(patterns: Sequence[str], url: str, path: str) -> bool:
     return any(_pattern(each).match(url if "://" in each else path) for each in patterns)
 

@@ -41,6 +41,7 @@ class Reading:
     lease: Lease
     headers: dict[str, str]
     item: PageItem
+    restricted: bool  # it said noindex or nofollow, whether or not that is obeyed
 
 
 @dataclass
@@ -70,15 +71,21 @@ class PageProcessor:
             if guessed or self.seeds.scope.refusal(entry.url):
                 await self.recorder.close(lease, "no_sitemap", "it is an ordinary page")
                 return None
+        restricted = page.noindex or page.nofollow
+        if self.config.site(entry.url).ignore_meta_robots:
+            page.noindex = page.nofollow = False
         if page.refresh and len(page.text) < SIGNPOST and not self.seeds.scope.refusal(page.refresh):
             await self.router.redirect(lease, page.refresh, links=[self.links.of_page(entry, page, copy=True)])
             return None
+        if page.nofollow:
+            self.progress.count("nofollow")
         if page.links_cut:
             self.progress.count("too_many_links")
         index = not page.listing and not page.noindex and self.hooks.should_index(page)
         canonical = doc_id(page.canonical) if page.canonical and not self.seeds.scope.refusal(page.canonical) else 0
         fields = self.hooks.fields(page) if index else {}
-        return Reading(lease, headers, PageItem(page, fetched, index=index, canonical=canonical, fields=fields))
+        item = PageItem(page, fetched, index=index, canonical=canonical, fields=fields)
+        return Reading(lease, headers, item, restricted)
 
     async def finish(self, reading: Reading, dropped: bool) -> None:
         """The pipelines are done, so the page's links may be added and its cash moved.
@@ -96,13 +103,14 @@ class PageProcessor:
             )
         if page.listing:
             await self._revisit_modified(page)
-        validators = {} if "x-robots-tag" in reading.headers else reading.headers  # they do not cover that header
+        # A validator covers neither that header nor `ignore_meta_robots`.
+        validators = {} if reading.restricted or "x-robots-tag" in reading.headers else reading.headers
         etag, last_modified = (_validator(validators.get(name, "")) for name in ("etag", "last-modified"))
         visit = replace(entry.visit, etag=etag, last_modified=last_modified)
         text = hash(tuple((link.id, link.modified or 0) for link in page.links)) if page.listing else text_hash(page)
         same = kept and entry.kept and text == visit.text_hash
         outcome = "listing" if page.listing else "unchanged" if same else item.outcome if kept else "noindex"
-        entry = self.recorder.confirmed(replace(entry, visit=visit, kept=kept), outcome, text)
+        entry = self.recorder.confirmed(replace(entry, visit=visit, kept=kept), outcome, text, _said(page))
         await self.recorder.end(reading.lease, entry, links)
 
     async def _revisit_modified(self, listing: Page) -> None:
@@ -111,6 +119,11 @@ class PageProcessor:
         if self.config.refresh != "none":
             entries = filter(None, await frontier.get(list(dated)))
             await frontier.requeue([entry.key for entry in entries if 0 < entry.visit.time < dated[entry.key]])
+
+
+def _said(page: Page) -> str:
+    said = ["noindex"] * page.noindex + ["nofollow"] * page.nofollow
+    return f"it says {' and '.join(said)}" if said else ""
 
 
 def _validator(text: str) -> str:

@@ -69,12 +69,12 @@ class OutcomeRecorder:
         self._tasks.spawn(back_off(), needed=False)
         return True
 
-    def confirmed(self, entry: Entry, outcome: str, text_hash: int) -> Entry:
+    def confirmed(self, entry: Entry, outcome: str, text_hash: int, detail: str = "") -> Entry:
         """`after`, for a page whose content has been seen or vouched for."""
         now, visit = time.time(), entry.visit
         history = visit.history.observe(now, changed=text_hash != visit.text_hash)
         visit = replace(visit, fetched=now, text_hash=text_hash, history=history, hops=0)
-        return self.after(replace(entry, visit=visit), outcome)
+        return self.after(replace(entry, visit=visit), outcome, detail)
 
     async def store(self, change: Change) -> None:
         """For a change that is no item, such as a redirect."""

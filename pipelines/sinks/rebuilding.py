@@ -48,7 +48,9 @@ def _extract_again(repository: Repository, options: ExtractConfig) -> None:
                 if not (isinstance(fetched, Fetched) and isinstance(page, Page)):
                     continue
                 if old := RECORDS.get(txn, pack(doc_id(page.url))):
-                    writer.rewrite(_as_decided(PageItem(page, fetched), old, PAGES.get(txn, pack(old.id)) or page))
+                    stored = PAGES.get(txn, pack(old.id)) or page
+                    page.noindex, page.nofollow = stored.noindex, stored.nofollow  # the crawl may have ignored them
+                    writer.rewrite(_as_decided(PageItem(page, fetched), old, stored))
 
 
 def _as_decided(item: PageItem, old: Record, stored: Page) -> Change:

@@ -12,6 +12,8 @@ from crawler.frontier.lmdb import queues
 from crawler.frontier.protocol import Frontier
 from crawler.outcomes import FAILED
 from crawler.run.backend import open_backend
+from crawler.run.shortfalls import shortfalls
+from crawler.scope.seed_store import recall_seeds
 from invindex import FirkinError, VectorProgress
 from invindex.storage.store import Store
 from invindex.storage.table import unpack
@@ -53,6 +55,7 @@ class Status(Progress):
     removed: list[str]  # what `firkin remove` keeps out
     vectors: VectorProgress | None = None  # None with no model
     outdated: bool = False  # the index was made by older analyzers, so `firkin reindex` would help
+    warnings: list[str] = field(default_factory=list)  # why seeds gave next to no pages, and what to do
 
 
 def progress(data: Path) -> Progress:
@@ -72,13 +75,14 @@ def status(data: Path) -> Status:
         name = site_of(url)
         return sites.get(name) or sites.setdefault(name, SiteStatus(name))
 
-    async def tally(frontier: Frontier) -> None:
+    async def tally(frontier: Frontier) -> list[str]:
         async for entries in frontier.entries():
             for entry in entries:
                 if entry.kind != Kind.ROBOTS:
                     _tally(site(entry.url), entry, now)
+        return list(map(str, await shortfalls(frontier, await recall_seeds(frontier))))
 
-    open_backend(folder.path).ask(tally)
+    warnings = open_backend(folder.path).ask(tally)
     with folder.repository.read() as txn:
         for _, record in RECORDS.items(txn):
             site(record.url).pages += record.indexed
@@ -97,6 +101,7 @@ def status(data: Path) -> Status:
         growth=growth[:: -(len(growth) // POINTS + 1)][::-1],
         removed=folder.bans().patterns,
         outdated=_outdated(folder),
+        warnings=warnings,
     )
 
 

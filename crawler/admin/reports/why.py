@@ -9,7 +9,8 @@ from crawler.frontier.entry import Entry, State, key_of, robots_target
 from crawler.outcomes import FAILED, MEANINGS
 from crawler.politeness.robots import Robots
 from crawler.run.backend import open_backend
-from crawler.scope.scope import Scope
+from crawler.run.shortfalls import Shortfall, shortfalls
+from crawler.scope.scope import Scope, spans
 from crawler.scope.seed_store import recall_seeds
 from invindex.results import Explanation
 from invindex.storage.table import pack
@@ -75,7 +76,9 @@ def why(data: Path, url: str, query: str = "") -> Why:
         _add_visit(answer, entry)
     elif not record:
         scope = Scope(open_backend(folder.path).ask(recall_seeds), load_config())
-        _add_absence(answer, scope.refusal(url) or (None if rules.allows(url) else "robots"))
+        seeds = [seed for seed in scope.seeds if spans(seed, url)]
+        causes = open_backend(folder.path).ask(lambda frontier: shortfalls(frontier, seeds))
+        _add_absence(answer, scope.refusal(url) or (None if rules.allows(url) else "robots"), causes)
     if record:
         _add_record(answer, folder, record)
     if folder.bans().cover(url):
@@ -108,9 +111,11 @@ def _add_visit(answer: Why, entry: Entry) -> None:
     answer.next_visit = entry.due if entry.state in (State.SCHEDULED, State.PARKED) else None
 
 
-def _add_absence(answer: Why, refusal: str | None) -> None:
+def _add_absence(answer: Why, refusal: str | None, causes: list[Shortfall]) -> None:
     if refusal:
         answer.outcome, answer.reason = refusal, MEANINGS[refusal]
+    elif causes:
+        answer.outcome, answer.reason = "not_reached", str(causes[0])
     elif answer.backlinks:
         answer.outcome, answer.reason = "not_followed", "linked, but from pages whose links the crawl has not followed"
     else:

@@ -1,0 +1,47 @@
+"""A crawl that finds next to nothing names the cause and the remedy."""
+
+from tests.project import Together
+from tests.web import Answer, html
+
+together = Together()
+
+
+def saying(rules):
+    return {"head": f'<meta name="robots" content="{rules}">', "headers": {"ETag": '"1"'}}
+
+
+def warning(site, text):
+    return next((line for line in text.splitlines() if f"the seed {site.url}/" in line), "")
+
+
+@together
+def test_a_seed_that_says_nofollow_is_named_everywhere_and_can_be_overruled(site):
+    site.update({"/": html("", "/a", **saying("nofollow")), "/a": html("heron", **saying("noindex"))})
+    ran = yield
+    for text in (ran.out, site.project.firkin("status").out, site.why("/a").reason):
+        assert all(words in warning(site, text) for words in ("gave 1 page,", "nofollow", "ignore_meta_robots"))
+    site.settings = "ignore_meta_robots = true"
+    ran = yield
+    assert site.find("heron") == ["/a"] and not warning(site, ran.out)
+    assert site.project.firkin("reindex").status == 0 and site.find("heron") == ["/a"]
+
+
+@together
+def test_a_cause_behind_a_good_seed_is_named(site):
+    site.put(**{name: Answer(status=401) for name in "abcd"})
+    ran = yield
+    assert "denied on 4 of its pages" in warning(site, ran.out) and "password" in warning(site, ran.out)
+
+
+@together
+def test_a_small_site_with_one_closed_page_is_no_shortfall(site):
+    site.put(a=html(), b=html(**saying("noindex")))
+    ran = yield
+    assert not warning(site, ran.out)
+
+
+@together
+def test_nor_is_a_noindex_seed_that_leads_to_pages(site):
+    site.update({"/": html("", *"abcd", **saying("noindex")), **{f"/{name}": html() for name in "abcd"}})
+    ran = yield
+    assert not warning(site, ran.out)
