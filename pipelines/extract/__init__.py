@@ -8,26 +8,30 @@ import re
 from pipelines.boilerplate.template import block_hashes
 from pipelines.extract.base import Extractor, Unreadable, decode
 from pipelines.extract.config import ExtractConfig, load_extractor
+from pipelines.extract.documents import DOCUMENTS
+from pipelines.extract.documents.titles import file_name
+from pipelines.extract.documents.unread import Unread
 from pipelines.extract.html import Html
 from pipelines.extract.listing import Listing
 from pipelines.extract.metadata import apply_headers
-from pipelines.extract.pdf import Pdf
 from pipelines.extract.text import Markdown, PlainText, paragraphs
 from pipelines.items.page import Fetched, Page
 
 __all__ = ["ExtractConfig", "Extractor", "Unreadable", "decode", "paragraphs"]
 
-_HTML, _TEXT = Html(), PlainText()
-_BUILT_IN = (Listing(), Pdf(), _HTML, Markdown(), _TEXT)
+_HTML, _TEXT, _UNREAD = Html(), PlainText(), Unread()
+_BUILT_IN = (Listing(), *DOCUMENTS, _HTML, Markdown(), _TEXT)
 # Types that servers give to whatever they do not know.
 _VAGUE = re.compile(
     r"|\*/\*|\w+/unknown|\w+/octet-stream|(?:text|application)/(?:xml|rdf\+xml|(?:x-)?(?:gzip|gunzip|download))"
     r"|application/force-download"
 )
+# Types that they give to a document for being a zip, or like an older format. Windows calls CSV an Excel file.
+_LOOSE = re.compile(r"application/(?:(?:x-)?zip(?:-compressed)?|msword|vnd\.(?:ms-|openxmlformats|oasis).*)")
 _BINARY = re.compile(
-    r"\.(?:7z|aac|apk|avi|avif|bin|bmp|bz2|class|deb|dll|dmg|docx?|eot|epub|exe|flac|gif|ico|img|iso|jar|jpe?g|m4[av]"
-    r"|mkv|mov|mp[34]|mpe?g|msi|od[pst]|og[gv]|otf|pkg|png|pptx?|rar|rpm|so|svgz?|tar|tar\.\w+|tgz|tiff?|ttf|wasm|wav"
-    r"|web[mp]|whl|woff2?|xlsx?|xz|zip|zst)$"
+    r"\.(?:7z|aac|apk|avi|avif|bin|bmp|bz2|class|deb|dll|dmg|eot|exe|flac|gif|ico|img|iso|jar|jpe?g|m4[av]"
+    r"|mkv|mov|mp[34]|mpe?g|msi|og[gv]|otf|pkg|png|rar|rpm|so|svgz?|tar|tar\.\w+|tgz|tiff?|ttf|wasm|wav"
+    r"|web[mp]|whl|woff2?|xz|zip|zst)$"
 )
 _LOOKS_LIKE_HTML = re.compile(
     rb"(?:\xef\xbb\xbf|\s|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype html|html|head|body|title|meta|h1|div|table|p|a)[\s>]",
@@ -52,10 +56,14 @@ def extract(fetched: Fetched, options: ExtractConfig) -> Page:
 
 def accepts(content_type: str, url: str, options: ExtractConfig) -> bool:
     """Whether a response with these headers is worth downloading."""
-    kind = _media_type(content_type)
-    if any(kind in extractor.types for extractor in _extractors(options)):
-        return True
-    return bool(_VAGUE.fullmatch(kind)) and (by_suffix(url, options) is not None or not _BINARY.search(_path(url)))
+    if extractor := _declared(kind := _media_type(content_type), _path(url), options):
+        return extractor is not _UNREAD
+    return bool(_VAGUE.fullmatch(kind)) and not _BINARY.search(_path(url))
+
+
+def known_by_name(content_type: str, url: str, options: ExtractConfig) -> bool:
+    """Whether it is a document that cannot be read, so that its headers alone make its page."""
+    return _declared(_media_type(content_type), _path(url), options) is _UNREAD
 
 
 def by_suffix(url: str, options: ExtractConfig) -> Extractor | None:
@@ -64,24 +72,32 @@ def by_suffix(url: str, options: ExtractConfig) -> Extractor | None:
 
 
 def _choose(fetched: Fetched, options: ExtractConfig) -> Extractor:
-    extractors, kind = _extractors(options), _media_type(fetched.headers.get("content-type", ""))
-    for extractor in extractors:
+    for extractor in _extractors(options):
         if extractor.recognises(fetched.body):
             return extractor
-    labelled = next((extractor for extractor in extractors if kind in extractor.types), None)
-    if labelled is _TEXT:  # servers call Markdown and much else plain text, but HTML so labelled is meant as source
-        named = by_suffix(fetched.url, options)
-        return named if named and named is not _HTML else _TEXT
-    if labelled:
-        return labelled
+    kind = _media_type(fetched.headers.get("content-type", ""))
+    name = file_name(fetched) if "content-disposition" in fetched.headers else _path(fetched.url)
+    if declared := _declared(kind, name, options) or _declared(kind, _path(fetched.url), options):
+        return declared
     if _VAGUE.fullmatch(kind):
-        if named := by_suffix(fetched.url, options):
-            return named
         if _LOOKS_LIKE_HTML.match(fetched.body, endpos=4096):
             return _HTML
         if not kind:
             return _TEXT
     raise Unreadable("unsupported", f"no extractor reads {kind}")
+
+
+def _declared(kind: str, name: str, options: ExtractConfig) -> Extractor | None:
+    """The format that a media type and a file's name come to."""
+    labelled = next((extractor for extractor in _extractors(options) if kind in extractor.types), None)
+    if labelled is _TEXT:  # servers call Markdown and much else plain text, but HTML so labelled is meant as source
+        named = by_suffix(name, options)
+        return named if named and named is not _HTML else _TEXT
+    if labelled:
+        return labelled
+    if (_VAGUE.fullmatch(kind) or _LOOSE.fullmatch(kind)) and (named := by_suffix(name, options)):
+        return named
+    return _UNREAD if _UNREAD.is_for(kind, name) else None
 
 
 def _extractors(options: ExtractConfig) -> list[Extractor]:

@@ -2,6 +2,9 @@
 
 import os
 import time
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from pipelines.extract import ExtractConfig, Extractor, decode, extract
 from pipelines.items.page import Block, Fetched, Page
@@ -20,6 +23,24 @@ def read(body, kind="text/html", url=URL, options=None, **headers):
 
 def lines(body, **arguments):
     return read(body, **arguments).text.splitlines()
+
+
+def sample(suffix):
+    """A file that LibreOffice wrote."""
+    return Path(__file__).with_name("extract").joinpath(f"documents/samples/harbour.{suffix}").read_bytes()
+
+
+def patched(body, part, *edits):
+    """A zip, or the sample with that suffix, with one part edited: by pairs of old and new text, or by a whole text."""
+    old, written = ZipFile(BytesIO(sample(body) if isinstance(body, str) else body)), BytesIO()
+    parts = {name: old.read(name) for name in old.namelist()}
+    for edit in edits:
+        assert isinstance(edit, str) or edit[0].encode() in parts[part]
+        parts[part] = edit.encode() if isinstance(edit, str) else parts[part].replace(*map(str.encode, edit))
+    with ZipFile(written, "w", ZIP_DEFLATED) as new:
+        for name, content in parts.items():
+            new.writestr(name, content)
+    return written.getvalue()
 
 
 def pdf(*texts, title=""):

@@ -34,8 +34,12 @@ class Html(Extractor):
         if markup.count("\0", 0, 1024) > 2:  # a browser shrugs off a stray one
             raise Unreadable("unsupported", "binary data, not HTML")
         if "xml" in fetched.headers.get("content-type", "") or fetched.url.endswith(".xhtml"):
-            markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)  # to an HTML parser <script/> never ends
+            markup = as_html(markup)
         return read_html(markup, fetched.url, options.selectors_for(fetched.url), options.max_links)
+
+
+def as_html(xhtml: str) -> str:
+    return _SELF_CLOSED.sub(r"<\1\2></\1>", xhtml)  # to an HTML parser <script/> never ends
 
 
 def read_html(markup: str, url: str, selectors: Selectors, max_links: int) -> Page:

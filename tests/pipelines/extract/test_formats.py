@@ -4,10 +4,9 @@ import sys
 import pytest
 
 from invindex import InputError
-from pipelines.boilerplate.template import Template
 from pipelines.extract import ExtractConfig, Unreadable, accepts
 from pipelines.support.config import load_table
-from tests.pipelines.documents import ORDERS, lines, pdf, read
+from tests.pipelines.documents import ORDERS, lines, read
 
 A, B, DAY = "http://h.test/a?x=1&copy=2", "http://h.test/b", 1706659200
 SITEMAP = f"""\ufeff\n\n<?xml version="1.0"?><!-- <url><loc>/no</loc></url> --><urlset>
@@ -84,13 +83,6 @@ def test_markdown():
     assert [(block.text, block.anchor) for block in page.blocks] == [
         *[("Set up!", "set-up"), ("Next", ""), ("Set up", "set-up-1"), ("Own", "mine"), ("a", ""), ("b", "")]
     ]
-
-
-def test_a_pdf_has_a_section_for_each_page():
-    document = Template().document(read(pdf("Report", "", "quokka", title="draft.docx"), "application/octet-stream"))
-    assert (document.title, document.filetype, document.date) == ("Report", "pdf", DAY)
-    assert [(part.anchor, part.text) for part in document.sections] == [("page=1", "Report"), ("page=3", "quokka")]
-    assert read(pdf("text", title="Own title")).title == "Own title"
 
 
 @pytest.mark.parametrize(

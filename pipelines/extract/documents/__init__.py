@@ -1,0 +1,14 @@
+"""Documents that are not web pages: PDF, Office, OpenDocument, EPUB and CSV.
+
+Each gives its text in reading order, in sections, under a title that a person would know it by. Their libraries are
+imported on first use, since most crawls never need them.
+"""
+
+from pipelines.extract.documents.epub import Epub
+from pipelines.extract.documents.opendocument import Odp, Odt
+from pipelines.extract.documents.pdf import Pdf
+from pipelines.extract.documents.powerpoint import Pptx
+from pipelines.extract.documents.sheets import Csv, Ods, Xlsx
+from pipelines.extract.documents.word import Docx
+
+DOCUMENTS = (Pdf(), Docx(), Xlsx(), Pptx(), Odt(), Ods(), Odp(), Epub(), Csv())

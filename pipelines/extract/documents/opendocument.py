@@ -1,0 +1,93 @@
+"""OpenDocument's odt and odp. Both are made of the same paragraphs, lists, tables and frames."""
+
+from html import escape
+
+from pipelines.extract.documents.base import Packaged, slide
+from pipelines.extract.documents.package import Element, Package, attribute, find_all, local
+from pipelines.items.page import Fetched
+
+_TAGS = {"list-item": "li", "table": "table", "table-row": "tr", "table-cell": "td", "covered-table-cell": "td"}
+_SPACES = {"s": " ", "tab": " ", "line-break": "<br>"}
+_FURNITURE = ("date-time", "footer", "header", "page-number")  # what every slide repeats
+
+
+class Odt(Packaged):
+    types = ("application/vnd.oasis.opendocument.text",)
+    suffixes = (".odt", ".ott")
+
+    def html(self, package: Package, fetched: Fetched) -> str:
+        content, styles = package.xml("content.xml"), package.xml("styles.xml", optional=True)
+        writer = Writer(content, styles)
+        return "".join(dict.fromkeys(map(writer.html, [*find_all(content, "body"), *find_all(styles, "master-page")])))
+
+
+class Odp(Packaged):
+    types = ("application/vnd.oasis.opendocument.presentation",)
+    suffixes = (".odp", ".otp")
+
+    def html(self, package: Package, fetched: Fetched) -> str:
+        writer, slides = Writer(content := package.xml("content.xml")), []
+        for number, page in enumerate(find_all(content, "page"), 1):
+            title = ""
+            for frame in page.iterfind("{*}frame"):
+                if attribute(frame, "class") == "title" and not title:
+                    title = " ".join(writer.line(paragraph, []) for paragraph in find_all(frame, "p", "h"))
+                    frame.clear()
+            slides.append(slide(number, title, writer.html(page)))
+        return "".join(slides)
+
+
+class Writer:
+    """Writes elements as HTML. It is given the parts that hold their styles."""
+
+    def __init__(self, *parts: Element) -> None:
+        self._titles, self._numbered = {"Title"}, set[tuple[str, str]]()
+        for part in parts:
+            for style in find_all(part, "style"):
+                if attribute(style, "parent-style-name") == "Title":
+                    self._titles.add(attribute(style, "name"))
+            for level in find_all(part, "list-level-style-number"):
+                self._numbered.add((attribute(level.getparent(), "name"), attribute(level, "level")))
+
+    def html(self, element: Element) -> str:
+        name = local(element.tag)
+        if name == "tracked-changes" or (name == "frame" and attribute(element, "class") in _FURNITURE):
+            return ""
+        if name in ("p", "h"):
+            asides: list[Element] = []
+            tag = self._paragraph_tag(element)
+            return f"<{tag}>{self.line(element, asides)}</{tag}>" + "".join(map(self.html, asides))
+        inner = "".join(map(self.html, element))
+        tag = self._list_tag(element) if name == "list" else _TAGS.get(name, "")
+        return f"<{tag}>{inner}</{tag}>" if tag else inner
+
+    def line(self, element: Element, asides: list[Element]) -> str:
+        """The text of a paragraph. Its notes, comments and frames go to `asides`, so as not to split a sentence."""
+        parts = [escape(element.text or "")]
+        for child in element:
+            if (name := local(child.tag)) in _SPACES:
+                parts.append(_SPACES[name])
+            elif name == "note" or ":text:" not in str(child.tag):
+                asides.append(child)
+            elif name == "a":
+                parts.append(f'<a href="{escape(link_of(child))}">{self.line(child, asides)}</a>')
+            else:
+                parts.append(self.line(child, asides))
+            parts.append(escape(child.tail or ""))
+        return "".join(parts)
+
+    def _paragraph_tag(self, element: Element) -> str:
+        if local(element.tag) == "h":
+            return f"h{min(int(attribute(element, 'outline-level') or 1), 6)}"
+        return "h1" if attribute(element, "style-name") in self._titles else "p"
+
+    def _list_tag(self, element: Element) -> str:
+        """Only the outermost list need name the style."""
+        lists = [element, *element.iterancestors("{*}list")]
+        style = next(filter(None, (attribute(each, "style-name") for each in lists)), "")
+        return "ol" if (style, str(len(lists))) in self._numbered else "ul"
+
+
+def link_of(element: Element) -> str:
+    """A relative link starts from inside the package, as if that were a folder."""
+    return attribute(element, "href").removeprefix("../")

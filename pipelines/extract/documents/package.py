@@ -1,0 +1,114 @@
+"""A zip of XML parts, which is what an Office, OpenDocument or EPUB file is.
+
+Elements are matched by their local names, since each format has had several namespaces.
+"""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
+from typing import Any, NamedTuple, TypeAlias
+from urllib.parse import unquote
+from zipfile import BadZipFile, ZipFile
+
+from pipelines.extract.base import Unreadable
+from pipelines.extract.config import ExtractConfig
+
+Element: TypeAlias = Any  # lxml's
+
+_ZIP, _COMPOUND = b"PK\3\4", b"\xd0\xcf\x11\xe0"
+
+
+class Relation(NamedTuple):
+    kind: str  # such as "slide" or "hyperlink"
+    target: str  # a part's name, or a URL
+
+
+class Package:
+    def __init__(self, body: bytes, options: ExtractConfig) -> None:
+        if body.startswith(_COMPOUND):  # what Office wraps an encrypted zip in
+            raise Unreadable("unparseable", "it is encrypted, or in an older format than its name says")
+        try:
+            self._zip = ZipFile(BytesIO(body))
+        except BadZipFile:
+            raise Unreadable("unparseable", "it is cut short, or not what its name says") from None
+        self._parts = {part.filename.lower(): part for part in self._zip.infolist()}
+        # zipfile reads no more of a part than the size that is declared for it.
+        if sum(part.file_size for part in self._zip.infolist()) > options.max_unpacked_mb << 20:
+            raise Unreadable(
+                "parser_limit", f"larger than {options.max_unpacked_mb} MB when unpacked (max_unpacked_mb)"
+            )
+        if b"encryption-data" in self.read("META-INF/manifest.xml") or b"encrypted-package" in body[:200]:
+            raise Unreadable("unparseable", "it is encrypted")
+
+    def read(self, name: str) -> bytes:
+        """Nothing, if there is no such part."""
+        return self._zip.read(part) if (part := self._parts.get(name.lower())) else b""
+
+    def xml(self, name: str, *, optional: bool = False) -> Element:
+        from lxml import etree
+
+        if not (content := self.read(name)) and not optional:
+            raise Unreadable("unparseable", f"it is damaged: {name or 'its main part'} is missing")
+        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+        return etree.fromstring(content or b"<none/>", parser)
+
+    def stream(self, name: str, *names: str) -> Iterator[Element]:
+        """Each element with one of these names as it ends, for a part too large to hold. It is emptied afterwards."""
+        from lxml import etree
+
+        tags = [f"{{*}}{each}" for each in names]
+        for _, element in etree.iterparse(BytesIO(self.read(name)), tag=tags, resolve_entities=False):
+            yield element
+            element.clear(keep_tail=True)
+
+    def relations(self, name: str) -> dict[str, Relation]:
+        """What a part of an Office file refers to, by id. The name "" is that of the package itself."""
+        folder, file = posixpath.split(name)
+        found = {}
+        for each in self.xml(posixpath.join(folder, "_rels", f"{file}.rels"), optional=True):
+            target = each.get("Target", "")
+            inner = target if each.get("TargetMode") == "External" else beside(name, target)
+            found[each.get("Id")] = Relation(each.get("Type", "").rpartition("/")[2], inner)
+        return found
+
+    def related(self, name: str, *kinds: str) -> list[str]:
+        return [target for kind, target in self.relations(name).values() if kind in kinds]
+
+    def main(self) -> str:
+        """The name of an Office file's main part."""
+        return next(iter(self.related("", "officeDocument")), "")
+
+
+def holds(body: bytes, name: str, start: bytes = b"") -> bool:
+    """Whether this is a zip with a part of that name, which starts so."""
+    if body.startswith(_ZIP):
+        with suppress(Exception), ZipFile(BytesIO(body)).open(name) as part:  # whatever is wrong with it, it is not
+            return part.read(len(start)) == start
+    return False
+
+
+def beside(name: str, reference: str) -> str:
+    """The part that a reference in another part leads to."""
+    path = unquote(reference.partition("#")[0])
+    return posixpath.normpath(posixpath.join("/", posixpath.dirname(name), path)).lstrip("/")
+
+
+def local(name: object) -> str:
+    """The name of an element or an attribute, without its namespace."""
+    return str(name).rpartition("}")[2]
+
+
+def attribute(element: Element, name: str) -> str:
+    """Where two have this local name, the one with a namespace."""
+    return str(next((value for key, value in element.items() if key.endswith(f"}}{name}")), element.get(name, "")))
+
+
+def find_all(element: Element, *names: str) -> Iterator[Element]:
+    yield from element.iter([f"{{*}}{name}" for name in names])
+
+
+def text_of(element: Element, *names: str) -> str:
+    """The text of the first of these that has any."""
+    texts = ("".join(found.itertext()).strip() for name in names for found in find_all(element, name))
+    return next(filter(None, texts), "")

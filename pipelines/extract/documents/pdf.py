@@ -1,0 +1,114 @@
+"""PDF, by PDFium. Each page is a section whose anchor, `page=N`, opens a viewer there (RFC 8118)."""
+
+import ctypes
+import math
+import re
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from statistics import median
+from typing import Any
+
+from pipelines.extract.base import Extractor, Unreadable, tidy
+from pipelines.extract.config import ExtractConfig
+from pipelines.extract.documents.base import UNTITLED
+from pipelines.extract.documents.titles import file_name, own_title
+from pipelines.extract.links import Links
+from pipelines.extract.metadata import language, timestamp
+from pipelines.extract.text import MAX_TITLE, first_line, paragraphs
+from pipelines.items.page import Block, Fetched, Page
+
+HEADING_SIZE = 1.15  # times that of the text around it
+
+_BROKEN_WORD = re.compile("[\x02\ufffe](?:\r\n)?")  # how PDFium marks a hyphen at the end of a line
+
+
+class Pdf(Extractor):
+    types = ("application/pdf", "application/x-pdf")
+    suffixes = (".pdf",)
+
+    def recognises(self, body: bytes) -> bool:
+        return body.startswith(b"%PDF-")
+
+    def read(self, fetched: Fetched, options: ExtractConfig) -> Page:
+        import pypdfium2
+
+        try:
+            with closing(pypdfium2.PdfDocument(fetched.body)) as document:
+                page = _read(document, fetched.url, options)
+        except pypdfium2.PdfiumError as error:
+            raise Unreadable("unparseable", str(error)) from error
+        page.title = page.title or file_name(fetched)
+        return page
+
+
+def _read(document: Any, url: str, options: ExtractConfig) -> Page:
+    from pypdfium2 import raw
+
+    def about(key: bytes) -> str:
+        return _string(partial(raw.FPDF_GetMetaText, document, key))
+
+    page, links = Page(url=url, filetype="pdf"), Links(url, options.max_links)
+    page.title, page.description = own_title(about(b"Title")), about(b"Subject")
+    page.date = timestamp((about(b"ModDate") or about(b"CreationDate")).removeprefix("D:")[:8])
+    page.lang = language(_string(partial(raw.FPDFCatalog_GetLanguage, document)))
+    for number, sheet in enumerate(document, 1):
+        with closing(sheet):
+            text = (letters := sheet.get_textpage()).get_text_range()
+            _add_links(document, sheet, letters, links)
+            if blocks := paragraphs(joined := _BROKEN_WORD.sub("", text)):
+                if not page.title and not page.blocks:
+                    page.title = _heading(letters, text) or first_line(joined)
+                page.blocks += [Block(f"Page {number}", UNTITLED, f"page={number}"), *blocks]
+    page.links, page.links_cut = links.found, links.cut
+    return page
+
+
+def _heading(letters: Any, text: str) -> str:
+    """The first lines in a page's largest type, if that stands out."""
+    lines = [line for line in re.finditer(r"[^\r\n]+", text) if re.search(r"[^\W\d]{2}", line[0])]
+    sizes = [_type_size(letters, (line.start() + line.end()) // 2) for line in lines]  # past any large initial
+    if not lines or (largest := max(sizes)) < HEADING_SIZE * median([*sizes, min(sizes)]):
+        return ""
+    heading = ""
+    for line, size in zip(lines, sizes, strict=True):
+        if size > 0.97 * largest:
+            heading += f" {line[0]}"
+        elif heading:
+            break
+    return heading if len(heading := tidy(_BROKEN_WORD.sub("", heading))) <= 2 * MAX_TITLE else ""
+
+
+def _type_size(letters: Any, position: int) -> float:
+    """As it is drawn, or 0 if it is not level, as a stamp or a watermark."""
+    from pypdfium2 import raw
+
+    matrix, first = raw.FS_MATRIX(), raw.FPDFText_GetCharIndexFromTextIndex(letters, position)
+    index = first - 1 if raw.FPDFText_GetUnicode(letters, first) == ord(" ") else first  # a space may be made up
+    raw.FPDFText_GetMatrix(letters, index, matrix)
+    level = abs(matrix.b) < abs(matrix.a) / 10
+    return float(raw.FPDFText_GetFontSize(letters, index)) * math.hypot(matrix.c, matrix.d) if level else 0.0
+
+
+def _add_links(document: Any, sheet: Any, letters: Any, links: Links) -> None:
+    """Areas that can be clicked, and URLs in the text, which viewers make so."""
+    from pypdfium2 import raw
+
+    position, link, area = ctypes.c_int(), raw.FPDF_LINK(), raw.FS_RECTF()
+    while raw.FPDFLink_Enumerate(sheet, position, ctypes.byref(link)):
+        action = raw.FPDFLink_GetAction(link)
+        url = _string(partial(raw.FPDFAction_GetURIPath, document, action), "utf-8")
+        if href := url or _string(partial(raw.FPDFAction_GetFilePath, action), "utf-8"):
+            raw.FPDFLink_GetAnnotRect(link, area)
+            links.add(href, tidy(letters.get_text_bounded(area.left, area.bottom, area.right, area.top)))
+    printed = raw.FPDFLink_LoadWebLinks(letters)
+    for number in range(raw.FPDFLink_CountWebLinks(printed)):
+        links.add(_string(partial(raw.FPDFLink_GetURL, printed, number)))
+    raw.FPDFLink_CloseWebLinks(printed)
+
+
+def _string(fill: Callable[[Any, int], int], encoding: str = "utf-16-le") -> str:
+    """What a function of PDFium's writes into a buffer. pypdfium2's helpers refuse half a surrogate pair."""
+    size = fill(None, 0)
+    fill(buffer := (ctypes.c_ushort * size)(), size)  # enough, whether it counts in bytes or in characters
+    return tidy(bytes(buffer).decode(encoding, "ignore").partition("\0")[0])
