@@ -46,6 +46,7 @@ class StoredPage:
     filetype: str
     lang: str
     date: int | None
+    published: int | None
 
 
 # FastAPI would inspect the model anew for each request, which is half of all that it spends on a search.
@@ -98,4 +99,5 @@ async def stored_text(
         filetype=page.filetype,
         lang=page.lang,
         date=page.date,
+        published=page.published,
     )

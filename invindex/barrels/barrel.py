@@ -62,6 +62,8 @@ class StoredFields(Struct, array_like=True, omit_defaults=True, gc=False):
     id: int | None
     analyzer: str = ""
     unindexed: tuple[str, ...] = ()
+    published: int | None = None
+    unquoted: bool = False  # its last section is the document's `unquoted` text
 
 
 _fields_decoder = msgpack.Decoder(StoredFields)
@@ -182,6 +184,13 @@ class Barrel:
         firsts = self.arrays["first_" + name]
         return self.arrays[name][firsts.item(number) : firsts.item(number + 1)]
 
+    def quotable(self, number: int) -> tuple[Array, int]:
+        """The runs of a document that may be shown, and the number of bytes in them."""
+        runs = self.table("runs", number)
+        if self.stored_fields(number).unquoted:
+            return runs[:-3], int(runs["byte"][-3])
+        return runs, self.text_starts[number + 1] - self.text_starts[number]
+
     def read(self, number: int, end: int = 1 << 32) -> bytes:
         """A document's text, up to this many bytes."""
         first, stop = self.text_starts[number : number + 2]
@@ -200,6 +209,6 @@ class Barrel:
         texts = [text[start:end].decode() for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
         sections = [Section(texts[n + 1], texts[n + 2], texts[n], kinds[n + 1]) for n in range(HEAD, len(texts), 3)]
         rest = {name: getattr(stored, name) for name in stored.__struct_fields__}
-        rest["aliases"] = stored.aliases or ()
+        rest |= {"aliases": stored.aliases or (), "unquoted": sections.pop().text if stored.unquoted else ""}
         date_or_none = None if date == NO_DATE else date
         return Document(description=texts[2], text=texts[3], sections=sections or (), date=date_or_none, **rest)

@@ -17,7 +17,7 @@ from invindex.barrels.lexicon import write_lexicon
 from invindex.barrels.manifest import encode_labels
 from invindex.barrels.postings import BODY, DESCRIPTION, FRAGMENT, TITLE, UNINDEXED, URL
 from invindex.barrels.text import samples, write_text
-from invindex.document import INDEXED_FIELDS, TERM, Document
+from invindex.document import INDEXED_FIELDS, TERM, Document, Section
 from invindex.errors import InputError
 from invindex.indexing.invert import NO_HITS, Batch
 from invindex.kernels.kernel import Array
@@ -44,7 +44,7 @@ class Prepared(NamedTuple):
 def prepare(document: Document) -> Prepared:
     if not 0 <= document.key < 1 << 64:
         raise InputError(f"the id of {document.url} does not fit in 64 unsigned bits")
-    if document.date is not None and not NO_DATE < document.date < -NO_DATE:
+    if not all(NO_DATE < (date or 0) < -NO_DATE for date in (document.date, document.published)):
         raise InputError(f"the date of {document.url} is out of range")
     if unknown := [name for name in document.unindexed if name not in INDEXED_FIELDS]:
         raise InputError(f"{unknown[0]!r} cannot be left unindexed; choose from {', '.join(INDEXED_FIELDS)}")
@@ -53,7 +53,7 @@ def prepare(document: Document) -> Prepared:
     place, unindexed = UrlParts.of(url), tuple(document.unindexed)
     texts = [(url_words(place.path), URL), (title, TITLE), (document.description, DESCRIPTION), (document.text, BODY)]
     anchors = set()
-    for section in document.sections:
+    for section in [*document.sections, Section("", document.unquoted)] if document.unquoted else document.sections:
         level = min(max(section.level, 1), TERM)
         # A definition's fragment is often its full name. A heading's only repeats it, unless it is a dotted name.
         telling = level == TERM or _DOTTED.search(section.anchor)
@@ -65,7 +65,8 @@ def prepare(document: Document) -> Prepared:
         for text, kind in texts
     ]
     choices = bool(document.snippet), bool(document.archive), document.id, document.analyzer, unindexed
-    stored = msgpack.encode(StoredFields(url, title, aliases, fields, filetype, lang, *choices))
+    published, unquoted = None if document.published is None else int(document.published), bool(document.unquoted)
+    stored = msgpack.encode(StoredFields(url, title, aliases, fields, filetype, lang, *choices, published, unquoted))
     kind = place.host, filetype.lower(), lang.lower().replace("_", "-")
     labels = {("site", UrlParts.of(alias).host) for alias in aliases} | {
         *zip(("site", "filetype", "lang"), kind, strict=True)

@@ -26,10 +26,12 @@ class SnippetSource:
     """One document's stored text, by runs."""
 
     def __init__(self, barrel: Barrel, number: int) -> None:
-        self._barrel, self._number, self._runs = barrel, number, barrel.table("runs", number)
-        self._starts = self._runs["byte"]
+        self._barrel, self._number, (self._runs, self._size) = barrel, number, barrel.quotable(number)
+        self._starts, self._origin = self._runs["byte"], barrel.text_starts[number]
         self.term = vocabulary.terms([barrel])
-        self._origin, self._stop = barrel.text_starts[number : number + 2]
+
+    def may_quote(self, run: int) -> bool:
+        return run < len(self._runs)
 
     def section(self, run: int, url: str) -> SectionLink | None:
         """The link to the section whose text is this run."""
@@ -62,7 +64,7 @@ class SnippetSource:
         return sorted([(a, b) for a, b, _, _ in tokens.tolist() if self.term(data[a:b].decode())[0] in terms])
 
     def _end(self, run: int) -> int:
-        return int(self._starts.item(run + 1)) if run + 1 < len(self._starts) else self._stop - self._origin
+        return int(self._starts.item(run + 1)) if run + 1 < len(self._starts) else self._size
 
     def _read(self, run: int) -> bytes:
         start = self._starts.item(run)

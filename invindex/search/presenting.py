@@ -34,6 +34,8 @@ def refocus(focus: Focus, plan: Plan, vectors: Vectors, number: int, passage: in
 def result(key: int, stored: StoredFields, page: SnippetSource, focus: Focus, url: str, words: list[str]) -> Result:
     """`words` are to be marked."""
     (run, position, hits, _, _), marked = focus, {page.term(word)[0] for word in words}
+    if not page.may_quote(run):
+        run, position, hits = HEAD - 1, 0, 0  # the page's opening instead
     snippet, section = page.snippet(run, position, hits, marked) if stored.snippet else "", page.section(run, url)
     if stored.snippet and not hits and not section and "<mark>" not in snippet:  # nothing else would show its heading
         snippet = " · ".join(filter(None, (page.heading(run, marked, stored.title), snippet)))

@@ -42,8 +42,8 @@ class Passage(NamedTuple):
 
 def cut(barrel: Barrel, number: int, anchors: Sequence[str]) -> list[Passage]:
     """A document's passages: the first, then the others in the order of its text."""
-    data, runs = barrel.read(number), barrel.table("runs", number)
-    starts = [*runs["byte"].tolist(), len(data)]
+    runs, size = barrel.quotable(number)
+    data, starts = barrel.read(number, size), [*runs["byte"].tolist(), size]
     texts = [data[start:end] for start, end in pairwise(starts)]
     linked = ", ".join(anchors)
     room = FIRST - len(linked.encode())

@@ -4,7 +4,7 @@ from html import unescape
 
 import pytest
 
-from invindex import TERM, Section, SectionLink
+from invindex import TERM, Document, Section, SectionLink
 from invindex.rescoring.signals import QUOTED
 from tests.invindex.samples import page, prose
 
@@ -122,3 +122,12 @@ def test_a_matching_heading_that_has_no_anchor_is_quoted(make):
     searcher = make(page("a", title="Quokka", sections=sections))
     assert first(searcher, "feeding").snippet == "<mark>Feeding</mark> &lt;young&gt; · Give leaves."
     assert first(searcher, "quokka").snippet == "Small."
+
+
+@pytest.mark.parametrize("q", ["riddle", "wombat", "riddle wombat", '"is wombat"'])
+@pytest.mark.parametrize("parts", [{"text": "A riddle."}, {"sections": [Section("A riddle", "", "r")]}])
+def test_unquoted_text_is_matched_but_never_shown(make, parts, q):
+    document = Document(url="http://a.test/a", unquoted="It is wombat.", published=7, **parts)
+    searcher = make(document)
+    assert "wombat" not in repr(first(searcher, q))
+    assert searcher.document(document.key) == document
