@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from invindex.document import TERM, Section
 from pipelines.items.page import Block
 
+MAX_TITLE = 200  # characters; the rest of a longer heading is its section's first text
+MAX_ANCHOR = 300  # a longer one cannot be cut, so it is not used
+
 
 def sections(blocks: Iterable[Block]) -> tuple[str, list[Section]]:
     """The text before the first heading, and the sections after it."""
@@ -26,10 +29,12 @@ def sections(blocks: Iterable[Block]) -> tuple[str, list[Section]]:
         label = block.level == TERM and not block.anchor and outer and outer.level == TERM and outer.anchor
         if block.level and not label:
             # Lacking its own, the nearest place to send a reader. A "Note" box may have its section's rank.
-            anchor = block.anchor or (anchor if block.level == TERM else latest)
+            own = block.anchor if len(block.anchor) <= MAX_ANCHOR else ""
+            anchor = own or (anchor if block.level == TERM else latest)
             latest = latest if block.level == TERM else anchor
             path.append((block, anchor))
-            parts.append((Section(block.text, "", anchor, block.level), lines := []))
+            title, *lines = _divided(block.text)
+            parts.append((Section(title, "", anchor, block.level), lines))
             continue
         if left:
             parts.append((Section("", "", anchor, outer.level if outer else 1), lines := []))
@@ -37,6 +42,13 @@ def sections(blocks: Iterable[Block]) -> tuple[str, list[Section]]:
     for section, text in parts:
         section.text = "\n".join(text)
     return "\n".join(lead), [section for section, _ in parts]
+
+
+def _divided(heading: str) -> list[str]:
+    if len(heading) <= MAX_TITLE:
+        return [heading]
+    end = max(heading.rfind(" ", MAX_TITLE // 2, MAX_TITLE + 1), 0) or MAX_TITLE
+    return [heading[:end], heading[end:].lstrip()]
 
 
 def _ends(opener: Block, block: Block) -> bool:

@@ -12,11 +12,21 @@ from itertools import filterfalse, groupby
 from urllib.parse import unquote
 
 from msgspec import Struct
+from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
 from invindex.analysis.urls import VERSION, UrlParts
 from invindex.document import Document
 from pipelines.boilerplate.sections import sections
+from pipelines.boilerplate.titles import (
+    MAX_TITLE,
+    MIN_TITLES,
+    lone_title,
+    readable_title,
+    usual_affixes,
+    without_affixes,
+)
+from pipelines.items.dates import WRITTEN, YEAR
 from pipelines.items.page import Block, Page
 from pipelines.language.detection import Detected, detect
 from pipelines.language.folders import Languages, Vote, changes, elect, inherited, voters
@@ -25,13 +35,11 @@ SAMPLE = 512  # the most pages of a site to learn from
 FOLDER_DEPTH = 3  # a folder this deep may still be a site of its own, or a language
 MIN_PAGES = 5  # fewer pages than this share a block by chance, or on purpose
 MIN_PAGES_IN_FOLDER = 10
-MIN_TITLES = 3
 SENTENCE = 40  # a shorter block may be a label, such as "Note"
-MAX_TITLE = 300
+FOOTER = 4  # blocks at the end of a page, in which a date may differ
 
 # A block's hash, from the top: 38 bits of its text, 22 of its place, 1 for being a sentence, and 3 of its level.
 _TEXT, _PLACE, _IS_SENTENCE, _LEVEL = (1 << 64) - (1 << 26), (1 << 26) - (1 << 4), 8, 7
-_SEPARATOR = re.compile(r" (?:[-–—|·•»«›‹/~:]|::|--|>>?) |: | (?=\()|[|｜]")
 _VERSION = re.compile(r"\bv?\d[\w.]*|\b(?:latest|stable|current|dev|devel|next|main|master|nightly|beta)\b")
 
 
@@ -50,47 +58,57 @@ class Template(Struct, omit_defaults=True):
     everywhere: frozenset[int] = frozenset()  # the blocks that nearly every page of the site has
     affixes: dict[str, frozenset[str]] = {}  # the starts and ends of titles, with their separators
     languages: Languages = {}
+    learnt: bool = False  # from enough pages
+
+    @property
+    def lone(self) -> bool:
+        """With too few pages to compare, each is judged by its own evidence."""
+        return not (self.learnt or self.blocks)
 
     def document(self, page: Page) -> Document:
         """The page without its template."""
-        blocks = self._blocks(page)
+        blocks, unquoted = self.own_blocks(page)
+        title = self._title(page.url, page.title)
+        if self.lone and title == page.title and page.filetype == "html":
+            title = lone_title(page)
         heading = next((block.text for block in blocks if 0 < block.level < 6), "")
         name = unquote(page.url.rstrip("/").rpartition("/")[2]) if page.filetype in ("md", "pdf", "txt") else ""
         text, parts = sections(blocks)
         return Document(
             url=page.url,
-            title=(self._title(page.url, page.title) or heading or page.title or name)[:MAX_TITLE],
+            title=(readable_title(title, page.url, blocks) or heading or page.title or name)[:MAX_TITLE],
             text=text,
             sections=parts,
             description=page.description,
             filetype=page.filetype,
             lang=self._language(page, _detect(page, blocks)),
             date=page.date,
+            published=page.published,
+            unquoted="\n".join([block.text for block in unquoted]),
             snippet=not page.nosnippet,
             archive=not page.noarchive,
         )
 
     def language(self, page: Page) -> str:
-        return self._language(page, _detect(page, self._blocks(page)))
+        return self._language(page, _detect(page, self.own_blocks(page)[0]))
 
     def _language(self, page: Page, detected: Detected) -> str:
         if detected.clear:
             return detected.language
         return inherited(self.languages, _folders(page.url), page.lang) or detected.language
 
-    def _blocks(self, page: Page) -> list[Block]:
-        dropped = self._dropped(page.url, block_hashes(page))
-        return [block for number, block in enumerate(page.blocks) if number not in dropped]
+    def own_blocks(self, page: Page) -> tuple[list[Block], list[Block]]:
+        """Those of its `blocks`, and of its `unquoted` ones, that are the page's own text."""
+        dropped = set(page.clutter) if self.lone else self._dropped(page.url, block_hashes(page))
+        return (
+            [block for number, block in enumerate(page.blocks) if number not in dropped],
+            [block for number, block in enumerate(page.unquoted, len(page.blocks)) if number not in dropped],
+        )
 
     def _title(self, url: str, title: str) -> str:
         """The title less the site's name, or "" if it is the same on most pages."""
-        known = {affix for folder in _folders(url) for affix in self.affixes.get(folder, ())}
-        if title in known:
-            return ""
-        cuts = list(_SEPARATOR.finditer(title)) if known else []
-        end = next((cut.start() for cut in cuts if cut.start() and title[cut.start() :] in known), len(title))
-        start = max((cut.end() for cut in cuts if cut.end() < end and title[: cut.end()] in known), default=0)
-        return title[start:end].strip()
+        affixes = {affix for folder in _folders(url) for affix in self.affixes.get(folder, ())}
+        return without_affixes(title, affixes)
 
     def _known(self, url: str) -> frozenset[int]:
         return frozenset[int]().union(*(self.blocks.get(folder, ()) for folder in _folders(url)))
@@ -128,7 +146,7 @@ def learn(sample: Sequence[PageSample]) -> Template:
     for page in sorted(sample, key=lambda page: page.url):
         for folder in _folders(page.url):
             folders[folder].append(page)
-    template = Template()
+    template = Template(learnt=len(sample) >= MIN_PAGES)
     for folder, members in sorted(folders.items()):  # parents first
         if len(pages := _one_version_each(members)) < (MIN_TITLES if folder == "/" else MIN_PAGES_IN_FOLDER):
             continue
@@ -142,7 +160,7 @@ def learn(sample: Sequence[PageSample]) -> Template:
             template.everywhere = frozenset(hashed for hashed in common if blocks[hashed] >= 0.8 * len(pages))
         if common := common - template._known(f"//{folder}"):
             template.blocks[folder] = frozenset(common)
-        if usual := _usual_affixes([page.title for page in pages]):
+        if usual := usual_affixes([page.title for page in pages]):
             template.affixes[folder] = usual
     return template
 
@@ -150,29 +168,17 @@ def learn(sample: Sequence[PageSample]) -> Template:
 def learn_languages(template: Template, urls: Mapping[int, str], read: Callable[[int], Page | None]) -> None:
     """Add the language of each folder, from a few of the pages with these docIDs."""
     pages = filter(None, map(read, voters({id: _folders(url) for id, url in urls.items()})))
-    template.languages = elect(Vote(_folders(p.url), p.lang, _detect(p, template._blocks(p))) for p in pages)
+    template.languages = elect(Vote(_folders(p.url), p.lang, _detect(p, template.own_blocks(p)[0])) for p in pages)
 
 
 def _detect(page: Page, blocks: list[Block]) -> Detected:
     return detect([block.text for block in blocks] or [page.title, page.description], page.lang)
 
 
-def _usual_affixes(titles: list[str]) -> frozenset[str]:
-    """What most titles share. On a small site a few plain titles must not outvote the suffix that the rest have."""
-    counts = Counter(affix for title in titles for affix in _affixes(title))
-    divided = sum(bool(_SEPARATOR.search(title)) for title in titles)
-    return frozenset(
-        affix
-        for affix, count in counts.items()
-        if (count >= MIN_TITLES and 2 * count > len(titles))
-        or (_SEPARATOR.match(affix) and count > 1 and 2 * count > divided and 3 * count >= len(titles))
-    )
-
-
 def differs(old: Template, new: Template, page: PageSample) -> bool:
     """Whether a page must be indexed again when its site's template changes."""
     url, title, hashes = page.url, page.title, page.hashes
-    if old._title(url, title) != new._title(url, title):
+    if old.lone != new.lone or old._title(url, title) != new._title(url, title):
         return True
     if old.everywhere == new.everywhere and old._known(url) == new._known(url):
         return False
@@ -187,22 +193,36 @@ def language_differs(old: Template, new: Template, url: str, read: Callable[[], 
 
 
 def block_hashes(page: Page) -> bytes:
-    """A packed 64-bit hash for each block, in order."""
-    if len(page.hashes) == 8 * len(page.blocks):
+    """A packed 64-bit hash for each block, in order, and then for each unquoted one."""
+    if len(page.hashes) == 8 * (len(page.blocks) + len(page.unquoted)):
         return page.hashes
     # Salted with the URL, the blocks that a selector chose repeat nowhere.
     salt, place = (xxh3_64_intdigest(page.url.encode()), 0) if page.selected else (0, _PLACE)
     hashes = [
         xxh3_64_intdigest(block.text.encode("utf-8", "replace"), salt) & _TEXT
         | (block.place << 4 & place | (len(block.text) >= SENTENCE and _IS_SENTENCE) | block.level & _LEVEL)
-        for block in page.blocks
+        for block in _undated(page.blocks) + page.unquoted
     ]
     return struct.pack(f"<{len(hashes)}Q", *hashes)
 
 
+def _undated(blocks: list[Block]) -> list[Block]:
+    """With the dates in a footer all alike. A footer follows a longer text, and a date alone is none."""
+    undated = blocks[:]
+    for number in range(len(blocks) - 1, max(len(blocks) - 1 - FOOTER, 0), -1):
+        if (block := blocks[number]).level:
+            break
+        if len(block.text) < 5 * SENTENCE and YEAR.search(block.text) and (text := WRITTEN.sub("", block.text)):
+            before = sum([len(each.text) for each in blocks[:number] if not each.level])
+            if before > sum([len(each.text) for each in blocks[number:]]):
+                undated[number] = replace(block, text=text)
+    return undated
+
+
 def text_hash(page: Page) -> int:
     """Changes when the words of a page do, and not when only its markup does."""
-    words = " ".join([page.title, "\n", page.description, "\n", *[block.text for block in page.blocks]])
+    texts = [block.text for block in page.blocks + page.unquoted]
+    words = " ".join([page.title, "\n", page.description, "\n", *texts])
     return xxh3_64_intdigest(words.encode(errors="replace"))
 
 
@@ -223,11 +243,6 @@ def _one_version_each(members: Iterable[PageSample]) -> list[PageSample]:
 
 def _name(url: str) -> str:
     return VERSION.sub("", UrlParts.of(url).path.removesuffix("index.html").rstrip("/")).rstrip("/").rpartition("/")[2]
-
-
-def _affixes(title: str) -> set[str]:
-    cuts = list(_SEPARATOR.finditer(title))
-    return {title, *(title[cut.start() :] for cut in cuts), *(title[: cut.end()] for cut in cuts)} - {""}
 
 
 def _runs(numbers: list[int]) -> Iterator[list[int]]:

@@ -77,7 +77,7 @@ class Indexer:
                 if record and record.indexed and (page := _page(txn, id)):
                     if (site := site_of(record.url)) not in templates:
                         templates[site] = TEMPLATES.get(txn, site_key(site)) or Template()
-                    document = record.document(page, templates[site])
+                    document = record.document(page, templates[site], tables.DATES.get(txn, pack(id)))
                     document.lang = document.lang if self._writer.knows_languages else page.lang
                     self._writer.add(document)
                 else:

@@ -99,8 +99,8 @@ class PageItem:
 
 def content(page: Page) -> bytes:
     """What a page reads as, wherever and whenever it was found."""
-    rest = replace(page, url="", links=[], images=[], canonical="", date=None, date_from_server=False, hashes=b"")
-    return msgpack.encode(rest)
+    undated = replace(page, date=None, published=None, date_from_server=False)
+    return msgpack.encode(replace(undated, url="", links=[], images=[], canonical="", clutter=[], hashes=b""))
 
 
 def fingerprint(page: Page, fetched: Fetched | None, edits: Mapping[str, object] | None = None) -> int:

@@ -19,6 +19,7 @@ class Link(Struct, array_like=True, gc=False):
     nofollow: bool = False
     listing: bool = False  # it is announced as a sitemap or a feed
     modified: int | None = None  # a listing's word on when the target last changed, in seconds since 1970
+    published: int | None = None  # and on when it first appeared
 
 
 class Block(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -36,13 +37,18 @@ class Page(Struct, kw_only=True, omit_defaults=True):
 
     url: str
     title: str = ""
+    headline: str = ""  # the title in its metadata, if that is another
+    site_name: str = ""
     description: str = ""
     blocks: list[Block] = []
+    clutter: list[int] = []  # the numbers of the blocks that seem, from this page alone, not to be its main text
+    unquoted: list[Block] = []  # more text, which it lets be searched but not shown
     links: list[Link] = []  # in page order; a target comes once for each different text
     images: list[str] = []
     filetype: str = "html"
     lang: str = ""
-    date: int | None = None  # seconds since 1970
+    date: int | None = None  # of the last change that is known, in seconds since 1970
+    published: int | None = None
     canonical: str = ""  # an http(s) URL, if the page names one
     refresh: str = ""  # where a prompt meta refresh leads, if that is another page
     listing: bool = False  # a sitemap or a feed: its links matter and its text does not

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
 from invindex import Document
-from pipelines.boilerplate.template import MAX_TITLE, Template, block_hashes
+from pipelines.boilerplate.template import Template, block_hashes
+from pipelines.boilerplate.titles import MAX_TITLE
 from pipelines.items.item import Analysis, PageItem, content, fingerprint
 from pipelines.items.page import Fetched, Page
-from pipelines.items.urls import doc_id
+from pipelines.items.urls import doc_id, hostname
 
 USUAL = Analysis()
 
@@ -23,6 +24,13 @@ class Verdict(StrEnum):
     NOINDEX = "noindex"  # only its links count
     REDIRECT = "redirect"
     REMOVED = "removed"
+
+
+class Dates(Struct, array_like=True, frozen=True):
+    """What its site's sitemaps and feeds say of a page. 0 is for unknown."""
+
+    modified: int = 0
+    published: int = 0
 
 
 class Record(Struct, array_like=True):
@@ -53,9 +61,12 @@ class Record(Struct, array_like=True):
     def is_copy(self) -> bool:
         return self.verdict == Verdict.PAGE and self.representative != self.id
 
-    def document(self, page: Page, template: Template) -> Document:
+    def document(self, page: Page, template: Template, listed: Dates | None = None) -> Document:
         """What the index takes of the page."""
         document = template.document(page)
+        if listed and "date" not in self.edited:
+            document.published = page.published or listed.published or None
+            document.date = listed.modified if page.date is None or page.date_from_server else page.date
         document.id, document.aliases, document.fields = self.id, self.aliases, self.fields
         document.url = self.shown or document.url
         if (analysis := self.analysis) and analysis != USUAL:
@@ -77,13 +88,16 @@ class Change(Struct, array_like=True):
     hashes: bytes = b""  # of its blocks
     page: bytes = b""
     response: bytes = b""
+    dates: dict[int, Dates] = {}  # of the pages in a listing, by docID
 
     @classmethod
     def of_item(cls, item: PageItem) -> "Change":
         """The item as it now is."""
         edits = item.edits()
         shown = edits.pop("url", "")
-        page = replace(item.page, **edits, hashes=b"" if "blocks" in edits else item.page.hashes)
+        page = replace(item.page, **edits)
+        if "blocks" in edits:
+            page.hashes, page.clutter = b"", []
         page.date_from_server &= "date" not in edits
         hashes, page.hashes = block_hashes(page), b""
         record = Record(doc_id(page.url), page.url, Verdict.NOINDEX, time.time(), title=page.title)
@@ -97,9 +111,11 @@ class Change(Struct, array_like=True):
             record.edited = [*edits, *["fingerprint"] * (item.fingerprint != fingerprint(item.page, item.fetched))]
             change.hashes, change.response = hashes, compress(item.fetched) if item.fetched else b""
         elif not page.listing:
-            page = replace(page, blocks=[], description="", links=[replace(link, block=-1) for link in page.links])
+            links = [replace(link, block=-1) for link in page.links]
+            page = replace(page, blocks=[], clutter=[], unquoted=[], description="", links=links)
         if page.listing:
             change.targets = change.anchors = b""  # a sitemap's links are no votes
+            change.dates = _dates(page, record.fetched)
         change.page = compress(page)
         record.size = len(change.page) + len(change.response) + len(change.targets) + len(change.anchors)
         return change
@@ -120,10 +136,21 @@ class Change(Struct, array_like=True):
         return cls(Record(doc_id(url), url, Verdict.REMOVED, time.time()))
 
 
+def _dates(listing: Page, now: float) -> dict[int, Dates]:
+    """Only of its own site's pages: a feed of links to others says when they were recommended."""
+    host = hostname(listing.url).removeprefix("www.")
+    return {
+        link.id: Dates(link.modified, link.published or 0)
+        for link in listing.links
+        if link.modified and link.modified <= now and not link.listing
+        if hostname(link.url).removeprefix("www.") == host
+    }
+
+
 def _digest(record: Record, page: Page) -> int:
     """What is absent or usual adds nothing, so a stored digest stays true when a new part is counted."""
     declared = None if page.date_from_server else page.date
-    extras = filter(None, [declared, record.shown, record.analysis != USUAL and [record.analysis]])
+    extras = filter(None, [declared, record.shown, record.analysis != USUAL and [record.analysis], page.published])
     return xxh3_64_intdigest(
         content(page) + b"".join(msgpack.encode(part, order="sorted") for part in [record.fields, *extras])
     )

@@ -21,7 +21,7 @@ from invindex.storage.table import Table, pack, unpack
 from pipelines.boilerplate.template import Template
 from pipelines.items.page import Fetched, Page
 from pipelines.items.urls import site_of
-from pipelines.repository.record import Change, Record, compress
+from pipelines.repository.record import Change, Dates, Record, compress
 
 V = TypeVar("V")
 
@@ -81,6 +81,7 @@ PAGES = Compressed[Page](b"p", Page)
 TARGETS = Blobs(b"g")  # the link graph
 ANCHORS = Compressed[list[str]](b"a", list[str])
 HASHES = Blobs(b"h")
+DATES = Table[Dates](b"d", Dates)  # a listing may come before or after the pages that it dates
 # Sets of docIDs:
 COPIES = Table[None](b"c", None)  # under a fingerprint: the content-seen test
 POINTERS = Table[None](b"i", None)  # under the docID that they redirect to, or name as canonical

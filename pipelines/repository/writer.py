@@ -15,7 +15,7 @@ from pipelines.items.urls import site_of
 from pipelines.repository import repository as tables
 from pipelines.repository.bans import Bans
 from pipelines.repository.copies import duplicate_group, elect, leaf_representative, rank
-from pipelines.repository.record import Change, Record, Verdict
+from pipelines.repository.record import Change, Dates, Record, Verdict
 from pipelines.repository.repository import COPIES, RECORDS, SITES, STAGED, Site, Staged, ids, site_key
 
 MOST_ALIASES = 1000  # a login page can have as many as the site has URLs
@@ -58,6 +58,8 @@ class RepositoryWriter:
         if (not old) if new.verdict == Verdict.REMOVED else self._bans.cover(new.url):
             return False
         self._store_content(key, change)
+        for id, dates in change.dates.items():
+            self._date(pack(id), dates)
         if old:
             new = replace(new, representative=old.representative, aliases=old.aliases, logged=old.logged)
         if not old or _as_elected(old) != _as_elected(new):
@@ -116,6 +118,13 @@ class RepositoryWriter:
                 table.delete(self.txn, key)
             elif table.get(self.txn, key) != value:
                 table.put(self.txn, key, value)
+
+    def _date(self, key: bytes, said: Dates) -> None:
+        old = tables.DATES.get(self.txn, key) or Dates()
+        if (new := Dates(max(old.modified, said.modified), said.published or old.published)) != old:
+            tables.DATES.put(self.txn, key, new)
+            if (record := RECORDS.get(self.txn, key)) and record.indexed:
+                self.log(record)
 
     def _retie(self, old: Record | None, new: Record) -> Record:
         """Enter a record in the sets that tie duplicate groups, and see to its representative."""

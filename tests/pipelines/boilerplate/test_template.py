@@ -134,7 +134,7 @@ def test_differs_misses_no_change_and_learning_ignores_order(layouts, cut):
 def test_a_new_template_spares_the_pages_that_it_does_not_touch():
     pages = site({f"p{n}": f"{MENU * (n > 0)}<p>own{n}" for n in range(8)})
     sample = [*map(page_sample, pages.values())]
-    assert [differs(Template(), learn(sample), each) for each in sample] == [False] + [True] * 7
+    assert [differs(Template(learnt=True), learn(sample), each) for each in sample] == [False] + [True] * 7
 
 
 def test_plain_titles_do_not_outvote_a_suffix():
@@ -148,3 +148,17 @@ def test_a_row_of_links_that_runs_into_the_text_goes(menu):
     menu = menu.format("<a href=/>Home</a> | <a href=/plans>Pricing</a> | <a href=/start>Start</a>")
     found = documents({f"p{n}": menu + f"own{n} " * 10 for n in range(8)})
     assert set(words(found["p1"])) == {"own1"}
+
+
+@pytest.mark.parametrize("date", ["{n} March 2024", "2024-03-{n} 10:{n}", "Friday, May {n}, 2024", "{n}. März 2024"])
+def test_a_footer_goes_whatever_its_date(date):
+    body = "<h1>T{n}</h1><p>Held on {date}<p>" + "own{n} " * 20 + "<p>Revised on {date} by us.<p>© Acme"
+    found = documents({f"p{n}": body.format(n=n, date=date.format(n=n)) for n in range(10, 20)})
+    assert "Held" in words(found["p12"]) and words(found["p12"])[-1] == "own12"
+
+
+@pytest.mark.parametrize("pages", [1, 8])
+def test_a_title_that_is_only_the_pages_identifier_gives_way_to_the_h1(pages):
+    body = "<title>guide:set-up{n} [Team wiki]</title><h1>Getting started {n}</h1>text"
+    found = documents({f"doku.php?id=guide:set-up{n}": body.format(n=n) for n in range(pages)})
+    assert found["doku.php?id=guide:set-up0"].title == "Getting started 0"

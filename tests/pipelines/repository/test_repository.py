@@ -12,6 +12,7 @@ from hypothesis import given, settings, strategies as st
 
 from invindex import DamageError, Index, InputError
 from pipelines.extract import ExtractConfig, extract
+from pipelines.indexer.indexer import indexing
 from pipelines.items.page import Block, Fetched, Link, Page
 from pipelines.items.urls import doc_id
 from pipelines.linkgraph import graph
@@ -230,3 +231,18 @@ def test_what_a_ban_covers(typed, covered):
 def test_a_ban_needs_a_url(typed):
     with pytest.raises(InputError):
         ban_pattern(typed)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_listing_dates_its_sites_pages_whichever_comes_first(folder, order):
+    dated = {"a": {}, "b": {"date": 9, "date_from_server": True}, "c": {"date": 3}}
+    pages = [Page(url=SITE + name, blocks=[Block(name)], **said) for name, said in dated.items()]
+    pages.append(Page(url="http://other.test/", blocks=[Block("other")]))
+    links = [Link(each.url, doc_id(each.url), modified=6, published=2) for each in pages]
+    for batch in [pages, [Page(url=SITE + "feed", links=links, listing=True)]][::order]:
+        edit(folder, map(Change.of_page, batch))
+        with indexing(folder) as indexer:
+            indexer.settle()
+    with Index(folder.index) as index, index.searcher() as searcher:
+        found = [searcher.document(link.id) for link in links]
+    assert [(each.date, each.published) for each in found] == [(6, 2), (6, 2), (3, 2), (None, None)]
