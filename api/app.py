@@ -13,6 +13,7 @@ from api.http import auth
 from api.http.middleware import CrossOrigin, Envelope, LoadShedding
 from api.http.operations import Operations
 from api.http.service import Service
+from api.http.sessions import Sessions
 from api.routes import admin, health, pages, public, rest, shard, status
 from api.search.cluster import Cluster, connect
 from api.search.engine import Threads
@@ -23,6 +24,7 @@ from invindex import InputError, SearchConfig
 from pipelines.embedding.model import open_index
 
 MAX_BODY = 4 << 20
+SIGNED_OUT = "signed-out"  # in the data folder
 THREADS = 2  # with no search processes; the second lets quick searches pass a slow one
 
 
@@ -34,7 +36,7 @@ def create_app(data: Path, config: ServeConfig, search: SearchConfig | None = No
 def create_cluster_app(data: Path, shards: Sequence[str], config: ServeConfig) -> FastAPI:
     """The same API and pages over the shards at these URLs."""
     engine = Threads(Source(partial(Cluster, connect(shards, config))), config.max_searches, config.max_searches)
-    return _search_app(Service(config, engine, Operations(data, engine, clustered=True)))
+    return _search_app(Service(config, engine, Operations(data, engine, clustered=True), Sessions(data / SIGNED_OUT)))
 
 
 def create_shard_app(data: Path, number: int, of: int, token: str, *, config: ServeConfig | None = None) -> FastAPI:
@@ -49,7 +51,7 @@ def create_shard_app(data: Path, number: int, of: int, token: str, *, config: Se
 def _local_service(data: Path, config: ServeConfig, search: SearchConfig | None) -> Service:
     source, capacity = Source(partial(open_index, data.resolve() / "index"), search), config.max_searches
     engine = Processes(source, config.workers, capacity) if config.workers else Threads(source, THREADS, capacity)
-    return Service(config, engine, Operations(data, engine))
+    return Service(config, engine, Operations(data, engine), Sessions(data / SIGNED_OUT))
 
 
 def _search_app(service: Service) -> FastAPI:
@@ -70,6 +72,7 @@ def _assemble(service: Service, guard: auth.TokenAuth, *routers: APIRouter) -> F
         openapi_url=None if guard is auth.cluster else "/openapi.json",
         docs_url=None,
         redoc_url=None,
+        redirect_slashes=False,  # it would lose a sub-path that the proxy has stripped, so `problems.report` does it
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(problems.EXPECTED, problems.report),
         max_body_size=MAX_BODY,

@@ -1,11 +1,10 @@
 """Who may ask what.
 
-A program sends a token in the Authorization header. A browser trades it, once, for a signed cookie that expires.
+A program sends a token in the Authorization header. A browser trades it, once, for a cookie that holds a session.
 The cookie counts only for reading, so no other site can make a browser change anything.
 """
 
 import hmac
-import time
 from typing import Literal
 
 from fastapi import HTTPException
@@ -18,7 +17,7 @@ from api.http.service import service
 
 Role = Literal["search", "admin", "cluster"]
 
-SESSION_SECONDS = 7 * 24 * 3600
+COOKIES = {"search": "firkin_search", "admin": "firkin_admin"}
 
 
 class SignInError(HTTPException):
@@ -41,13 +40,12 @@ class TokenAuth(HTTPBearer):
             return
         if not (tokens := accepted(config, self.role)):
             raise HTTPException(404, f"this is off until FIRKIN_{self.role.upper()}_TOKEN is set on the server")
+        request.scope["guarded"] = True  # so the answer is not to be stored
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and matching(tokens, given):
             return
-        if request.scope["method"] == "GET":
-            sessions = [request.cookies.get(cookie_name(role), "") for role in ("search", "admin")]
-            if any(_vouches(token, session) for token in tokens for session in sessions):
-                return
+        if request.scope["method"] == "GET" and sessions(request, self.role):
+            return
         raise SignInError(self.role)
 
 
@@ -66,26 +64,12 @@ def accepted(config: ServeConfig, role: Role) -> list[SecretStr]:
 
 
 def matching(tokens: list[SecretStr], given: str) -> SecretStr | None:
-    return next((token for token in tokens if _same(token.get_secret_value(), given.strip())), None)
+    secret = given.strip().encode()
+    return next((token for token in tokens if hmac.compare_digest(token.get_secret_value().encode(), secret)), None)
 
 
-def cookie_name(role: str) -> str:
-    return f"firkin_{role}"
-
-
-def new_session(token: SecretStr) -> str:
-    return _signed(token, str(int(time.time()) + SESSION_SECONDS))
-
-
-def _vouches(token: SecretStr, session: str) -> bool:
-    expires = session.partition(".")[0]
-    return _same(_signed(token, expires), session) and int(expires) > time.time()
-
-
-def _signed(token: SecretStr, expires: str) -> str:
-    signature = hmac.digest(token.get_secret_value().encode(), f"session until {expires}".encode(), "sha256")
-    return f"{expires}.{signature.hex()}"
-
-
-def _same(expected: str, given: str) -> bool:
-    return hmac.compare_digest(expected.encode(), given.encode())
+def sessions(request: HTTPConnection, role: Role = "search") -> list[str]:
+    """The browser's sessions that admit it to a role. Each admits it to search."""
+    tokens, holds = accepted(service(request).config, role), service(request).sessions.holds
+    cookies = filter(None, map(request.cookies.get, COOKIES.values()))
+    return [session for session in cookies if any(holds(token, session) for token in tokens)]

@@ -26,13 +26,14 @@ HEADERS = {
     b"referrer-policy": b"same-origin",  # a result's site does not learn the query
     b"cache-control": b"private, no-cache",
 }
+GUARDED = HEADERS | {b"cache-control": b"no-store"}  # or Back would show a page after signing out
 
 
 def route_path(request: Request) -> str:
     """The path without the sub-path, which a proxy may or may not have stripped."""
     path: str = request.scope["path"]
     root = request.scope.get("root_path", "")
-    return path.removeprefix(root) if path.startswith(f"{root}/") else path
+    return path.removeprefix(root) if f"{path}/".startswith(f"{root}/") else path
 
 
 class Envelope:
@@ -54,7 +55,8 @@ class Envelope:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 own = {name for name, _ in message["headers"]}
-                message["headers"] = [*message["headers"], *(pair for pair in HEADERS.items() if pair[0] not in own)]
+                usual = GUARDED if scope.get("guarded") else HEADERS
+                message["headers"] = [*message["headers"], *(pair for pair in usual.items() if pair[0] not in own)]
             await send(message)
 
         try:

@@ -6,6 +6,7 @@ from starlette.requests import HTTPConnection
 
 from api.config import ServeConfig
 from api.http.operations import Operations
+from api.http.sessions import Sessions
 from api.metrics import Metrics
 from api.search.engine import Engine
 
@@ -15,6 +16,7 @@ class Service:
     config: ServeConfig
     engine: Engine
     operations: Operations
+    sessions: Sessions
     metrics: Metrics = field(default_factory=Metrics)
 
 

@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl, quote
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from api.http import auth
+from api.http import auth, sessions
 from api.http.service import service
 from api.web.assets import asset_response
 from api.web.reference import outline
@@ -37,7 +37,18 @@ async def opensearch(request: Request) -> Response:
 
 @router.get("/docs")
 async def reference(request: Request) -> Response:
-    return render(request, "reference.html", {"base": _base(request), **outline(request.app.openapi())})
+    server = {"base": _base(request), "needs_token": bool(service(request).config.search_token)}
+    return render(request, "reference.html", server | outline(request.app.openapi()))
+
+
+@router.get("/login")
+async def login_page(request: Request) -> Response:
+    """For the least token that anything here needs."""
+    config = service(request).config
+    if not (config.search_token or config.admin_token):
+        return RedirectResponse(f"{request.scope.get('root_path', '')}/", 303)
+    role, next = ("search", "/") if config.search_token else ("admin", "/status")
+    return render(request, "login.html", {"role": role, "next": next, "wrong": False})
 
 
 @router.post("/login")
@@ -50,9 +61,9 @@ async def login(request: Request) -> Response:
     # One leading slash, and no backslashes or controls: it cannot name another site.
     response = RedirectResponse(f"{root}/{quote(form.get('next', '').lstrip('/'), safe='/?&=%+')}", 303)
     response.set_cookie(
-        auth.cookie_name(role),
-        auth.new_session(token),
-        max_age=auth.SESSION_SECONDS,
+        auth.COOKIES[role],
+        service(request).sessions.begin(token),
+        max_age=sessions.LIFETIME,
         path=root or "/",
         secure=request.url.scheme == "https",
         httponly=True,
@@ -65,7 +76,9 @@ async def logout(request: Request) -> Response:
     root = request.scope.get("root_path", "")
     response = RedirectResponse(f"{root}/", 303)
     # Another site's form arrives without the cookies, and so ends no session.
-    for name in {auth.cookie_name("search"), auth.cookie_name("admin")} & request.cookies.keys():
+    for session in auth.sessions(request):
+        service(request).sessions.end(session)
+    for name in request.cookies.keys() & auth.COOKIES.values():
         response.delete_cookie(name, path=root or "/")
     return response
 

@@ -2,10 +2,11 @@
 
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
@@ -49,8 +50,12 @@ def diagnose(error: Exception) -> tuple[int, str]:
 
 async def report(request: Request, error: Exception) -> Response:
     status, detail = diagnose(error)
+    path = route_path(request)
     response: Response
-    if (path := route_path(request)).startswith(FOR_PROGRAMS):
+    if detail == HTTPStatus.NOT_FOUND.phrase and (tidy := "/" + path.strip("/")) != path:
+        root = request.scope.get("root_path", "")
+        return RedirectResponse(f"{root}{quote(tidy)}?{request.url.query}".rstrip("?"))
+    if path.startswith(FOR_PROGRAMS):
         response = JSONResponse({"detail": detail}, status)
     elif isinstance(error, SignInError):
         back = f"{path}?{request.url.query}".rstrip("?")

@@ -3,6 +3,7 @@
 Everything is escaped but a snippet's `mark` tags, and a crawled URL becomes a link only if it is a web address.
 """
 
+import html
 import re
 import time
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from fastapi import Request, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from api.http import auth
 from api.http.service import service
 from api.web.assets import asset_path
 
@@ -31,6 +33,11 @@ def breadcrumbs(url: str) -> tuple[str, list[str]]:
 def marked(snippet: str) -> Markup:
     """The index has escaped it already. A fault there still could not put a tag on the page."""
     return Markup(re.sub("<(?!/?mark>)", "&lt;", snippet).replace(" …", "\N{NO-BREAK SPACE}…"))
+
+
+def prose(message: str) -> Markup:
+    """A message that was worded for a terminal, where commands stand in backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(message)))
 
 
 def section_id(anchor: str) -> str:
@@ -70,7 +77,8 @@ templates.filters |= {
     "timestamp": lambda seconds: time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds)),
     "number": "{:,}".format,
     "milliseconds": lambda ms: f"{ms:.{1 if ms < 10 else 0}f} ms",
-    "sentence": lambda text: f"{text[:1].upper()}{text[1:].rstrip('.')}.",
+    "prose": prose,
+    "sentence": lambda text: prose(f"{text[:1].upper()}{text[1:].rstrip('.')}."),
     "stored_anchor": lambda url: f"#{section_id(url.partition('#')[2])}",
 }
 
@@ -83,5 +91,6 @@ def render(
     media_type: str = "text/html",
 ) -> Response:
     common = {"root": request.scope.get("root_path", ""), "name": service(request).config.title, "q": ""}
+    common["signed_in"] = bool(auth.sessions(request))
     text = templates.get_template(template).render({**common, **context})
     return Response(text.encode(errors="replace"), status, media_type=media_type)

@@ -188,6 +188,14 @@
   input.addEventListener("input", () => (pending = search()));
   list.addEventListener("mousemove", ({ target }) => target.closest(".hit") && select(target.closest(".hit")));
   list.addEventListener("click", (event) => event.target.closest(".hit") && !event.ctrlKey && !event.metaKey && close());
+  // With a token, the search page would ask for it. So the link signs in on its way there.
+  all.addEventListener("click", (event) => {
+    if (!token) return;
+    event.preventDefault();
+    const fields = Object.entries({ token, next: all.search }).map(([name, value]) => h("input", { type: "hidden", name, value }));
+    const target = event.ctrlKey || event.metaKey ? "_blank" : "_self";
+    dialog.appendChild(h("form", { method: "post", action: new URL("login", server), target, hidden: "" }, ...fields)).submit();
+  });
   dialog.addEventListener("mousedown", ({ target }) => target === dialog && close());
 
   input.addEventListener("keydown", async (event) => {

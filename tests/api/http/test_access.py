@@ -5,7 +5,7 @@ import re
 import pytest
 
 from api import ServeConfig
-from api.http import auth
+from api.http import sessions
 from invindex import InputError
 from pipelines.support.config import load_table
 from tests.api.servers import ADMIN, bearer
@@ -42,11 +42,35 @@ def test_a_session_holds_no_token_and_cannot_be_extended_or_promoted(start, monk
     assert "reader" not in session
     assert client.get("/status", headers={"Cookie": f"firkin_admin={session}"}).status_code == 401
     assert client.get("/", headers={"Cookie": f"firkin_search=9{session}"}).status_code == 401
-    monkeypatch.setattr(auth, "SESSION_SECONDS", -1)
-    expired = auth.new_session(client.app.state.service.config.search_token)
+    monkeypatch.setattr(sessions, "LIFETIME", -1)
+    service = client.app.state.service
+    expired = service.sessions.begin(service.config.search_token)
     assert client.get("/", headers={"Cookie": f"firkin_search={expired}"}).status_code == 401
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_signing_out_ends_that_session_wherever_a_copy_of_it_is(start, tmp_path, writable):
+    if not writable:
+        (tmp_path / "signed-out").touch()
+    client = start(tmp_path, search_token="reader")
+    other, copy = ({"Cookie": f"firkin_search={sign_in(client, 'reader').cookies['firkin_search']}"} for _ in range(2))
+    page = client.get("/")
+    assert page.headers["cache-control"] == "no-store" and "Sign out" in page.text
     client.post("/logout")
-    assert client.get("/").status_code == 401
+    assert not client.cookies and "Sign out" not in client.get("/").text
+    for server in [client, start(tmp_path, search_token="reader")] if writable else [client]:
+        assert [server.get("/", headers=headers).status_code for headers in (copy, other)] == [401, 200]
+
+
+def test_the_sign_in_page_can_be_opened_directly(start, client):
+    assert "admin token" in client.get("/login").text and start().get("/login").headers["location"] == "/"
+    assert "search token" in start(search_token="reader").get("/login").text
+
+
+def test_the_reference_offers_a_token_only_where_one_is_needed_and_never_tells_it(start, client):
+    offers = ['curl -H "Authorization: Bearer $FIRKIN_SEARCH_TOKEN"', 'data-token="SEARCH_TOKEN"']
+    guarded, open = start(search_token="hush-hush").get("/docs").text, client.get("/docs").text
+    assert all(offer in guarded and offer not in open for offer in offers) and "hush-hush" not in guarded
 
 
 def test_signing_in_returns_to_the_page_and_never_to_another_site(start):
@@ -89,6 +113,13 @@ def test_every_link_stays_under_the_sub_path(start, kept):
         assert client.get(kept + link.removeprefix("/find")).status_code == 200, link
     assert f"{client.base}/find/?q=" in client.get(f"{kept}/opensearch.xml").text
     assert shared_with(client, DOCS, f"{kept}/api/search?q=a&site=docs.example.org")
+    for path, tidy in {
+        "/docs/": "/docs",
+        "/api/search/?q=a%26b": "/api/search?q=a%26b",
+        "//a.example/": "/a.example",
+    }.items():
+        assert client.get(client.base + kept + path).headers["location"] == f"/find{tidy}"
+    assert client.get("/find?q=a").headers["location"] == "/find/?q=a"
 
 
 @pytest.mark.parametrize("path", ["/", "/docs", "/status", "/missing", "/?page=0", "/api/stats"])

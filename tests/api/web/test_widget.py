@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from api import ServeConfig, create_app
 from invindex import Document, SearchConfig, Section
 from tests.api.servers import HOSTILE, fill, running, serious_violations
+from tests.web import Answer, Site
 
 HOSTILE_CSS = """
 html { font-size: 3px }
@@ -110,3 +111,14 @@ def test_the_dialog_is_accessible_and_fits_the_screen(page, site, scheme, width)
     page.evaluate("Firkin.open('quokka')")
     expect(page.get_by_role("option")).to_have_count(2)
     assert serious_violations(page) == [] and page.get_by_role("dialog").bounding_box()["width"] <= width
+
+
+def test_with_a_token_all_results_are_shown_without_a_prompt(page, start, tmp_path):
+    other = Site()
+    server = start(fill(tmp_path, [Document(url=f"{other.url}/a", title="Quokka", text="quokka")]), search_token="r")
+    other["/"] = Answer(f'<script src="{server.base}/widget.js" data-token="r"></script><body>')
+    page.goto(other.url)
+    page.evaluate("Firkin.open('quokka & co')")
+    page.get_by_role("link", name="See all results").click()
+    expect(page.locator(".result h2")).to_have_text("Quokka")
+    expect(page.get_by_role("combobox")).to_have_value("quokka & co")
