@@ -53,6 +53,10 @@ def show_status(status: "Status") -> None:
             print(plain(f"Searching by words alone, because {vectors.problem}"))
         elif vectors.complete < vectors.pages:
             print("`firkin embed` makes the rest, as a server does in the background")
+    for alert in status.alerts:
+        typer.secho("\n" + plain(f"{alert.site} {alert.problem}"), bold=True, fg="red")
+        causes = [f"{count:,}: {cause}" for cause, count in alert.causes.items()]
+        _facts(causes=causes, such_as=alert.examples, what_now=alert.remedy)
     for site in status.sites:
         typer.secho(f"\n{plain(site.site or 'files')}", bold=True)
         freshness = f"{site.stale:,} stale, {site.due:,} due; the oldest was fetched {_when(site.oldest_fetch)}"
@@ -61,7 +65,7 @@ def show_status(status: "Status") -> None:
             queued=f"{site.queued:,}",
             outcomes=", ".join(f"{count:,} {name}" for name, count in site.outcomes.items()),
             freshness=freshness if site.oldest_fetch else "",
-            held=f"{site.held:,} changes; `firkin accept` applies them" if site.held else "",
+            held=f"{site.held:,} changes" if site.held else "",
         )
     if status.removed:
         print("\nRemoved for good:", *map(plain, status.removed), sep="\n  ")
@@ -95,12 +99,15 @@ def embedding_bar() -> Iterator[Callable[[VectorProgress], None]]:
 
 
 def show_why(why: "Why") -> None:
+    if why.asked:
+        print(plain(f"{why.asked} is known under another spelling:"))
     typer.secho(plain(why.url), bold=True)
     _facts(
-        outcome=f"{why.outcome}: {why.reason}",
+        outcome=f"{why.outcome}: {why.reason}".replace("`", '"'),
         indexed=("yes, but stale" if why.stale else "yes") if why.indexed else "no",
         robots=why.robots_line,
         last_fetch=_when(why.last_fetch),
+        last_read=_when(why.last_read),
         next_visit=_when(why.next_visit),
         linked_from=why.linked_from[:10] + [f"and {why.backlinks - 10:,} more"] * (why.backlinks > 10),
     )
@@ -123,7 +130,8 @@ def show_why(why: "Why") -> None:
 
 def show_broken(links: list["BrokenLink"]) -> None:
     for link in links:
-        print(plain(f"{link.url}  {link.outcome} ({link.detail})"), *map(plain, link.sources), sep="\n    on ")
+        places = [*link.sources, *link.listings, *["the list of seeds"] * link.seed]
+        print(plain(f"{link.url}  {link.outcome} ({link.detail})"), *map(plain, places), sep="\n    on ")
     print(f"{len(links):,} broken link{'s' * (len(links) != 1)}")
 
 
@@ -131,7 +139,7 @@ def show_broken_as_csv(links: list["BrokenLink"]) -> None:
     writer = csv.writer(sys.stdout)
     writer.writerow(["url", "outcome", "detail", "source"])
     for link in links:
-        for source in link.sources or [""]:
+        for source in [*link.sources, *link.listings] or [""]:
             writer.writerow(map(_cell, [link.url, link.outcome, link.detail, source]))
 
 

@@ -155,7 +155,7 @@ class Housekeeping:
         urls = [
             url for seed in self.seeds.scope.seeds if seed.url in named or not named for url in (seed.url, *seed.moves)
         ]
-        entries = filter(None, await self.frontier.get(list(map(key_of, urls))))
+        entries = filter(None, await self.frontier.get([key_of(url) for url in urls if not self._bans.cover(url)]))
         return [entry.key for entry in entries if entry.visit.outcome not in (*READ, "listing", "redirect")]
 
     async def _second_look(self, host: int | None) -> list[bytes]:

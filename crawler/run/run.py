@@ -94,6 +94,8 @@ class Run:
             self.progress.caught_up = False
             return True
         seeds = self.setup.seeds or [seed.url for seed in self._seeds.scope.seeds]
+        if self.setup.seeds_are_configured:  # one that was removed is kept only for `remove --undo`
+            seeds = [url for url in seeds if not self.sink.bans.cover(url)] or seeds
         faults = {url: await seed_fault(self.frontier, url) for url in seeds}
         findings.faults, findings.paused = {url: fault for url, fault in faults.items() if fault}, queued
         findings.shortfalls = await shortfalls(self.frontier, [s for s in self._seeds.scope.seeds if s.url in faults])

@@ -67,7 +67,9 @@ class Admission:
         if entry.kind == Kind.REQUEST:
             return None
         if entry.kind == Kind.ROBOTS:
-            return None if scope.has_site(entry.url) or origin(entry.url) in self._requested else "out_of_scope"
+            if (root := origin(entry.url)) in self._requested:
+                return None
+            return "removed" if self.sink.bans.cover(f"{root}/") else None if scope.has_site(root) else "out_of_scope"
         if self.sink.bans.cover(entry.url):
             return "removed"
         too_deep = not entry.visit.fetched and self.too_deep(entry.signals.get("depth", 0))

@@ -4,6 +4,7 @@ A change that would take a page out of the index waits, with the old copy still 
 If a site would then lose many pages at once, its losses are held until they mend or the operator accepts them.
 """
 
+import shlex
 from collections import defaultdict
 from itertools import groupby
 
@@ -34,8 +35,14 @@ class Losses(Struct):
     def __str__(self) -> str:
         return (
             f"{self.site} would lose {len(self.ids):,} of its {self.pages:,} pages, so those changes are held; "
-            "if they are right, run `firkin accept`"
+            "`firkin status` says why. Repair the site and crawl again, "
+            f"or if they are right, run {accepting(self.site)}"
         )
+
+
+def accepting(site: str) -> str:
+    """The command for messages to give. Without its site, it would apply what is held for the others too."""
+    return f"`firkin accept {shlex.quote(site)}`"
 
 
 def losses(txn: Transaction) -> list[Losses]:

@@ -1,13 +1,14 @@
 """How large and how fresh each site is."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import invindex
-from crawler.frontier.entry import Entry, Kind, State
+from crawler.admin.reports.alerts import Alert, failure_alert, held_alert
+from crawler.frontier.entry import Entry, Kind, State, Visit
 from crawler.frontier.lmdb import queues
 from crawler.frontier.protocol import Frontier
 from crawler.outcomes import FAILED
@@ -16,10 +17,11 @@ from crawler.run.shortfalls import shortfalls
 from crawler.scope.seed_store import recall_seeds
 from invindex import FirkinError, VectorProgress
 from invindex.storage.store import Store
-from invindex.storage.table import unpack
-from pipelines.items.urls import site_of
+from invindex.storage.table import pack, unpack
+from pipelines.items.urls import doc_id, site_of
 from pipelines.repository.folder import DataFolder
-from pipelines.repository.repository import GROWTH, RECORDS
+from pipelines.repository.record import Record
+from pipelines.repository.repository import GROWTH, RECORDS, STAGED
 
 POINTS = 200  # in the history of growth
 
@@ -56,6 +58,7 @@ class Status(Progress):
     vectors: VectorProgress | None = None  # None with no model
     outdated: bool = False  # the index was made by older analyzers, so `firkin reindex` would help
     warnings: list[str] = field(default_factory=list)  # why seeds gave next to no pages, and what to do
+    alerts: list[Alert] = field(default_factory=list)  # sites whose changes are held, and then those that fail
 
 
 def progress(data: Path) -> Progress:
@@ -70,17 +73,25 @@ def progress(data: Path) -> Progress:
 
 def status(data: Path) -> Status:
     folder, sites, now = DataFolder(data), dict[str, SiteStatus](), time.time()
+    bans, held, visits = folder.bans(), _held(folder), dict[int, Visit]()
+    kept, failed = Counter[str](), defaultdict[str, list[Entry]](list)
 
     def site(url: str) -> SiteStatus:
         name = site_of(url)
         return sites.get(name) or sites.setdefault(name, SiteStatus(name))
 
     async def tally(frontier: Frontier) -> list[str]:
+        seeds = [seed for seed in await recall_seeds(frontier) if not bans.cover(seed.url)]
+        starts = {doc_id(seed.url) for seed in seeds}
         async for entries in frontier.entries():
-            for entry in entries:
-                if entry.kind != Kind.ROBOTS:
-                    _tally(site(entry.url), entry, now)
-        return list(map(str, await shortfalls(frontier, await recall_seeds(frontier))))
+            for entry in (entry for entry in entries if entry.kind != Kind.ROBOTS):
+                _tally(its := site(entry.url), entry, now)
+                kept[its.site] += entry.kept
+                if entry.id in held:
+                    visits[entry.id] = entry.visit
+                elif entry.visit.outcome in FAILED and (entry.kept or entry.id in starts):
+                    failed[its.site].append(entry)
+        return list(map(str, await shortfalls(frontier, seeds)))
 
     warnings = open_backend(folder.path).ask(tally)
     with folder.repository.read() as txn:
@@ -88,9 +99,12 @@ def status(data: Path) -> Status:
             site(record.url).pages += record.indexed
             site(record.url).bytes += record.size
         growth = [(float(unpack(key)), pages) for key, pages in GROWTH.items(txn)]
-    held = folder.repository.held()
+    sites = {name: each for name, each in sites.items() if not (name and bans.cover(f"http://{name}/"))}
+    changes = defaultdict(list)
+    for id, (old, new) in held.items():
+        changes[site_of(old.url)].append((old, new, visits.get(id, Visit())))
     for each in sites.values():
-        each.held = held[each.site]
+        each.held = len(changes.get(each.site, ()))
         each.outcomes = dict(Counter(each.outcomes).most_common())
     return Status(
         running=folder.locked(),
@@ -99,10 +113,21 @@ def status(data: Path) -> Status:
         disk=folder.disk_use(),
         sites=sorted(sites.values(), key=lambda each: (-each.pages, each.site)),
         growth=growth[:: -(len(growth) // POINTS + 1)][::-1],
-        removed=folder.bans().patterns,
+        removed=bans.patterns,
         outdated=_outdated(folder),
         warnings=warnings,
+        alerts=[
+            *(held_alert(name, sites[name].pages, changes[name]) for name in sorted(changes.keys() & sites)),
+            *filter(None, (failure_alert(name, kept[name], failed[name]) for name in sorted(failed.keys() & sites))),
+        ],
     )
+
+
+def _held(folder: DataFolder) -> dict[int, tuple[Record, Record]]:
+    """Each page whose change is held, as it is and as it would become."""
+    with folder.repository.read() as txn:
+        changed = (staged.change.record for _, staged in STAGED.items(txn) if staged.held)
+        return {new.id: (old, new) for new in changed if (old := RECORDS.get(txn, pack(new.id)))}
 
 
 def _outdated(folder: DataFolder) -> bool:

@@ -1,12 +1,14 @@
 """Why a page is, or is not, in the results."""
 
-from dataclasses import dataclass, field
+import shlex
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import invindex
+from crawler.admin.reports.spellings import meant, twin
 from crawler.config import load_config
 from crawler.frontier.entry import Entry, State, key_of, robots_target
-from crawler.outcomes import FAILED, MEANINGS
+from crawler.outcomes import FAILED, MEANINGS, PUT_OFF, RULED_OUT
 from crawler.politeness.robots import Robots
 from crawler.run.backend import open_backend
 from crawler.run.shortfalls import Shortfall, shortfalls
@@ -16,14 +18,17 @@ from invindex.results import Explanation
 from invindex.storage.table import pack
 from pipelines.boilerplate.template import Template
 from pipelines.embedding.model import open_index
-from pipelines.items.urls import doc_id, resolve, site_of
+from pipelines.items.urls import doc_id, site_of
+from pipelines.repository.bans import Bans
 from pipelines.repository.folder import DataFolder
+from pipelines.repository.holds import accepting
 from pipelines.repository.record import Record, Verdict
 from pipelines.repository.repository import STAGED, TEMPLATES, site_key
 from pipelines.support.config import load_table
 
 LISTED = 50  # linking pages, and sections
 EXCERPT = 1000
+UNASKED = {*RULED_OUT, *PUT_OFF, "parked", "private_address"} - {"retry"}  # outcomes that come of no request
 
 
 @dataclass
@@ -54,17 +59,29 @@ class Why:
     stale: bool = False
     duplicate_of: str | None = None
     robots_line: str | None = None  # the line of robots.txt that decides
-    last_fetch: float | None = None
+    last_fetch: float | None = None  # whatever came of it
+    last_read: float | None = None  # if it is stale: when the copy that is served was fetched
     next_visit: float | None = None
     backlinks: int = 0
     linked_from: list[str] = field(default_factory=list)
     extracted: Extracted | None = None
     ranking: Explanation | None = None
+    asked: str | None = None  # the URL in question, if it is unknown and `url` is another spelling of it
 
 
 def why(data: Path, url: str, query: str = "") -> Why:
     folder = DataFolder(data)
-    url = _meant(folder, url.strip())
+    answer = _explain(folder, url := meant(folder, url.strip()))
+    if answer.outcome in ("never_linked", "not_reached", "out_of_scope") and (other := twin(folder, url) or url) != url:
+        answer = replace(_explain(folder, other), asked=url)
+    if query:
+        record = folder.repository.record(id := int(answer.id, 16))
+        with open_index(folder.index, load_table("search", invindex.SearchConfig)) as index, index.searcher() as s:
+            answer.ranking = s.explain(query, record.representative if record and record.representative else id)
+    return answer
+
+
+def _explain(folder: DataFolder, url: str) -> Why:
     entry, robots = open_backend(folder.path).ask(lambda frontier: frontier.get([key_of(url), robots_target(url).key]))
     record = folder.repository.record(id := doc_id(url))
     sources = sorted(source for _, source in folder.repository.links_to({id}))
@@ -81,25 +98,10 @@ def why(data: Path, url: str, query: str = "") -> Why:
         _add_absence(answer, scope.refusal(url) or (None if rules.allows(url) else "robots"), causes)
     if record:
         _add_record(answer, folder, record)
-    if folder.bans().cover(url):
-        answer.outcome, answer.reason = "removed", "removed by the operator; `firkin remove --undo` lets it back"
-    if query:
-        with open_index(folder.index, load_table("search", invindex.SearchConfig)) as index, index.searcher() as s:
-            answer.ranking = s.explain(query, record.representative if record and record.representative else id)
+    if ban := next((pattern for pattern in folder.bans().patterns if Bans([pattern]).cover(url)), None):
+        undo = f"`firkin remove --undo {shlex.quote(ban)}`"
+        answer.outcome, answer.reason = "removed", f"removed by the operator; {undo} lets it back"
     return answer
-
-
-def _meant(folder: DataFolder, text: str) -> str:
-    """A URL that is typed without its scheme is the one that the folder knows."""
-    if folder.repository.record(doc_id(text)):
-        return text
-    spellings = [text] if "://" in text else [f"https://{text}", f"http://{text}"]
-    if not (urls := list(filter(None, map(resolve, spellings)))):
-        if text.startswith("file:"):
-            return text
-        raise invindex.InputError(f"{text!r} is not an http or https URL")
-    known = open_backend(folder.path).ask(lambda frontier: frontier.get([robots_target(url).key for url in urls]))
-    return next((url for url, robots in zip(urls, known, strict=True) if robots), urls[0])
 
 
 def _add_visit(answer: Why, entry: Entry) -> None:
@@ -107,7 +109,8 @@ def _add_visit(answer: Why, entry: Entry) -> None:
     answer.outcome = visit.outcome or "queued"
     answer.reason = MEANINGS.get(visit.outcome, "queued, and not fetched yet") + (visit.detail and f" ({visit.detail})")
     answer.stale = entry.kept and visit.outcome in FAILED
-    answer.last_fetch = visit.fetched or None
+    answer.last_fetch = (visit.fetched if visit.outcome in UNASKED else visit.time) or None
+    answer.last_read = visit.fetched if answer.stale else None
     answer.next_visit = entry.due if entry.state in (State.SCHEDULED, State.PARKED) else None
 
 
@@ -144,7 +147,8 @@ def _add_record(answer: Why, folder: DataFolder, record: Record) -> None:
         template = TEMPLATES.get(txn, site_key(site_of(record.url))) or Template()
     if staged:
         answer.outcome = "held" if staged.held else answer.outcome
-        until = "`firkin accept` is run, since many pages changed so" if staged.held else "the run ends"
+        mended = f"the site is repaired or {accepting(site_of(record.url))} is run, since many pages changed so"
+        until = mended if staged.held else "the run ends"
         answer.reason += f"; the old copy is served until {until}"
     if page := folder.repository.page(record.id):
         document = record.document(page, template)
