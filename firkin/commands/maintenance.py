@@ -84,23 +84,26 @@ def remove(
 
 
 def accept(
-    site: Annotated[str, Argument(help="A host, with its port if it has one.  [default: all]")] = "",
+    site: Annotated[
+        str, Argument(help="A host, with its port if it has one, or file: for added files.  [default: all]")
+    ] = "",
     data: Data = None,
     json: Json = False,
 ) -> None:
     """Apply the changes that a crawl held back."""
     from pipelines.items.urls import site_of
     from pipelines.repository.commands import Accept
+    from pipelines.repository.holds import FILES
 
-    name = site and site_of(site if "://" in site else f"http://{site}")
+    name = site if site in ("", FILES) else site_of(site if "://" in site else f"http://{site}")
     if is_worker(data):
         backend(data).send([Accept(name)])
         tell(json, "Sent to every shard")
         return
-    held = existing_folder(data).repository.held()
+    held = {each or FILES: count for each, count in existing_folder(data).repository.held().items()}
     if site and name not in held:
         raise InputError(f"nothing is held for {site}" + (f", only for {', '.join(held)}" if held else ""))
-    count = held[name] if site else held.total()
+    count = held[name] if site else sum(held.values())
     if count:
         backend(data).send([Accept(name)])
     tell(json, f"Accepted {count:,} changes" if count else "Nothing is held", accepted=count)

@@ -19,7 +19,7 @@ from pipelines.items.urls import resolve
 
 EDITABLE = ("title", "description", "blocks", "lang", "date")  # of the page itself
 
-_TYPES = get_type_hints(Page) | {"date": Annotated[int, Meta(gt=-(1 << 40), lt=1 << 40)] | None}
+TYPES = get_type_hints(Page) | {"date": Annotated[int, Meta(gt=-(1 << 40), lt=1 << 40)] | None}
 
 
 class Analysis(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -89,7 +89,7 @@ class PageItem:
                 if isinstance(value, datetime):
                     value = int(value.replace(tzinfo=value.tzinfo or UTC).timestamp())
                 try:
-                    edits[name] = convert(to_builtins(value), _TYPES[name])
+                    edits[name] = convert(to_builtins(value), TYPES[name])
                 except (ValidationError, TypeError) as error:
                     raise ValueError(f"an item's {name} cannot be stored: {error}") from None
         if "url" in edits and not resolve(edits["url"]):
@@ -107,4 +107,6 @@ def fingerprint(page: Page, fetched: Fetched | None, edits: Mapping[str, object]
     """Copies have the same bytes, and were edited alike but for their URLs."""
     edits = {name: value for name, value in (edits or {}).items() if name != "url"}
     body = fetched.body if fetched else content(page)
+    if not body and page.title:  # a document that is known only by its name is no copy of another
+        body = page.url.encode()
     return xxh3_64_intdigest(body + msgpack.encode(edits) if edits else body)

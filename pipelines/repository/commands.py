@@ -15,6 +15,12 @@ class Put(Struct, tag="Put"):
     changes: list[Change]
 
 
+class Hold(Struct, tag="Hold"):
+    """Changes that are to wait for an `Accept`."""
+
+    changes: list[Change]
+
+
 class Ban(Struct, tag="Ban"):
     pattern: str
 
@@ -27,7 +33,7 @@ class Accept(Struct, tag="Accept"):
     site: str = ""
 
 
-Command: TypeAlias = Put | Ban | Unban | Accept
+Command: TypeAlias = Put | Hold | Ban | Unban | Accept
 
 
 def apply(writer: RepositoryWriter, command: Command) -> None:
@@ -35,6 +41,9 @@ def apply(writer: RepositoryWriter, command: Command) -> None:
         case Put(changes):
             for change in changes:
                 writer.put(change)
+        case Hold(changes):
+            for change in changes:
+                writer.hold(change)
         case Ban(pattern):
             writer.ban(pattern)
         case Unban(pattern):

@@ -14,8 +14,10 @@ from invindex.storage.store import Transaction
 from invindex.storage.table import pack
 from pipelines.repository.copies import rank
 from pipelines.repository.record import Record, Verdict
-from pipelines.repository.repository import COPIES, RECORDS, SITES, STAGED, Staged, ids, site_key
+from pipelines.repository.repository import COPIES, RECORDS, SITES, STAGED, ids, site_key
 from pipelines.repository.writer import RepositoryWriter
+
+FILES = "file:"  # what the operator calls the site of added files, which have no host
 
 
 class RemovalLimits(Struct, frozen=True):
@@ -23,6 +25,9 @@ class RemovalLimits(Struct, frozen=True):
 
     pages: int = 10
     share: float = 0.3
+
+    def passed(self, lost: int, pages: int) -> bool:
+        return lost >= self.pages and lost > self.share * pages
 
 
 class Losses(Struct):
@@ -34,15 +39,15 @@ class Losses(Struct):
 
     def __str__(self) -> str:
         return (
-            f"{self.site} would lose {len(self.ids):,} of its {self.pages:,} pages, so those changes are held; "
-            "`firkin status` says why. Repair the site and crawl again, "
+            f"{self.site or FILES} would lose {len(self.ids):,} of its {self.pages:,} pages, "
+            "so those changes are held; `firkin status` says why. Repair the site and crawl again, "
             f"or if they are right, run {accepting(self.site)}"
         )
 
 
 def accepting(site: str) -> str:
     """The command for messages to give. Without its site, it would apply what is held for the others too."""
-    return f"`firkin accept {shlex.quote(site)}`"
+    return f"`firkin accept {shlex.quote(site or FILES)}`"
 
 
 def losses(txn: Transaction) -> list[Losses]:
@@ -55,14 +60,14 @@ def decide(writer: RepositoryWriter, limits: RemovalLimits, skip: frozenset[str]
     for site, staged in _weigh(writer.txn):
         if site.site in skip:
             continue
-        many = len(site.ids) >= limits.pages and len(site.ids) > limits.share * site.pages
+        many = limits.passed(len(site.ids), site.pages)
         # What is held stays so until it is seen again, however few are left.
         held = {*(site.ids if many else ()), *(id for id, was_held in staged.items() if was_held)}
         for id, was_held in staged.items():
             key = site_key(site.site) + pack(id)
             if not was_held and (row := STAGED.get(writer.txn, key)):
                 if id in held:
-                    STAGED.put(writer.txn, key, Staged(row.change, held=True))
+                    writer.hold(row.change)
                 else:
                     writer.put(row.change)
         found += [Losses(site.site, site.pages, sorted(held))] if held else []
@@ -71,7 +76,7 @@ def decide(writer: RepositoryWriter, limits: RemovalLimits, skip: frozenset[str]
 
 def accept(writer: RepositoryWriter, site: str) -> None:
     """Apply what is held for one site, or with "" for all."""
-    for key in list(STAGED.keys(writer.txn, site_key(site) if site else b"")):
+    for key in list(STAGED.keys(writer.txn, site_key("" if site == FILES else site) if site else b"")):
         if (staged := STAGED.get(writer.txn, key)) and staged.held:
             writer.put(staged.change)
 

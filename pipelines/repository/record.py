@@ -52,6 +52,10 @@ class Record(Struct, array_like=True):
     analysis: Analysis | None = USUAL  # with None it is stored, but not indexed
     edited: list[str] = []  # what was not taken from its bytes, and so outlives a new parse of them
     shown: str = ""  # the URL for results, if that is another
+    changed: float = 0  # when it last entered the log, if that is known
+    # If `firkin add` brought it.
+    file: bytes = b""  # the absolute path that it came from
+    stamp: int = 0  # of that file's state, if the file is this page alone
 
     @property
     def indexed(self) -> bool:

@@ -46,6 +46,10 @@ class RepositoryWriter:
             return True
         return self.put(change)
 
+    def hold(self, change: Change) -> None:
+        """Keep a change back until it is accepted, or another takes its place."""
+        STAGED.put(self.txn, _staged_key(change.record), Staged(change, held=True))
+
     def put(self, change: Change) -> bool:
         """Apply a change now. False if the page reads as it did."""
         STAGED.delete(self.txn, _staged_key(change.record))
@@ -62,6 +66,7 @@ class RepositoryWriter:
             self._date(pack(id), dates)
         if old:
             new = replace(new, representative=old.representative, aliases=old.aliases, logged=old.logged)
+            new.changed = old.changed or old.fetched
         if not old or _as_elected(old) != _as_elected(new):
             new = self._retie(old, new)
         self._save(old, new)
@@ -82,7 +87,7 @@ class RepositoryWriter:
         tables.LOG.delete(self.txn, pack(record.logged))
         self.totals.head += 1
         tables.LOG.put(self.txn, pack(self.totals.head), record.id)
-        RECORDS.put(self.txn, pack(record.id), replace(record, logged=self.totals.head))
+        RECORDS.put(self.txn, pack(record.id), replace(record, logged=self.totals.head, changed=time.time()))
 
     def close(self) -> None:
         while self._unsettled:

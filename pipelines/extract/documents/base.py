@@ -9,7 +9,8 @@ from pipelines.extract.config import ExtractConfig, Selectors
 from pipelines.extract.documents.package import Element, Package, find_all, holds, text_of
 from pipelines.extract.documents.titles import file_name, own_title
 from pipelines.extract.html import read_html
-from pipelines.extract.metadata import language, timestamp
+from pipelines.extract.metadata import language
+from pipelines.items.dates import real_date
 from pipelines.items.page import Fetched, Page
 
 UNTITLED = 6  # the level of a heading that Firkin makes up, such as "Slide 2". It is never taken for a title
@@ -32,7 +33,8 @@ class Packaged(Extractor):
         page.description = tidy(text_of(about, "description", "subject"))
         page.lang, page.filetype = language(text_of(about, "language")), self.suffixes[0][1:]
         changed = (each.text for each in find_all(about, "meta") if each.get("property") == "dcterms:modified")
-        page.date = timestamp(next(changed, "") or text_of(about, "modified", "date", "created", "creation-date"))
+        page.published = real_date(text_of(about, "created", "creation-date"))
+        page.date = real_date(next(changed, "") or text_of(about, "modified", "date")) or page.published
         _name_sections(page)
         return page
 

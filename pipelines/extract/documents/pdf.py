@@ -14,8 +14,9 @@ from pipelines.extract.config import ExtractConfig
 from pipelines.extract.documents.base import UNTITLED
 from pipelines.extract.documents.titles import file_name, own_title
 from pipelines.extract.links import Links
-from pipelines.extract.metadata import language, timestamp
+from pipelines.extract.metadata import language
 from pipelines.extract.text import MAX_TITLE, first_line, paragraphs
+from pipelines.items.dates import real_date
 from pipelines.items.page import Block, Fetched, Page
 
 HEADING_SIZE = 1.15  # times that of the text around it
@@ -50,7 +51,8 @@ def _read(document: Any, url: str, options: ExtractConfig) -> Page:
 
     page, links = Page(url=url, filetype="pdf"), Links(url, options.max_links)
     page.title, page.description = own_title(about(b"Title")), about(b"Subject")
-    page.date = timestamp((about(b"ModDate") or about(b"CreationDate")).removeprefix("D:")[:8])
+    page.published, changed = (real_date(about(key).removeprefix("D:")[:8]) for key in (b"CreationDate", b"ModDate"))
+    page.date = changed or page.published
     page.lang = language(_string(partial(raw.FPDFCatalog_GetLanguage, document)))
     for number, sheet in enumerate(document, 1):
         with closing(sheet):
