@@ -55,6 +55,7 @@ class SiteConfig(BaseModel):
     exclude: Annotated[list[str], BeforeValidator(_listed)] = []
     quota: Bound = None
     ignore_meta_robots: bool = False
+    render: Literal["auto", "always", "never"] | None = None  # auto, unless only scope=web reached the site
     headers: dict[str, SecretStr] = {}
     cookies: dict[str, SecretStr] = {}
     username: str = ""
@@ -123,6 +124,7 @@ class CrawlConfig(BaseModel):
     networks: Annotated[list[IPv4Network | IPv6Network], BeforeValidator(_networks)] = []
     ca_file: Path | None = None
     proxy: SecretStr = SecretStr("")
+    chromium: Path | None = None
 
     sites: dict[Annotated[str, AfterValidator(_site)], SiteConfig] = {}
     traps: TrapLimits = TrapLimits()
@@ -154,7 +156,7 @@ def load_config(
 ) -> CrawlConfig:
     """Paths in firkin.toml, and the default data folder, lie beside that file."""
     config = load_table("crawl", CrawlConfig, arguments, defaults)
-    for key in ("data", "ca_file"):
+    for key in ("data", "ca_file", "chromium"):
         if (path := getattr(config, key)) is not None:
             base = Path() if is_given(key, arguments) else config_path().parent
             setattr(config, key, (base / expand_home(path)).absolute())

@@ -78,6 +78,7 @@ COMPONENTS: dict[str, dict[str, Any]] = {
     "ITEM_PIPELINES": {"pipelines.stages.ContentSeenPipeline": 800, HITLISTS: 810, REPOSITORY: 820, BARRELS: 830},
     "EXTENSIONS": {"crawler.extensions.summary.Summary": 0},
     "DOWNLOADER_MIDDLEWARES": {
+        "crawler.rendering.middleware.RenderMiddleware": 585,
         "crawler.middlewares.DecompressionMiddleware": 590,
         **dict.fromkeys(
             f"scrapy.downloadermiddlewares.{name}"

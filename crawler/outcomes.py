@@ -28,6 +28,8 @@ FAILED = {
     "redirect_loop": "more than `max_redirects` redirects",
     "unparseable": "its content cannot be read",
     "parser_limit": "it exhausted the parser",
+    "needs_javascript": "empty without its scripts, and there is no browser to run them",
+    "render_failed": "the browser could not make a page of it",
     "ignored": "a middleware dropped the request or its response",
     "error": "a spider or a pipeline raised an exception",
 }
@@ -70,5 +72,7 @@ REMEDIES = {
     "nofollow": _IGNORE,
     "robots": "if the site is yours, allow firkinbot in its robots.txt",
     "denied": _SIGN_IN,
+    "needs_javascript": 'in Firkin\'s folder, run `pip install ".[browser]" && playwright install chromium`',
+    "render_failed": "`firkin why` names what a page lacked, such as a script that robots.txt forbids",
     "sign_in": _SIGN_IN,
 }

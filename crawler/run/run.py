@@ -50,7 +50,7 @@ class Run:
         self.progress = progress = Progress(spider.crawler)
         self.tasks = tasks = Tasks(progress.wake)
         self.pacer = pacer = Pacer(config)
-        self._parser = parser = Parser(setup.extract)
+        self.parser = parser = Parser(setup.extract)
         self._seeds = seeds = SeedStore(frontier, config, setup.network.trust)
         self._removals = removals = RemovalGuard(frontier, sink, config)
         health, quotas, links = Health(), Quotas(frontier, config), LinkFollower(seeds, setup.order, progress.count)
@@ -69,8 +69,8 @@ class Run:
 
     async def start(self) -> None:
         self._closers.push_async_callback(self.backend.close)
-        self._closers.callback(self._parser.close)
-        self.tasks.spawn(self._parser.start(), needed=False)  # it warms up meanwhile
+        self._closers.callback(self.parser.close)
+        self.tasks.spawn(self.parser.start(), needed=False)  # it warms up meanwhile
         await self.sink.start(self.tasks.fail)
         await self.frontier.open(self.setup.order.weights)
         self._closers.push_async_callback(self.frontier.close)
@@ -82,7 +82,7 @@ class Run:
         if self._seeds.scope.web and not self.setup.config.contact:
             raise InputError("this data folder's seeds have scope=web, which needs a contact")
         await self._housekeeping.start()
-        await self._parser.start()
+        await self.parser.start()
         self.tasks.spawn(self._housekeeping.keep_up(), needed=False)
         self._crawler.signals.send_catch_log(signals.crawl_started)
 

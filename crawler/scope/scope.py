@@ -21,7 +21,7 @@ class Scope:
         self.starts = {doc_id(url): seed for seed in seeds for url in (seed.url, *seed.moves)}
         self.hosts = {host_id(seed.url): seed for seed in seeds}  # those that the user named
         self.web = any(seed.scope == "web" for seed in seeds)
-        self._domains = {_domain(hostname(seed.url)) for seed in seeds if seed.scope == "domain"}
+        self._domains = {domain_of(hostname(seed.url)) for seed in seeds if seed.scope == "domain"}
         self._folders: dict[str, tuple[str, ...]] = {}
         for seed in seeds:
             for site, folder in seed.roots():
@@ -30,7 +30,7 @@ class Scope:
     def refusal(self, url: str, listing: bool = False) -> str | None:
         """The outcome that rules a URL out, if any. A sitemap or a feed may lie anywhere on a site."""
         path = path_of(url)
-        if not self._wide(url):
+        if not self.web and not self._in_domain(url):
             folders = self._folders.get(bare_site(url), ())
             if not (folders and listing) and not (path.partition("?")[0] + "/").startswith(folders):
                 return "out_of_scope"
@@ -40,10 +40,14 @@ class Scope:
         return refusal if refusal and doc_id(url) not in self.starts else None
 
     def has_site(self, url: str) -> bool:
-        return bare_site(url) in self._folders or self._wide(url)
+        return self.web or self.names(url)
 
-    def _wide(self, url: str) -> bool:
-        return self.web or (bool(self._domains) and _domain(hostname(url)) in self._domains)
+    def names(self, url: str) -> bool:
+        """Whether a seed takes in the URL's site, other than by taking in the whole web."""
+        return bare_site(url) in self._folders or self._in_domain(url)
+
+    def _in_domain(self, url: str) -> bool:
+        return bool(self._domains) and domain_of(hostname(url)) in self._domains
 
 
 def spans(seed: Seed, url: str) -> bool:
@@ -62,7 +66,8 @@ def _pattern(text: str) -> re.Pattern[str]:
     body = text.removesuffix("$")
     if "://" not in body:
         rooted = body.startswith("/")
-        body = path_of(resolve(f"http://host/{body.removeprefix('/')}") or "http://host/") if "?" not in body else body
+        if "?" not in body and "#" not in body:
+            body = path_of(resolve(f"http://host/{body.removeprefix('/')}") or "http://host/")
         body = body if rooted else "*" + body.removeprefix("/")
     first, *rest = map(re.escape, body.split("*"))
     middle = "".join(f"(?>.*?{part})" for part in rest[:-1])  # atomic, so that no URL makes it backtrack for long
@@ -70,7 +75,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 
 @lru_cache(10_000)
-def _domain(host: str) -> str:
+def domain_of(host: str) -> str:
     """The registered domain, by the Public Suffix List. An intranet's is its last two labels."""
     parts = _suffixes()(host)
     if parts.ipv4 or parts.ipv6:

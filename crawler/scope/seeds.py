@@ -28,7 +28,7 @@ class Seed(Struct):
     def roots(self) -> list[tuple[str, str]]:
         """The sites and folders that it spans. /docs is itself a folder once it has led to /docs/ or below."""
         urls = [self.url, *self.moves]
-        paths = [path_of(url).partition("?")[0] for url in urls]
+        paths = [re.split("[?#]", path_of(url))[0] for url in urls]
         folders = [p + "/" if any(q.startswith(p + "/") for q in paths) else p.rpartition("/")[0] + "/" for p in paths]
         return list(zip(map(bare_site, urls), folders, strict=True))
 
@@ -43,7 +43,7 @@ def bare_site(url: str) -> str:
 
 
 def path_of(url: str) -> str:
-    """The path and query, in normal form."""
+    """The path, query and route, in normal form."""
     return "/" + url_key(url).split("/", 3)[3]
 
 

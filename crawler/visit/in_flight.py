@@ -45,6 +45,7 @@ class Fetch:
     open: bool = True  # the lease is still to be ended here
     answers: int = 0  # from the host; more than one if a middleware tries again
     retry_after: str = ""  # of the last
+    unrendered: tuple[str, str] | None = None  # the outcome and the cause, if its scripts should have run and did not
     result: FetchResult | None = None  # a body to read
     reading: Reading | None = None
     item: Literal["dropped", "piped", "passed"] = "dropped"  # until it has entered the pipelines, or left them
@@ -76,6 +77,8 @@ class InFlight:
         """The download is over."""
         fetch.open = result.ok and fetch.lease.entry.kind in (Kind.PAGE, Kind.LISTING)
         fetch.result = result if fetch.open else None
+        if fetch.open and fetch.unrendered:
+            result.failure, result.detail = fetch.unrendered
         self._tasks.spawn(self._guarded(fetch, self._router.receive(fetch.lease, result)))
 
     async def read(self, fetch: Fetch) -> PageItem | None:

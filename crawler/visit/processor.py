@@ -77,6 +77,9 @@ class PageProcessor:
         if page.refresh and len(page.text) < SIGNPOST and not self.seeds.scope.refusal(page.refresh):
             await self.router.redirect(lease, page.refresh, links=[self.links.of_page(entry, page, copy=True)])
             return None
+        if result.failure:  # a shell is no page, but its menu may lead to some
+            await self.recorder.close(lease, result.failure, result.detail, [self.links.of_page(entry, page)])
+            return None
         if page.nofollow:
             self.progress.count("nofollow")
         if page.links_cut:
@@ -103,8 +106,8 @@ class PageProcessor:
             )
         if page.listing:
             await self._revisit_modified(page)
-        # A validator covers neither that header nor `ignore_meta_robots`.
-        validators = {} if reading.restricted or "x-robots-tag" in reading.headers else reading.headers
+        # A validator covers neither that header, nor `ignore_meta_robots`, nor what scripts may yet make of a shell.
+        validators = {} if reading.restricted or page.shell or "x-robots-tag" in reading.headers else reading.headers
         etag, last_modified = (_validator(validators.get(name, "")) for name in ("etag", "last-modified"))
         visit = replace(entry.visit, etag=etag, last_modified=last_modified)
         text = hash(tuple((link.id, link.modified or 0) for link in page.links)) if page.listing else text_hash(page)

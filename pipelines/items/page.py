@@ -12,7 +12,7 @@ class Fetched(Struct):
 
 
 class Link(Struct, array_like=True, gc=False):
-    url: str  # absolute, as written, without its fragment
+    url: str  # absolute, as written, with no fragment but a route
     id: int  # its docID
     text: str = ""
     block: int = -1  # the block of the page that it stands in, if any
@@ -52,6 +52,7 @@ class Page(Struct, kw_only=True, omit_defaults=True):
     canonical: str = ""  # an http(s) URL, if the page names one
     refresh: str = ""  # where a prompt meta refresh leads, if that is another page
     listing: bool = False  # a sitemap or a feed: its links matter and its text does not
+    shell: bool = False  # it is empty without its scripts
     noindex: bool = False
     nofollow: bool = False
     nosnippet: bool = False

@@ -11,7 +11,7 @@ from ada_url import join_url
 from xxhash import xxh3_64_intdigest
 
 _PARTS = re.compile(r"([^:/?#]*):(?://(?:[^/?#]*@)?([^/?#]*))?([^?#]*)\??([^#]*)")
-_USER_INFO = re.compile(r"(?<=//)[^/?]*@")
+_USER_INFO = re.compile(r"(?<=//)[^/?#]*@")
 # Most URLs are their own key: a plain host or IPv4 address, no default port, no dot segment, escape or query.
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _NORMAL = re.compile(
@@ -32,11 +32,12 @@ _NOISE = re.compile(
 
 
 def resolve(href: str, base: str = "") -> str | None:
-    """Where a browser would go from `base`, without fragment or user info. None unless that is an http(s) URL."""
+    """Where a browser would go from `base`, less user info and any fragment but a route. None unless it is http(s)."""
     url = _join(href, base)
     if url is None or not url.startswith(("http://", "https://")):
         return None
-    url = url.partition("#")[0]
+    if "#" in url and not route_of(url):
+        url = url.partition("#")[0]
     if "@" in url and (user := _USER_INFO.match(url, url.index("//") + 2)):
         return url[: user.start()] + url[user.end() :]
     return url
@@ -47,6 +48,12 @@ def resolve_file(href: str, base: str) -> str | None:
     if base.startswith("file:") and (url := _join(href, base)) and url.startswith("file:"):
         return url.partition("#")[0].partition("?")[0]
     return resolve(href, base)
+
+
+def route_of(url: str) -> str:
+    """The fragment, if it is the kind by which a script tells pages apart: /guide or !/guide."""
+    fragment = url.partition("#")[2]
+    return fragment if fragment.startswith(("/", "!")) and fragment.strip("!/") else ""
 
 
 def url_key(url: str) -> str:
@@ -61,7 +68,9 @@ def url_key(url: str) -> str:
         from w3lib.url import canonicalize_url  # slow to import, and many sites have no queries
 
         # Only the query: in a path w3lib would decode %26 and %2B, which can name another page.
-        return f"{key}?{canonicalize_url(f'http://host/?{query}').partition('?')[2]}"
+        key = f"{key}?{canonicalize_url(f'http://host/?{query}').partition('?')[2]}"
+    if "#" in url and (route := route_of(_join(url, "") or url)):
+        return f"{key}#{_ESCAPE.sub(_normal_escape, route)}"
     return key
 
 

@@ -8,6 +8,8 @@ from pipelines.extract.base import Extractor, Unreadable, decode, tidy
 from pipelines.extract.config import ExtractConfig, Selectors
 from pipelines.extract.html.landmarks import boilerplate
 from pipelines.extract.html.reader import Reader
+from pipelines.extract.html.routes import RENDERED, read_routes
+from pipelines.extract.html.shells import is_shell
 from pipelines.extract.links import Links
 from pipelines.extract.metadata import ROBOT, apply_refresh, apply_robots, language, timestamp
 from pipelines.items.page import Fetched, Page
@@ -35,7 +37,11 @@ class Html(Extractor):
             raise Unreadable("unsupported", "binary data, not HTML")
         if "xml" in fetched.headers.get("content-type", "") or fetched.url.endswith(".xhtml"):
             markup = as_html(markup)
-        return read_html(markup, fetched.url, options.selectors_for(fetched.url), options.max_links)
+        page = read_html(markup, fetched.url, options.selectors_for(fetched.url), options.max_links)
+        if RENDERED in fetched.headers:
+            read_routes(page, markup, options.max_links)
+        page.shell = is_shell(page, markup)
+        return page
 
 
 def as_html(xhtml: str) -> str:

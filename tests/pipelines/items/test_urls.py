@@ -73,3 +73,11 @@ def test_the_fast_path_changes_no_key(site, path):
 )
 def test_parts(url, expected):
     assert (origin(url), site_of(url), hostname(url)) == expected
+
+
+def test_a_route_is_part_of_a_url_and_no_other_fragment_is():
+    kept = ["#/guide", "#!/guide", "#!guide", "#/?id=1", "?a=1#/guide"]
+    assert [resolve(href, "http://h.test/") for href in kept] == [f"http://h.test/{href}" for href in kept]
+    assert len({url_key(f"http://h.test/{href}") for href in ["", "?a=1", *kept]}) == 2 + len(kept)
+    assert {url_key(f"http://h.test/{href}") for href in ["#", "#/", "#!", "#!/", "#top", "#a/b"]} == {"http://h.test/"}
+    assert url_key("http://h.test/#/café") == url_key("http://h.test/#/caf%c3%a9")

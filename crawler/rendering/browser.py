@@ -1,0 +1,108 @@
+"""One Chromium, started when it is first needed and again after a crash, with bounds on its tabs and its memory."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+from playwright import async_api as playwright
+
+from crawler.handler import Failed
+
+T = TypeVar("T")
+
+TABS = 2
+MEMORY_MB = 1024  # for any one of its processes
+NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
+FLAGS = (
+    # Every connection begins with a look-up, even of a literal address. WebRTC's datagrams are the one exception.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # the headless shell's name for it
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-gpu",
+    "--blink-settings=imagesEnabled=false",
+)
+
+
+class Browser:
+    def __init__(self, executable: Path | None, user_agent: str) -> None:
+        self._executable, self._user_agent = executable, user_agent
+        self._tabs, self._starting = asyncio.Semaphore(TABS), asyncio.Lock()
+        self._chromium: playwright.Browser | None = None
+        self._closers = AsyncExitStack()
+        self._lacking = ""  # why there is no browser to be had
+
+    async def use(self, work: Callable[[playwright.Page], Awaitable[T]]) -> T:
+        """Do some work in a new tab, which shares no cookies or storage with any other. Raises `Failed`."""
+        async with self._tabs:
+            for _ in range(2):  # it may have been another tab that brought the browser down
+                chromium = await self._running()
+                try:
+                    return await self._in_new_tab(chromium, work)
+                except playwright.Error as error:
+                    if chromium.is_connected():
+                        raise Failed("render_failed", _first_line(error)) from None
+            raise Failed("render_failed", "it crashed the browser")
+
+    async def close(self) -> None:
+        with suppress(playwright.Error):
+            await self._closers.aclose()
+
+    async def _in_new_tab(self, chromium: playwright.Browser, work: Callable[[playwright.Page], Awaitable[T]]) -> T:
+        async with await chromium.new_context(
+            user_agent=self._user_agent,
+            accept_downloads=False,
+            service_workers="block",
+            viewport={"width": 1280, "height": 2000},
+        ) as context:
+            return await work(await context.new_page())
+
+    async def _running(self) -> playwright.Browser:
+        async with self._starting:
+            if self._lacking:
+                raise Failed("needs_javascript", self._lacking)
+            if not (self._chromium and self._chromium.is_connected()):
+                await self.close()
+                self._chromium = await self._start()
+            return self._chromium
+
+    async def _start(self) -> playwright.Browser:
+        driver = await self._closers.enter_async_context(playwright.async_playwright())
+        path = self._executable or next(filter(None, map(shutil.which, NAMES)), None)
+        try:
+            chromium = await driver.chromium.launch(
+                executable_path=path,
+                args=FLAGS,
+                chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),  # as root it would not start
+                handle_sigint=False,  # the crawl finishes its pages first
+                handle_sigterm=False,
+            )
+        except playwright.Error as error:
+            self._lacking = f"{path or 'Chromium'} does not start: {_first_line(error)}"
+            raise Failed("needs_javascript", self._lacking) from None
+        self._closers.push_async_callback(chromium.close)
+        self._closers.callback(asyncio.create_task(_bound_memory()).cancel)
+        return chromium
+
+
+async def _bound_memory() -> None:
+    """Chromium can limit a script's heap, but not its buffers or its document. To the tab this is a crash."""
+    while True:
+        await asyncio.sleep(0.5)
+        for process in await asyncio.to_thread(psutil.Process().children, recursive=True):
+            with suppress(psutil.Error):
+                if process.memory_info().rss > MEMORY_MB << 20 and "--type=" in " ".join(process.cmdline()):
+                    process.kill()
+
+
+def _first_line(error: playwright.Error) -> str:
+    return ascii(error.message.partition("\n")[0].partition(": ")[2][:200])[1:-1]

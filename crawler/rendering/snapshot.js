@@ -1,0 +1,17 @@
+// The document as it now stands, with open shadow roots written out as templates. Null if it is longer than `most`.
+([address, most]) => {
+  const shadowRoots = [];
+  const collect = (root) => {
+    for (const { shadowRoot } of root.querySelectorAll("*")) {
+      if (shadowRoot) shadowRoots.push(shadowRoot), collect(shadowRoot);
+    }
+  };
+  collect(document);
+  const root = document.documentElement;
+  const shell = root.cloneNode(false);
+  // A router may have changed the address that relative links start from.
+  const [base] = document.baseURI.split("#");
+  if (base !== address) shell.appendChild(document.createElement("base")).setAttribute("href", base);
+  const inner = root.getHTML?.({ shadowRoots }) ?? root.innerHTML;
+  return inner.length > most ? null : `<!doctype html>${shell.outerHTML.replace(/<\/html>$/, "")}${inner}</html>`;
+}
