@@ -17,7 +17,9 @@ from fastapi import HTTPException
 from api.search.engine import Engine
 from crawler.admin import commands, reports
 from crawler.run.backend import open_backend
-from invindex import FirkinError
+from invindex import Document, FirkinError
+from pipelines.extract.layout import layouts
+from pipelines.repository.folder import DataFolder
 
 T = TypeVar("T")
 
@@ -63,6 +65,18 @@ class Operations:
 
     async def broken(self) -> list[reports.BrokenLink]:
         return await self._run(reports.broken)
+
+    async def layouts(self, page: Document) -> dict[str, str]:
+        """Of its code, if its bytes are stored."""
+
+        def read() -> dict[str, str]:
+            repository = DataFolder(self._data).repository
+            fetched = repository.store.exists() and repository.response(page.key)
+            return layouts(fetched, page.filetype) if fetched else {}
+
+        return await (
+            self._engine.ask(methodcaller("layouts", page.key)) if self.clustered else asyncio.to_thread(read)
+        )
 
     async def submit(self, urls: list[str]) -> list[str]:
         return await self._run(commands.submit, urls)

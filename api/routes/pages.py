@@ -13,7 +13,8 @@ from api.http.service import service
 from api.search import handlers
 from api.web.page_state import PageState
 from api.web.problems import EXPECTED, diagnose
-from api.web.render import render, section_id
+from api.web.render import render
+from api.web.stored import MOST_MARKS, lay_out
 
 router = APIRouter(include_in_schema=False, dependencies=[Depends(auth.searcher)])
 
@@ -34,12 +35,16 @@ async def progress_fragment(request: Request) -> Response:
 
 
 @router.get("/pages/{doc_id}")
-async def stored_page(request: Request, doc_id: str) -> Response:
+async def stored_page(
+    request: Request,
+    doc_id: str,
+    mark: Annotated[tuple[str, ...], Query(max_length=MOST_MARKS)] = (),
+    section: str = "",
+) -> Response:
     page = await service(request).engine.ask(partial(handlers.stored_page, doc_id=doc_id))
-    ids = [section_id(section.anchor or str(n)) for n, section in enumerate(page.sections)]
-    headings = [(id, s.title) for id, s in zip(ids, page.sections, strict=True) if s.title and s.level <= 3]
-    contents = [(id, title) for id, title in headings if title != page.title]
-    return await asyncio.to_thread(render, request, "stored.html", {"page": page, "ids": ids, "contents": contents})
+    layouts = await service(request).operations.layouts(page)
+    lines = await asyncio.to_thread(lay_out, page, layouts, mark, section)
+    return await asyncio.to_thread(render, request, "stored.html", {"page": page, "lines": lines})
 
 
 @router.get("/opensearch/suggest")

@@ -33,6 +33,11 @@ def router(number: int, of: int) -> APIRouter:
     async def document(request: Request, key: Annotated[int, Path(ge=0, lt=1 << 64)]) -> Response:
         return reply(encode(await service(request).engine.ask(methodcaller("document", key))))
 
+    @routes.post("/layouts/{key}")
+    async def layouts(request: Request, key: Annotated[int, Path(ge=0, lt=1 << 64)]) -> Response:
+        page = await service(request).engine.ask(methodcaller("document", key))
+        return reply(encode(await service(request).operations.layouts(page) if page else {}))
+
     @routes.post("/vectors")
     async def vectors(request: Request) -> Response:
         return reply(encode(await service(request).engine.ask(methodcaller("vector_progress", try_model=False))))

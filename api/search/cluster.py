@@ -159,6 +159,13 @@ class Cluster(Federation):
             raise ShardError("this page may be on a shard that does not answer") from failure
         return None
 
+    def layouts(self, key: int) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for shard in self.shards:
+            with suppress(ShardError):
+                found |= msgpack.decode(shard.post(f"layouts/{key}"), type=dict[str, str])
+        return found
+
     def vector_progress(self) -> VectorProgress | None:
         """The sum over the shards that answer. One with another model counts as having no vectors."""
         if not self._embedder:

@@ -17,6 +17,7 @@ from markupsafe import Markup
 from api.http import auth
 from api.http.service import service
 from api.web.assets import asset_path
+from api.web.stored import stored_path
 
 UNSEEN = re.compile(r"[\x00-\x1f\x7f\u200e\u200f\u202a-\u202e\u2066-\u2069]")  # these could disguise an address
 
@@ -38,11 +39,6 @@ def marked(snippet: str) -> Markup:
 def prose(message: str) -> Markup:
     """A message that was worded for a terminal, where commands stand in backticks."""
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(message)))
-
-
-def section_id(anchor: str) -> str:
-    """The prefix keeps a crawled anchor from taking one of the page's own ids."""
-    return f"at-{unquote(anchor)}"
 
 
 def count(number: int, noun: str) -> str:
@@ -79,7 +75,7 @@ templates.filters |= {
     "milliseconds": lambda ms: f"{ms:.{1 if ms < 10 else 0}f} ms",
     "prose": prose,
     "sentence": lambda text: prose(f"{text[:1].upper()}{text[1:].rstrip('.')}."),
-    "stored_anchor": lambda url: f"#{section_id(url.partition('#')[2])}",
+    "stored_path": stored_path,
 }
 
 

@@ -9,6 +9,12 @@ import uvicorn
 from axe_playwright_python.sync_playwright import Axe
 
 from invindex import Document, Index, Section
+from pipelines.extract import ExtractConfig, extract
+from pipelines.items.page import Fetched
+from pipelines.repository.commands import Put
+from pipelines.repository.folder import DataFolder
+from pipelines.repository.record import Change
+from pipelines.sinks.writing import apply_all
 from tests.project import until
 
 ADMIN = "admin-secret"
@@ -50,6 +56,13 @@ def fill(data, documents):
     with Index(data / "index") as index, index.writer() as writer:
         for document in documents:
             writer.add(document)
+    return data
+
+
+def store(data, markup, url="https://a.example/"):
+    """As a crawl would, with its bytes."""
+    fetched = Fetched(url, markup.encode(), {"content-type": "text/html"})
+    apply_all(DataFolder(data), [Put([Change.of_page(extract(fetched, ExtractConfig()), fetched)])])
     return data
 
 

@@ -12,7 +12,7 @@ from api.app import create_cluster_app
 from api.search import cluster
 from invindex import Document, InputError, SearchConfig
 from pipelines.embedding.model import open_index
-from tests.api.servers import ADMIN, bearer, fill, library, running
+from tests.api.servers import ADMIN, bearer, fill, library, running, store
 from tests.project import until
 from tests.tiny_model import write_model
 
@@ -57,6 +57,13 @@ def test_shards_in_any_order_answer_as_one_index_does(shards, client):
             assert get(server, f"/api/{path}") == get(client, f"/api/{path}"), path
         assert "25 results" in server.get("/?q=quokka").text and "Set a proxy" in server.get(f"/pages/{page}").text
         assert server.get(f"/api/pages/{0:016x}").status_code == 404
+
+
+def test_stored_code_keeps_its_lines_through_a_shard(tmp_path):
+    app = create_shard_app(store(tmp_path, "<pre>if quokka:\n  hop</pre>"), 0, 1, TOKEN, config=ServeConfig(workers=0))
+    with running(app) as shard, running(front([shard.base])) as server:
+        id = server.get("/api/search?q=quokka").json()["results"][0]["id"]
+        assert "if quokka:\n  hop</pre>" in server.get(f"/pages/{id}").text
 
 
 def test_a_shard_that_is_down_gives_partial_results_until_it_is_back(shards, folders, vacant):

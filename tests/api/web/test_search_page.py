@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.servers import HOSTILE, serious_violations
+from tests.api.servers import HOSTILE, filler, serious_violations, store
 
 
 def titles(page):
@@ -108,6 +108,17 @@ def test_a_result_links_to_its_section_its_likes_and_its_stored_text(page, clien
     expect(page.get_by_role("link", name="Proxies")).to_have_attribute("href", "https://docs.example.org/net#proxies")
     page.get_by_role("link", name="Stored text").click()
     expect(page.get_by_role("article")).to_contain_text("Set a proxy before you connect.")
+
+
+def test_the_stored_text_opens_at_the_match_and_keeps_the_lines_of_code(page, start, tmp_path):
+    code = "for quokka in burrow:\n    feed(quokka)"
+    sections = "".join(f'<h2 id="s{n}">Part {n}</h2><p>{filler(n, 200)}' for n in range(8))
+    body = f"<title>Feeding</title>{sections}<pre>{code}</pre><p>{filler('end')}"
+    page.goto(f"{start(store(tmp_path, body)).base}/?q=quokka")
+    page.get_by_role("link", name="Stored text").click()
+    assert page.locator("pre").inner_text() == code and page.locator("mark").all_inner_texts() == ["quokka"] * 2
+    expect(page.locator("pre")).to_be_in_viewport()
+    expect(page.locator("h1")).not_to_be_in_viewport()
 
 
 def test_hostile_titles_addresses_and_queries_stay_text(page, client):
