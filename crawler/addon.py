@@ -2,26 +2,30 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.settings import BaseSettings
+from scrapy.utils.asyncio import is_asyncio_available
 
-from crawler.config import load_config
-from crawler.exits import exit_with_failure, refuse_to_start
+from crawler.config import CrawlConfig, load_config
+from crawler.exits import exit_with_failure, refuse_to_open
 from crawler.spiders.web import WebSpider
-from invindex import FirkinError
+from invindex import FirkinError, InputError
 from pipelines.extract import ExtractConfig, Unreadable
 from pipelines.extract.parser import Parser
 from pipelines.extract.text import paragraphs
 from pipelines.items.page import Fetched, Page
 from pipelines.repository.folder import DataFolder
-from pipelines.repository.holds import RemovalLimits
+from pipelines.repository.holds import Losses, RemovalLimits
 from pipelines.sinks.local import LocalSink
 from pipelines.stages import BarrelPipeline, ContentSeenPipeline, HitlistPipeline, PageItem, RepositoryPipeline
+from pipelines.stages.stage import Stage
 from pipelines.support.config import load_table
 
 logger = logging.getLogger(__name__)
@@ -35,12 +39,6 @@ class FirkinAddon:
     def __init__(self, crawler: Crawler) -> None:
         if isinstance(crawler.spider, WebSpider):
             raise NotConfigured  # it indexes by itself
-        try:
-            self.config = load_config({"data": crawler.settings["FIRKIN_DATA"]})
-            self.parser = Parser(load_table("extract", ExtractConfig))
-            self.sink = LocalSink(DataFolder(self.config.data))
-        except FirkinError as error:
-            refuse_to_start(crawler, error)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -50,32 +48,73 @@ class FirkinAddon:
         settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", IndexingPipeline, 900)
 
 
+class _Writer:
+    """A data folder has one writer, which the spiders of a process share. The last to leave closes it."""
+
+    def __init__(self) -> None:
+        self._users: list[Callable[[BaseException], None]] = []  # how to tell each of a failure
+        self._changing = asyncio.Lock()
+
+    async def join(self, config: CrawlConfig, on_error: Callable[[BaseException], None]) -> None:
+        async with self._changing:
+            if not self._users:
+                self.parser = Parser(load_table("extract", ExtractConfig))
+                self.sink = LocalSink(DataFolder(config.data))
+                self._limits, self._failed = RemovalLimits(config.hold_pages, config.hold_share), False
+                await self.sink.start(self.fail)
+                await self.sink.start_indexer()
+            self._users.append(on_error)
+
+    async def leave(self, on_error: Callable[[BaseException], None]) -> list[Losses]:
+        """Gives the changes that are held."""
+        async with self._changing:
+            self._users.remove(on_error)
+            if self._users:
+                await self.sink.settle()
+                return []
+            self.parser.close()
+            try:
+                return await self.sink.decide(self._limits, frozenset())
+            finally:
+                await self.sink.close(settle=not self._failed)
+
+    def fail(self, error: BaseException) -> None:
+        self._failed = True
+        for tell in self._users:
+            tell(error)
+
+
+_writers: WeakValueDictionary[Path, _Writer] = WeakValueDictionary()
+
+
 class IndexingPipeline:
     """Takes a project's own items through Firkin's stages, and hands them on unchanged."""
 
-    def __init__(self, crawler: Crawler, addon: FirkinAddon) -> None:
-        self._crawler, self._addon = crawler, addon
-        self._stages = [stage(addon.sink) for stage in STAGES]
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._stages: list[Stage] = []  # once it has joined the writer
         self._error: BaseException | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if not (addon := crawler.get_addon(FirkinAddon)):
+        if not crawler.get_addon(FirkinAddon):
             raise NotConfigured
-        return cls(crawler, addon)
+        return cls(crawler)
 
     async def open_spider(self) -> None:
-        await self._addon.sink.start(self._fail)
-        await self._addon.sink.start_indexer()
+        try:
+            if not is_asyncio_available():
+                raise InputError("the add-on needs Scrapy's default asyncio reactor: take TWISTED_REACTOR out")
+            config = load_config({"data": self._crawler.settings["FIRKIN_DATA"]})
+            self._writer = _writers.setdefault(config.data.resolve(), _Writer())
+            await self._writer.join(config, self._fail)
+        except FirkinError as error:
+            refuse_to_open(self._crawler, error)
+        self._stages = [stage(self._writer.sink) for stage in STAGES]
 
     async def close_spider(self) -> None:
-        config, sink = self._addon.config, self._addon.sink
-        self._addon.parser.close()
         try:
-            try:
-                held = await sink.decide(RemovalLimits(config.hold_pages, config.hold_share), frozenset())
-            finally:
-                await sink.close(settle=not self._error)
+            held = await self._writer.leave(self._fail) if self._stages else []
         except FirkinError as error:
             self._error, held = self._error or error, []
         for problem in filter(None, [self._error, *held]):
@@ -91,7 +130,7 @@ class IndexingPipeline:
             logger.warning("Not indexed: %a", error.detail)
             self._crawler.stats.inc_value(f"firkin/outcome/{error.outcome}")
         except FirkinError as error:
-            self._fail(error)
+            self._writer.fail(error)
         return item
 
     async def _page(self, item: Mapping[str, Any]) -> PageItem:
@@ -102,7 +141,7 @@ class IndexingPipeline:
         if not html:
             return PageItem(Page(url=url, title=title, blocks=paragraphs(text)), fields=fields)
         fetched = Fetched(url, html.encode(), {"content-type": "text/html; charset=utf-8"})
-        return PageItem(await self._addon.parser.parse(fetched), fetched, fields=fields)
+        return PageItem(await self._writer.parser.parse(fetched), fetched, fields=fields)
 
     def _fail(self, error: BaseException) -> None:
         if not self._error:

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from scrapy import signals
 from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
 
 from pipelines.support.terminal import say
 
@@ -13,6 +14,13 @@ def refuse_to_start(crawler: Crawler, error: Exception) -> NoReturn:
     say(str(error))
     crawler.spider = None
     raise asyncio.CancelledError from None  # the one exception that is not logged with a traceback
+
+
+def refuse_to_open(crawler: Crawler, error: Exception) -> NoReturn:
+    """The same for a component's `open_spider`, under any reactor."""
+    say(str(error))
+    crawler.signals.connect(lambda: setattr(crawler, "spider", None), signals.spider_closed, weak=False)
+    raise CloseSpider("firkin_failed") from None
 
 
 def exit_with_failure(crawler: Crawler, message: str) -> None:
