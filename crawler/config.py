@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from pipelines.items.urls import hostname, origin, resolve, site_of
+from pipelines.items.urls import hostname, origin, resolve_any, site_of
 from pipelines.support.config import config_path, expand_home, load_table
 
 HOUR = 3600.0
@@ -35,7 +35,7 @@ def _listed(value: object) -> object:
 
 
 def _site(name: str) -> str:
-    url = resolve(name if "://" in name else f"http://{name}")
+    url = resolve_any(name if "://" in name else f"http://{name}")
     if not url or url.split("/", 3)[3]:
         raise ValueError("a site is a host, with a scheme and a port if you like, but no path")
     return origin(url) if "://" in name else site_of(url)
@@ -44,6 +44,15 @@ def _site(name: str) -> str:
 def _networks(value: object) -> object:
     names = re.split(r"[\s,]+", value.strip()) if isinstance(value, str) else value
     return [ip_network(name, strict=False) for name in names] if isinstance(names, list) else names
+
+
+class LoginConfig(BaseModel):
+    """Where a site's log-in form is, and what to type into it."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    url: str = Field(min_length=1)
+    fields: dict[str, SecretStr] = Field(min_length=1)
 
 
 class SiteConfig(BaseModel):
@@ -60,6 +69,11 @@ class SiteConfig(BaseModel):
     cookies: dict[str, SecretStr] = {}
     username: str = ""
     password: SecretStr = SecretStr("")
+    login: LoginConfig | None = None
+
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.headers or self.cookies or self.username or self.login)
 
 
 class OrderOptions(BaseModel):

@@ -43,6 +43,7 @@ FRONTIER_DECIDES = {
     "REDIRECT_ENABLED": True,
     "JOBDIR": None,
 }
+REACTOR = {"TWISTED_REACTOR": default_settings.TWISTED_REACTOR}
 CORE = {"SCHEDULER": "crawler.scheduler.FrontierScheduler", "DOWNLOADER": "crawler.downloader.FrontierDownloader"}
 
 KEYS: dict[str, tuple[str, Callable[[float], object]]] = {
@@ -63,6 +64,7 @@ NOT_KEPT = {
     ),
     r"JOBDIR|DUPEFILTER_CLASS|DEPTH_PRIORITY|SCHEDULER_\w+_QUEUE": "the frontier is the queue, in the crawl's `order`",
     r"RE(DIRECT_ENABLED|TRY_(HTTP_CODES|EXCEPTIONS))|METAREFRESH_.*": "the frontier follows redirects, and tries again",
+    r"TWISTED_REACTOR": "the crawl runs on asyncio",
     r"URLLENGTH_LIMIT": "set `url_length` under [crawl.traps]",
     r"DOWNLOAD(ER_CLIENT.*|_(TLS_.*|VERIFY_CERTIFICATES|BIND_ADDRESS|FAIL_ON_DATALOSS))|DNS.*|HTTPPROXY_.*": (
         "Firkin has its own download handler; see `ca_file`, `proxy` and `networks`"
@@ -70,16 +72,13 @@ NOT_KEPT = {
 }
 
 HITLISTS, REPOSITORY, BARRELS = (f"pipelines.stages.{name}Pipeline" for name in ("Hitlist", "Repository", "Barrel"))
+HANDLERS = {**dict.fromkeys(["http", "https"], "crawler.handler.HttpHandler"), "ftp": "crawler.schemes.ftp.FtpHandler"}
 COMPONENTS: dict[str, dict[str, Any]] = {
-    "DOWNLOAD_HANDLERS": {
-        **dict.fromkeys(["http", "https"], "crawler.handler.HttpHandler"),
-        **dict.fromkeys(["file", "data", "s3", "ftp"]),  # or a link in a page could read a local file
-    },
+    "DOWNLOAD_HANDLERS": dict.fromkeys(["file", "data", "s3"]),  # or a link in a page could read a local file
     "ITEM_PIPELINES": {"pipelines.stages.ContentSeenPipeline": 800, HITLISTS: 810, REPOSITORY: 820, BARRELS: 830},
     "EXTENSIONS": {"crawler.extensions.summary.Summary": 0},
     "DOWNLOADER_MIDDLEWARES": {
         "crawler.rendering.middleware.RenderMiddleware": 585,
-        "crawler.middlewares.DecompressionMiddleware": 590,
         **dict.fromkeys(
             f"scrapy.downloadermiddlewares.{name}"
             for name in (
@@ -124,6 +123,8 @@ class ProjectSettings:
         if not settings.getbool("RETRY_ENABLED"):
             self._level("RETRY_ENABLED")["tries"] = 1
         self.user_agent: str = (settings["USER_AGENT"] or "") if self._given("USER_AGENT") else ""
+        # None only turns off Scrapy's own handler for a scheme.
+        self.handlers = HANDLERS | {name: path for name, path in settings.getdict("DOWNLOAD_HANDLERS").items() if path}
         self.handle_pages = bool(settings.getdict("ITEM_PIPELINES") or settings.getdict("SPIDER_MIDDLEWARES"))
 
     def complete(self, config: CrawlConfig, cookies: bool = False, shared: bool = False) -> None:
@@ -142,6 +143,7 @@ class ProjectSettings:
             settings.set(name, path, "cmdline")
         for name, components in COMPONENTS.items():
             settings.set(name, {**components, **settings.getdict(name)}, settings.getpriority(name) or 0)
+        settings.set("DOWNLOAD_HANDLERS", {**settings["DOWNLOAD_HANDLERS"], **self.handlers}, "cmdline")
         stages = settings["ITEM_PIPELINES"]
         if stages[HITLISTS] and stages[REPOSITORY] and stages[HITLISTS] > stages[REPOSITORY]:
             settings.set("ITEM_PIPELINES", {**stages, HITLISTS: stages[REPOSITORY] - 1}, "cmdline")  # it decides first
@@ -153,7 +155,7 @@ class ProjectSettings:
             "REDIRECT_MAX_TIMES": config.max_redirects,
             "DOWNLOAD_MAXSIZE": int(config.max_page_mb * (1 << 20)),
         }
-        settings.setdict(FRONTIER_DECIDES | limits, "cmdline")
+        settings.setdict(FRONTIER_DECIDES | REACTOR | limits, "cmdline")
         settings.setdict(DEFAULTS | {"COOKIES_ENABLED": cookies}, "default")
         # Or Scrapy's first cookie would have it download the Public Suffix List, while the crawl stands still.
         os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")

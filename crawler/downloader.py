@@ -15,9 +15,9 @@ from twisted.internet.defer import Deferred, fail
 from twisted.python.failure import Failure
 
 from crawler.frontier.entry import Kind
-from crawler.handler import Failed
 from crawler.outcomes import MEANINGS
 from crawler.run.run import run_of
+from crawler.schemes.base import Failed
 from crawler.visit.in_flight import FETCH, Fetch
 from crawler.visit.own_requests import FOLLOWS
 from crawler.visit.result import FetchResult

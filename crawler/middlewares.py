@@ -3,13 +3,11 @@
 from collections.abc import AsyncIterator
 from typing import Any, Self
 
-from scrapy import Request, Spider
+from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
-from scrapy.exceptions import CloseSpider, IgnoreRequest
+from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 
-from crawler.handler import Failed
 from crawler.run.run import Run, run_of
 from crawler.visit.in_flight import fetch_of
 from invindex import FirkinError
@@ -57,18 +55,3 @@ class OutermostMiddleware:
             if isinstance(each, PageItem) and (fetch := fetch_of(response)) and fetch.reading:
                 fetch.reading.item, fetch.item = each, "piped"
             yield each
-
-
-class DecompressionMiddleware(HttpCompressionMiddleware):
-    """Scrapy's, with its failures named as outcomes: they are the site's, and no fault in the user's code."""
-
-    def process_response(
-        self, request: Request, response: Response, spider: Spider | None = None
-    ) -> Request | Response:
-        try:
-            return super().process_response(request, response)
-        except Exception as error:  # each library has its own
-            if response.status >= 300:
-                return response  # its status is all that counts
-            bomb = isinstance(error, IgnoreRequest)
-            raise (Failed("too_large", "once decompressed") if bomb else Failed("unparseable", repr(error))) from None

@@ -44,6 +44,7 @@ RULED_OUT = {
     "robots": "robots.txt forbids it",
     "out_of_scope": "outside the seeds' scope",
     "excluded": "ruled out by an include or exclude pattern",
+    "log_out": "a link to log out, on a site that is given credentials",
     "removed": "removed by the operator",
     "url_too_long": "a trap: its URL is too long",
     "repeating_path": "a trap: its path repeats itself",
@@ -66,7 +67,7 @@ BROKEN = {"gone", "client_error", "server_error", "unreachable", "redirect_loop"
 
 # What the operator can do when one of these leaves a crawl with next to nothing.
 _IGNORE = "if the site is yours, set `ignore_meta_robots = true` in its table under [crawl.sites]"
-_SIGN_IN = "to log in, give a user name and password, or a cookie, in the site's table under [crawl.sites]"
+_SIGN_IN = "to log in, give a `login`, a `username` and `password`, or `cookies` in its table under [crawl.sites]"
 REMEDIES = {
     "noindex": _IGNORE,
     "nofollow": _IGNORE,

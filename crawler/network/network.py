@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from functools import cached_property
 from importlib.metadata import version
 from ipaddress import IPv6Address, ip_address, ip_network
-from urllib.parse import urlsplit
-from urllib.request import getproxies_environment, proxy_bypass
 
 from crawler.config import CrawlConfig
 from crawler.frontier.entry import host_id
-from crawler.network.secrets import credentials, expand
+from crawler.network.proxies import Proxies
+from crawler.network.secrets import Credentials, credentials
 from crawler.scope.scope import Scope
 from crawler.scope.seeds import Seed
 from invindex import InputError
-from pipelines.items.urls import origin, site_of
+from pipelines.items.urls import origin
 
 _NAT64 = ip_network("64:ff9b::/96")
 
@@ -26,10 +25,7 @@ class Network:
         self.user_agent = (agent or f"firkinbot/{version('firkin')}") + (
             f" (+{contact})" if contact not in agent else ""
         )
-        self._proxy = expand(config.proxy.get_secret_value(), "proxy")
-        if self._proxy and not _is_proxy(self._proxy):
-            raise InputError("proxy must look like http://HOST:PORT")
-        self._proxies = getproxies_environment()
+        self.proxies = Proxies(config.proxy.get_secret_value())
         self.trust(Scope([Seed(url, config.scope, 0) for url in seeds], config))
         if config.ca_file:
             self.tls  # noqa: B018 (a bad file is reported before the crawl starts)
@@ -47,6 +43,7 @@ class Network:
     @cached_property
     def tls(self) -> ssl.SSLContext:
         context = ssl.create_default_context()
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # on from Python 3.13; it refuses CAs that browsers take
         try:
             if self._config.ca_file:
                 context.load_verify_locations(self._config.ca_file)
@@ -66,18 +63,7 @@ class Network:
         return (ip.is_global and not ip.is_multicast) or any(ip in network for network in self._config.networks)
 
     def headers(self, url: str) -> dict[str, str]:
-        return self._credentials.get(origin(url), {}) if self._credentials else {}
+        return dict(given.headers) if (given := self.credentials(url)) else {}
 
-    def proxy(self, url: str) -> str | None:
-        proxy = self._proxy or self._proxies.get(url.partition(":")[0])
-        if not proxy or proxy_bypass(site_of(url)):
-            return None
-        return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _is_proxy(text: str) -> bool:
-    try:
-        parts = urlsplit(text if "://" in text else f"http://{text}")
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
+    def credentials(self, url: str) -> Credentials | None:
+        return self._credentials.get(origin(url)) if self._credentials else None

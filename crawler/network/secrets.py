@@ -2,43 +2,90 @@
 
 import os
 import re
-from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from urllib.parse import quote
+
+from pydantic import SecretStr
 
 from crawler.config import CrawlConfig, SiteConfig
 from crawler.scope.seeds import Seed
 from invindex import InputError
-from pipelines.items.urls import hostname, origin, site_of
+from pipelines.items.urls import hostname, origin, resolve, site_of
+from pipelines.support.textfile import readable
 
 
-def expand(text: str, where: str) -> str:
+@dataclass(frozen=True)
+class Login:
+    url: str
+    fields: Mapping[str, str] = field(repr=False)
+
+
+@dataclass(frozen=True, repr=False)
+class Credentials:
+    """What one origin is given."""
+
+    username: str = ""
+    password: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)  # for HTTP, with those two and any cookies among them
+    login: Login | None = None
+
+
+def expand(text: str, where: str, escape: Callable[[str], str] = str) -> str:
     def value(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
             raise InputError(f"{where} needs the environment variable {match[1]}, which is not set")
-        return os.environ[match[1]]
+        if not readable(os.environ[match[1]]):
+            raise InputError(f"{where}: the environment variable {match[1]} is not UTF-8")
+        return escape(os.environ[match[1]])
 
     return re.sub(r"\$\{(\w+)\}", value, text)
 
 
-def credentials(config: CrawlConfig, seeds: Sequence[Seed]) -> dict[str, dict[str, str]]:
-    """Headers by origin. A site that is named without a scheme means https, and any seed's origin on it."""
-    found: dict[str, dict[str, str]] = {}
+def expand_url(text: str, where: str) -> str:
+    """A variable before the @ is a user name or a password as it is typed."""
+    user, at, rest = text.rpartition("@")
+    return expand(user, where, partial(quote, safe=":")) + at + expand(rest, where)
+
+
+def credentials(config: CrawlConfig, seeds: Sequence[Seed]) -> dict[str, Credentials]:
+    """By origin. A site that is named without a scheme means https, and any seed's origin on it."""
+    found: dict[str, Credentials] = {}
     for name, site in sorted(config.sites.items(), key=lambda pair: len(pair[0])):
-        if headers := _headers(site, f'[crawl.sites."{name}"]'):
-            seeded = {origin(seed.url) for seed in seeds if name in (site_of(seed.url), hostname(seed.url))}
-            found |= dict.fromkeys({name} if "://" in name else {f"https://{name}", *seeded}, headers)
+        if not site.has_credentials:
+            continue
+        where = f'[crawl.sites."{name}"]'
+        seeded = {origin(seed.url) for seed in seeds if name in (site_of(seed.url), hostname(seed.url))}
+        roots, given = {name} if "://" in name else {f"https://{name}", *seeded}, _read(site, where)
+        found |= dict.fromkeys(roots, given)
+        if not site.login:
+            continue
+        fields = _expand_all(site.login.fields, where)
+        for url in {resolve(site.login.url, root) or "" for root in roots if root.startswith("http")} or {""}:
+            if name not in (origin(url), site_of(url), hostname(url)):
+                raise InputError(f"{where}: the `url` of its `login` must be on that site, as its secrets stay there")
+            found[origin(url)] = replace(given, login=Login(url, fields))
     return found
 
 
-def _headers(site: SiteConfig, where: str) -> dict[str, str]:
-    headers = {name: expand(value.get_secret_value(), where).strip() for name, value in site.headers.items()}
-    if site.cookies:
-        pairs = (f"{name}={expand(value.get_secret_value(), where).strip()}" for name, value in site.cookies.items())
-        headers["Cookie"] = "; ".join(pairs)
+def _read(site: SiteConfig, where: str) -> Credentials:
+    headers = {name: value.strip() for name, value in _expand_all(site.headers, where).items()}
+    if cookies := _expand_all(site.cookies, where):
+        headers["Cookie"] = "; ".join(f"{name}={value.strip()}" for name, value in cookies.items())
+    username = password = ""
     if site.username:
-        login = expand(f"{site.username}:{site.password.get_secret_value()}", where)
-        headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
+        from aiohttp import encode_basic_auth
+
+        username, password = expand(site.username, where), expand(site.password.get_secret_value(), where)
+        if ":" in username:
+            raise InputError(f"{where}: a username may hold no colon")
+        headers["Authorization"] = encode_basic_auth(username, password)
     for name, value in headers.items():
         if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not value.isprintable():
             raise InputError(f"{where}: the header {name!r} holds a character that HTTP does not allow")
-    return headers
+    return Credentials(username, password, headers)
+
+
+def _expand_all(secrets: Mapping[str, SecretStr], where: str) -> dict[str, str]:
+    return {name: expand(value.get_secret_value(), where) for name, value in secrets.items()}

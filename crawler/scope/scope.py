@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from crawler.config import CrawlConfig
 from crawler.frontier.entry import host_id
+from crawler.scope.log_out import is_log_out
 from crawler.scope.seeds import Seed, bare_site, path_of
 from crawler.scope.traps import trap
-from pipelines.items.urls import doc_id, hostname, resolve
+from pipelines.items.urls import WEB, doc_id, hostname, resolve
 
 if TYPE_CHECKING:
     from tldextract import TLDExtract
@@ -30,14 +31,19 @@ class Scope:
     def refusal(self, url: str, listing: bool = False) -> str | None:
         """The outcome that rules a URL out, if any. A sitemap or a feed may lie anywhere on a site."""
         path = path_of(url)
-        if not self.web and not self._in_domain(url):
+        if not (url.startswith(WEB) and (self.web or self._in_domain(url))):
             folders = self._folders.get(bare_site(url), ())
             if not (folders and listing) and not (path.partition("?")[0] + "/").startswith(folders):
                 return "out_of_scope"
         site = self._config.site(url)
+        if site.has_credentials and url.startswith(WEB) and is_log_out(url):
+            return "log_out"
         unlisted = site.include and not listing and not _matches(site.include, url, path)
         refusal = "excluded" if unlisted or _matches(site.exclude, url, path) else trap(url, self._config.traps)
         return refusal if refusal and doc_id(url) not in self.starts else None
+
+    def has_credentials(self, url: str) -> bool:
+        return self._config.site(url).has_credentials
 
     def has_site(self, url: str) -> bool:
         return self.web or self.names(url)

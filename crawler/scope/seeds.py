@@ -9,13 +9,15 @@ from msgspec.structs import replace
 
 from crawler.config import ScopeName
 from invindex import InputError
-from pipelines.items.urls import doc_id, hostname, resolve, site_of, url_key
+from pipelines.items.urls import WEB, doc_id, hostname, origin, resolve_any, site_of, url_key
 from pipelines.support.config import config_path, expand_home
 from pipelines.support.textfile import numbered_lines, readable
 
 # A comma divides seeds only before the start of another, so /maps/@1.5,2.5 and ?ids=a,b survive.
 _HOST = r"(?:localhost|\d+(?:\.\d+){3}|\[[\da-f:]+\]|(?:[\w-]+\.)+(?!html?\b|php\b|aspx?\b|pdf\b)[^\W\d_]{2,})(?::\d+)?"
-_NEXT = re.compile(rf"\s*,\s*(?=[a-z][a-z+]*://)|\s*,\s+|\s+(?=https?://)|,(?={_HOST}(?:[/,]|$))", re.IGNORECASE)
+_NEXT = re.compile(
+    rf"\s*,\s*(?=[a-z][a-z+]*://)|\s*,\s+|\s+(?=(?:https?|ftp)://)|,(?={_HOST}(?:[/,]|$))", re.IGNORECASE
+)
 _FILE_SUFFIXES = (".txt", ".csv", ".tsv", ".list", ".lst", ".urls")
 
 
@@ -39,7 +41,8 @@ class Seed(Struct):
 
 
 def bare_site(url: str) -> str:
-    return site_of(url).removeprefix("www.")
+    """A web site is one with or without TLS and www. Another scheme on its host is another site."""
+    return site_of(url).removeprefix("www.") if url.startswith(WEB) else origin(url)
 
 
 def path_of(url: str) -> str:
@@ -113,7 +116,7 @@ def _from_text(text: str, where: str) -> Iterator[str]:
             if re.match(r"(?:\w+://)?[^/]*:[^/]*@", seed):  # not repeated, since it holds a password
                 raise InputError(f"{where}a seed holds a user name and password: give them under [crawl.sites] instead")
             schemed = re.match(r"[a-z][a-z+]*:(?!\d)", seed, re.IGNORECASE)
-            url = resolve(seed if schemed else f"https://{seed}")
+            url = resolve_any(seed if schemed else f"https://{seed}")
             if not url or not re.fullmatch(r"[\w.:-]+", hostname(url)) or re.match(r"[^/]*@|https?//", seed):
-                raise InputError(f"{where}the seed {seed!r} is not an http or https URL")
+                raise InputError(f"{where}the seed {seed!r} is not an http, https or ftp URL")
             yield url

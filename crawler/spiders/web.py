@@ -98,7 +98,7 @@ class WebSpider(Spider):
         declared = {key: getattr(self, key) for key in CrawlConfig.model_fields if hasattr(self, key)}
         arguments = {"seeds": self.start_urls or None} | settings.above_file | declared | self._arguments
         score_link = self.score_link if self._overrides("score_link") else None
-        setup = CrawlSetup(arguments, settings.below_file, score_link, settings.user_agent)
+        setup = CrawlSetup(arguments, settings.below_file, score_link, settings.user_agent, settings.handlers)
         self.run = Run(setup, open_backend(setup.config.data, crawler.settings), self, self)
         self.sink = self.run.sink
         # The user's code may judge otherwise though the pages have not changed, and it needs the pages to do so.

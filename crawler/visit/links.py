@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from crawler.frontier.entry import Entry, Kind, Target, host_id, key_of
 from crawler.frontier.offers import Links
 from crawler.orderings.order import Order
+from crawler.scope.log_out import says_log_out
 from crawler.scope.seed_store import SeedStore
 from invindex.storage.table import pack
 from pipelines.items.page import Link, Page
@@ -22,6 +23,11 @@ class LinkFollower:
         if len(self._targets) > CACHED or self._scope is not self._seeds.scope:
             self._scope, self._targets = self._seeds.scope, {}
         targets, chosen = self._targets, dict[int, Link]()
+        if self._scope.has_credentials(entry.url):  # whatever else leads to the same URL, such as an icon
+            for link in page.links:
+                if says_log_out(link.text) and link.id != entry.id and targets.get(link.id, True):
+                    self._count("log_out")
+                    targets[link.id] = None
         for link in () if page.nofollow else page.links:
             if link.id not in targets:
                 targets[link.id] = self._target(link)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ from crawler.visit.progress import Progress
 from crawler.visit.recorder import OutcomeRecorder, forgotten
 from crawler.visit.result import FetchResult
 from crawler.visit.robots_fetch import RobotsReader
-from pipelines.items.urls import doc_id
+from pipelines.items.urls import doc_id, origin
 from pipelines.repository.record import Change
 
 
@@ -33,6 +33,7 @@ class ResponseRouter:
     health: Health
     recorder: OutcomeRecorder
     progress: Progress
+    _cookie_testers: set[str] = field(default_factory=set)  # origins that have set a cookie in a redirect
 
     async def receive(self, lease: Lease, result: FetchResult) -> None:
         """Free the host. Unless there is a body to read, the lease is ended too, now or after a back-off."""
@@ -58,6 +59,8 @@ class ResponseRouter:
         if result.status == 304 and (entry.visit.etag or entry.visit.last_modified):
             await self._not_modified(lease, result)
         elif target := result.location(entry.visit.via or entry.url):
+            if "set-cookie" in result.headers:
+                self._cookie_testers.add(origin(entry.url))
             await self.redirect(lease, target, permanent=result.status in (301, 308))
         else:
             await self.recorder.no_page(lease, result.outcome, result.cause)
@@ -65,7 +68,8 @@ class ResponseRouter:
     async def redirect(self, lease: Lease, target: str, permanent: bool = False, links: Sequence[Links] = ()) -> None:
         """The target is offered like any link, with all of the entry's worth."""
         entry, visit = lease.entry, lease.entry.visit
-        if visit.hops >= self.config.max_redirects or target == (visit.via or entry.url):
+        tests_cookies = origin(target) in self._cookie_testers  # so the way back is no loop
+        if visit.hops >= self.config.max_redirects or (target == (visit.via or entry.url) and not tests_cookies):
             looping = replace(entry, visit=replace(visit, hops=0))
             await self.recorder.end(lease, self.recorder.after(looping, "redirect_loop", target))
             return
@@ -82,8 +86,10 @@ class ResponseRouter:
             await self.recorder.end(lease, self.recorder.after(moved, "left_scope", target), links)
             return
         onward = Target(key_of(target), target, entry.kind, visit.hops + 1)
-        if entry.kept and (known := (await self.frontier.get([onward.key]))[0]) and not known.kept:
-            await self.frontier.requeue([onward.key])  # it has moved to where there was nothing before
+        if (entry.kept or tests_cookies) and (known := (await self.frontier.get([onward.key]))[0]) and not known.kept:
+            leads_back = known.visit.outcome == "redirect" and known.visit.hops < visit.hops
+            if leads_back or entry.kept:  # or it has moved to where there was nothing before
+                await self.frontier.requeue([onward.key])
         links = [Links([onward], entry.signals, again=bool(visit.fetched)), *links]
         await self.recorder.end(lease, self.recorder.after(moved, "redirect", target), links)
 

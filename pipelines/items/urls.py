@@ -10,6 +10,9 @@ from string import ascii_letters, digits
 from ada_url import join_url
 from xxhash import xxh3_64_intdigest
 
+WEB = ("http://", "https://")
+
+_REMOTE = re.compile(r"(?!file:)([a-z][a-z0-9+.-]*:)//[^/?#]")
 _PARTS = re.compile(r"([^:/?#]*):(?://(?:[^/?#]*@)?([^/?#]*))?([^?#]*)\??([^#]*)")
 _USER_INFO = re.compile(r"(?<=//)[^/?#]*@")
 # Most URLs are their own key: a plain host or IPv4 address, no default port, no dot segment, escape or query.
@@ -32,10 +35,16 @@ _NOISE = re.compile(
 
 
 def resolve(href: str, base: str = "") -> str | None:
-    """Where a browser would go from `base`, less user info and any fragment but a route. None unless it is http(s)."""
-    url = _join(href, base)
-    if url is None or not url.startswith(("http://", "https://")):
+    """Where a browser would go from `base`, less user info and any fragment but a route.
+
+    None unless it is http(s), or is on a server and has the scheme of its base. With no base, ftp will do too.
+    """
+    if (url := _join(href, base)) is None:
         return None
+    if not url.startswith(WEB):
+        if not (remote := _REMOTE.match(url)) or not (base or "ftp:").startswith(remote[1]):
+            return None
+        url += "/" * (url.count("/") == 2)
     if "#" in url and not route_of(url):
         url = url.partition("#")[0]
     if "@" in url and (user := _USER_INFO.match(url, url.index("//") + 2)):
@@ -43,11 +52,16 @@ def resolve(href: str, base: str = "") -> str | None:
     return url
 
 
+def resolve_any(text: str) -> str | None:
+    """A URL on a server, whatever its scheme, since a project may have a handler for it."""
+    return resolve(text) or resolve(text, _join(text, "") or "")
+
+
 def resolve_file(href: str, base: str) -> str | None:
-    """Like `resolve`, but a file that was added may also link to the files around it."""
+    """Like `resolve`, but a file that was added may also link to the files around it, and any page to ftp."""
     if base.startswith("file:") and (url := _join(href, base)) and url.startswith("file:"):
         return url.partition("#")[0].partition("?")[0]
-    return resolve(href, base)
+    return resolve(href, base) or resolve(href)
 
 
 def route_of(url: str) -> str:
@@ -61,7 +75,7 @@ def url_key(url: str) -> str:
     if _NORMAL.fullmatch(url):
         return url
     scheme, site, path, query = _split(url)
-    if scheme not in ("http", "https"):
+    if scheme not in ("http", "https", "ftp"):
         return url  # the name of an added document, in which even a fragment may matter
     key = f"{scheme}://{site}{_ESCAPE.sub(_normal_escape, _PATH_SESSION.sub('', path))}"
     if query := "&".join([pair for pair in query.split("&") if pair and not _NOISE.fullmatch(pair)]):

@@ -20,7 +20,7 @@ def test_the_unsafe_defaults_are_off_in_any_project(caplog):
     settings, setup = completed({"ROBOTSTXT_OBEY": True, "DOWNLOAD_DELAY": 3})
     handlers = {scheme for scheme, handler in settings.getwithbase("DOWNLOAD_HANDLERS").items() if handler}
     off = ("TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED", "COOKIES_ENABLED", "DOWNLOAD_DELAY")
-    assert handlers == {"http", "https"} and not any(settings[name] for name in off)
+    assert handlers == {"http", "https", "ftp"} and not any(settings[name] for name in off)
     assert not settings.getwithbase("DOWNLOADER_MIDDLEWARES")[
         "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware"
     ]

@@ -162,8 +162,8 @@ def test_noindex_and_nofollow_are_obeyed(site):
 
 
 @together
-def test_requests_name_the_operator_and_carry_no_cookie_back(site):
-    site.put(a=html(headers={"Set-Cookie": "session=1"}), b=html("", "/c"))
+def test_requests_name_the_operator_and_carry_cookies_back(site):
+    site.put(a=html("", "/c", headers={"Set-Cookie": "session=1"}))
     yield
     assert {hit.headers["user-agent"] for hit in site.hits} == {"firkinbot/0.1.0 (+ops@example.test)"}
-    assert "/c" in site.asked and not any("cookie" in hit.headers for hit in site.hits)
+    assert site.hits[site.asked.index("/c")].headers["cookie"] == "session=1"

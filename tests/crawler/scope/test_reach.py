@@ -178,7 +178,7 @@ def test_a_hostile_response_costs_only_its_url(site):
         flood=Answer(flood),
         video=Answer(flood, kind="video/mp4"),
         bomb=Answer(gzip.compress(bytes(200 << 20), 1), headers={"Content-Encoding": "gzip"}),
-        garbled=Answer(b"not gzip", headers={"Content-Encoding": "gzip"}),
+        garbled=Answer(b"\x1f\x8b not gzip", headers={"Content-Encoding": "gzip"}),
         laughs=Answer(f'<!DOCTYPE urlset [<!ENTITY e0 "ha">{laughs}]><urlset><url><loc>&e9;</loc></url></urlset>'),
         tangle=Answer("".join(f"<b id={n}>" for n in range(20_000)) + "<p>x</p><div>" * 100_000),
         good=Answer(gzip.compress(b"<p>heron"), headers={"Content-Encoding": "gzip"}),

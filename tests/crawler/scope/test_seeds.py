@@ -27,7 +27,7 @@ def test_seeds(text, urls):
     assert read_seeds([text]) == urls
 
 
-@pytest.mark.parametrize("text", ["ftp://a.test/", "file:///etc", "http://", "not a url", "http//a.test", "seeds.txt"])
+@pytest.mark.parametrize("text", ["ftp://", "file:///etc", "http://", "not a url", "http//a.test", "seeds.txt"])
 def test_a_bad_seed_is_named(text):
     with pytest.raises(InputError, match=text):
         read_seeds([text])

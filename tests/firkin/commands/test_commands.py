@@ -177,7 +177,7 @@ def test_evaluate(project, site):
         ("add nothing.jsonl", "nothing.jsonl"),
         ("serve --port many", "--port"),
         ("crawl --dealy 1", "--dealy"),
-        ("up ftp://127.0.0.1", "is not an http or https URL"),
+        ("up htp://127.0.0.1", "has none of the schemes that can be fetched: http, https, ftp"),
         ("status --data ~nobody-at-all/x", "there is no Firkin data"),
         ("frobnicate", "frobnicate"),
         ("shard --number 0 --of 1", "REDIS_URL"),

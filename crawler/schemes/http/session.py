@@ -1,0 +1,144 @@
+"""A session with a site that has a `login`: logging in, and doing so again when the session has ended.
+
+No site says that it has. An answer can only show a sign of it, as may a page that is closed to this user. So a sign is
+first tried on a page that is known to need the session, and failing that on a new log-in.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from enum import Enum, auto
+
+from scrapy import Request
+from scrapy.http import Response
+
+from crawler.frontier.entry import Kind
+from crawler.network.secrets import Login
+from crawler.schemes.base import Failed
+from crawler.schemes.http.cookies import Cookies
+from crawler.schemes.http.form import Form, Refused, offers_log_out
+from crawler.visit.in_flight import FETCH
+from crawler.visit.result import REDIRECTS
+from pipelines.items.urls import origin, resolve
+
+HOPS = 10
+PATIENCE = 2  # pages that ask for the log-in right after it, before it is taken to have failed
+
+
+class Sign(Enum):
+    ASKS = auto()  # the form, a redirect to it, or a 401
+    FORBIDS = auto()
+    INVITES = auto()  # a link to log in, and none to log out
+
+
+class Session:
+    def __init__(
+        self,
+        login: Login,
+        cookies: Cookies,
+        send: Callable[[Request], Awaitable[Response]],
+        rest: Callable[[Request], Awaitable[None]],
+    ) -> None:
+        self._login, self._cookies, self._send, self._rest = login, cookies, send, rest
+        self._turn = asyncio.Lock()  # one page at a time, so that no answer belongs to an older session
+        self._previous: Request | None = None  # in this turn
+        self._form: Form | None = None  # while logged in
+        self._refusal: Refused | None = None
+        self._proven = self._always_invites = False
+        self._private = self._last_read = ""  # a page that a log-in has opened, and the last that showed no sign
+        self._false_alarms = Counter[Sign]()
+
+    async def download(self, request: Request) -> Response:
+        async with self._turn:
+            if self._refusal:
+                raise self._refusal
+            try:
+                self._previous = None
+                return await self._download(request)
+            except Refused as refusal:
+                self._refusal = refusal
+                raise
+
+    async def _download(self, request: Request) -> Response:
+        fresh, form, fetch = not self._form, self._form or await self._log_in(), request.meta.get(FETCH)
+        response = await self._ask(request)
+        if not fetch or fetch.own:
+            return response
+        if (sign := await self._sign(form, response)) and not fresh and await self._may_have_ended(form, sign):
+            fresh, form = True, await self._log_in()
+            sign = await self._sign(form, response := await self._ask(request))
+            self._private = request.url if not sign and response.status in (200, 304) else ""
+            self._proven |= bool(self._private)
+        if fetch.lease.entry.kind != Kind.PAGE:
+            return response
+        if not sign:
+            self._last_read = request.url if response.status in (200, 304) else self._last_read
+            return response
+        self._false_alarms[sign] += 1
+        hopeless = not self._proven and (not self._last_read or self._false_alarms[sign] >= PATIENCE)
+        if sign == Sign.ASKS and fresh and hopeless:
+            raise Refused(f"{request.url} still asks for it; {form.advice()}")
+        if sign == Sign.ASKS and response.status in REDIRECTS:  # the page has not moved
+            raise Failed("sign_in", "even after logging in")
+        return response
+
+    async def _log_in(self) -> Form:
+        self._form = None
+        self._cookies.forget(self._login.url)
+        page = await self._follow(_get(self._login.url))
+        if target := _target(page):
+            raise Refused(f"it redirects to {origin(target)}, and secrets go only to {origin(self._login.url)}")
+        form = Form(self._login, page)
+        page = await self._follow(form.request())
+        # The page that a log-in leads to may well be missing, or closed.
+        if page.status == 401 or (page.status >= 400 and self._previous and self._previous.method == "POST"):
+            raise Refused(f"the site answered HTTP {page.status}; {form.advice()}")
+        inside = offers_log_out(page)
+        if form.is_on(page) and not inside:
+            raise Refused(f"the site showed its form again; {form.advice()}")
+        self._proven |= inside and not form.is_on(page)
+        self._form, self._always_invites = form, not inside and form.is_linked_from(page)
+        return form
+
+    async def _sign(self, form: Form, response: Response) -> Sign | None:
+        if response.status in (401, 403):
+            return Sign.ASKS if response.status == 401 else Sign.FORBIDS
+        if (target := _target(response)) and form.may_be_at(target):
+            return Sign.ASKS if form.is_on(await self._follow(_get(target))) else None
+        if form.is_on(response):  # which the form's own page may do at any time
+            return Sign.INVITES if form.may_be_at(response.url) else Sign.ASKS
+        invites = not self._always_invites and form.is_linked_from(response) and not offers_log_out(response)
+        return Sign.INVITES if invites else None
+
+    async def _may_have_ended(self, form: Form, sign: Sign) -> bool:
+        """With no page to try it on but one that may be public, a sign is believed ever more rarely."""
+        if not self._private and (self._false_alarms[sign] + 1).bit_count() == 1:
+            return True
+        witness = self._private or self._last_read
+        return bool(witness and await self._sign(form, await self._ask(_get(witness))))
+
+    async def _follow(self, request: Request) -> Response:
+        """Through the redirects that stay on the origin."""
+        for _ in range(HOPS):
+            response = await self._ask(request)
+            if response.status in (408, 429) or response.status >= 500:
+                raise Failed("unreachable", f"its log-in answered HTTP {response.status}")
+            if not (target := _target(response)) or origin(target) != origin(self._login.url):
+                return response
+            request = request.replace(url=target) if response.status in (307, 308) else _get(target)
+        raise Refused("it redirects in a loop")
+
+    async def _ask(self, request: Request) -> Response:
+        if self._previous:
+            await self._rest(self._previous)
+        self._previous = request
+        return await self._send(request)
+
+
+def _get(url: str) -> Request:
+    return Request(url, headers={"Accept": "text/html,*/*;q=0.8"}, meta={"verbatim_url": True})
+
+
+def _target(response: Response) -> str | None:
+    location = response.headers.get("Location") if response.status in REDIRECTS else None
+    return resolve(location.decode(), response.url) if location else None

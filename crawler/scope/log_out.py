@@ -1,0 +1,26 @@
+"""Links that would end the session of a crawl that carries credentials."""
+
+import re
+from urllib.parse import unquote
+
+_WORDS = (
+    r"(?:log|sign)[ _-]?(?:me[ _-]?)?(?:out|off)|(?:end|close|destroy)[ _-]?session|abmeld(?:en|ung)|ausloggen|afmelden"
+    r"|uitloggen|(?:se )?d[eé]conne(?:xion|cter)|cerrar[ _-]?sesi[oó]n|(?:terminar|encerrar)[ _-]?sess[aã]o|disconnetti"
+    r"|logga[ _-]?ut|logg[ _-]?ut|log[ _-]?ud|wyloguj(?: się)?|odhlásit(?: se)?"
+    r"|выйти|выход|ログアウト|退出登录|登出|로그아웃"
+)
+# A whole part of the URL, as in /sign_out, ?do=logout or Special:UserLogout, but not /docs/logout-flow.
+_URL = re.compile(
+    rf"[/?&=:;.!](?:(?:do|user|account|auth|sso|session|app|wp)[_-]?)?(?:{_WORDS})(?:[_-]?(?:user|servlet|action|now))?"
+    r"(?:[/?&=;.]|$)",
+    re.IGNORECASE,
+)
+_TEXT = re.compile(rf"\W*(?:{_WORDS})(?:\s*[(\[].*)?\W*", re.IGNORECASE)  # the user's name may follow in brackets
+
+
+def is_log_out(url: str) -> bool:
+    return bool(_URL.search("/" + unquote(url.split("/", 3)[-1])))
+
+
+def says_log_out(link_text: str) -> bool:
+    return bool(_TEXT.fullmatch(link_text))
