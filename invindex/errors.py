@@ -3,10 +3,10 @@
 FirkinError
 ├── InputError      a bad argument, setting or file
 │   └── QueryError  a query or a search option out of range
-├── BusyError       another process is writing
+├── BusyError       another process is writing, or was waited for in vain
 ├── FormatError     written by a newer Firkin
 ├── ModelError      the sentence model cannot be fetched or loaded
-├── DamageError     a store cannot be read
+├── DamageError     a store is missing, behind or unreadable
 └── WriteError      the disk is full or read-only
 """
 
@@ -24,7 +24,7 @@ class QueryError(InputError):
 
 
 class BusyError(FirkinError):
-    """Another process holds the write lock."""
+    """Another process holds the write lock, or did not do in time what was waited for."""
 
 
 class FormatError(FirkinError):
@@ -36,7 +36,7 @@ class ModelError(FirkinError):
 
 
 class DamageError(FirkinError):
-    """A store cannot be read."""
+    """A store is missing, lacks what it once held, or cannot be read."""
 
 
 class WriteError(FirkinError):

@@ -1,6 +1,5 @@
 """An index in a folder: one writer at a time, and any number of searchers in any number of processes."""
 
-import fcntl
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -12,7 +11,8 @@ from numba.core import event
 
 from invindex.analysis.languages import is_current
 from invindex.barrels.barrel import Arrays
-from invindex.barrels.manifest import FORMAT, Manifest
+from invindex.barrels.format import FORMAT
+from invindex.barrels.manifest import Manifest
 from invindex.config import SearchConfig
 from invindex.errors import DamageError, FirkinError, InputError
 from invindex.indexing.writer import BUDGET, Writer, lock
@@ -20,19 +20,32 @@ from invindex.kernels.kernel import KERNELS
 from invindex.results import VectorProgress
 from invindex.retrieval.snapshot import Snapshot
 from invindex.search.searcher import Searcher
+from invindex.storage.locks import take, wait_until
 from invindex.storage.manifest import mapped_state
 from invindex.storage.store import Store, Transaction
 from invindex.vectors import embedding
 from invindex.vectors.embedder import Embedder
 from invindex.vectors.store import VectorStore
 
+COMPILING = 120.0  # seconds for which a process waits for another that compiles the kernels
+
 
 class Index:
-    """Safe to share between threads. The folder is created on first use. With no embedder, it searches by words."""
+    """Safe to share between threads. The folder is created on first use. With no embedder, it searches by words.
+
+    An index that follows something else may be told what is `expected` of it: the checkpoint that it is known to have
+    reached, or None if it need not exist yet. One that is missing or falls short is then not searched.
+    """
 
     def __init__(
-        self, folder: str | os.PathLike[str], config: SearchConfig | None = None, embedder: Embedder | None = None
+        self,
+        folder: str | os.PathLike[str],
+        config: SearchConfig | None = None,
+        embedder: Embedder | None = None,
+        *,
+        expected: Callable[[], int | None] = lambda: None,
     ) -> None:
+        self._expected = expected
         self.store, self.config = Store(Path(folder), FORMAT), config or SearchConfig()
         self.vectors, self.embedder = VectorStore(self.store.folder / "vectors"), embedder
         self._state: object = None
@@ -86,6 +99,7 @@ class Index:
 
     def compact(self) -> None:
         """Drop deleted documents, merge barrels and give free pages back to the disk."""
+        self.require_whole()
         with self.writer() as writer:
             writer.compact()
 
@@ -100,11 +114,22 @@ class Index:
         with self.store.read() as txn:
             return not all(is_current(*entry.analyzer) for entry in Manifest.read(txn).barrels)
 
+    def require_whole(self) -> None:
+        """Raises `DamageError` if it is not all that is `expected`."""
+        if (expected := self._expected()) is None:
+            return
+        if not self.store.exists():
+            raise self.store.missing()
+        with self.store.read() as txn:
+            if Manifest.read(txn).checkpoint < expected:
+                raise DamageError(f"the index in {self.store.folder} lacks changes that it once held: {FORMAT.remedy}")
+
     def check(self) -> list[str]:
         """Every fault found in the stored index, a line each. The caller keeps writers out."""
         try:
             if faults := self.store.verify():  # then even reading it is unsafe
                 return [f"the index is damaged ({fault}): {FORMAT.remedy}" for fault in faults]
+            self.require_whole()
             with self.store.read(buffers=True) as txn:
                 for entry in Manifest.read(txn).barrels:
                     for parts in entry.parts.values():
@@ -120,9 +145,12 @@ class Index:
     def _latest(self) -> Iterator[tuple[Transaction, Snapshot]]:
         with ExitStack() as stack:
             with self._lock:
+                if self._snapshot is None:
+                    self.require_whole()  # before reading creates it
                 txn = stack.enter_context(self.store.read(buffers=True))
                 state = mapped_state(txn)
                 if self._snapshot is None or state != self._state:
+                    self.require_whole()
                     self._snapshot, self._state = Snapshot(txn, self.config, self._snapshot), state
                 snapshot = self._snapshot
             yield txn, snapshot
@@ -143,6 +171,6 @@ def warm_up(announce: Callable[[], None] | None = None) -> None:
 
     with Path(__file__).open("rb") as turn, event.install_listener("numba:compile", Announcer()):
         with suppress(OSError):  # processes that start together take turns, so only the first one compiles
-            fcntl.flock(turn, fcntl.LOCK_EX)
+            wait_until(lambda: take(turn), "another process to compile the search kernels", COMPILING)
         for kernel in KERNELS:
             kernel.load()

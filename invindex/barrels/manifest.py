@@ -9,12 +9,11 @@ from msgspec import Struct, field, msgpack
 from pyroaring import BitMap
 from xxhash import xxh3_64_intdigest
 
+from invindex.barrels.format import FORMAT
 from invindex.errors import DamageError
 from invindex.kernels.kernel import Array
 from invindex.storage.manifest import read_manifest, write_manifest
-from invindex.storage.store import FORMAT_KEY, Format, Transaction
-
-FORMAT = Format("index", 2, "run `firkin reindex` to rebuild it")
+from invindex.storage.store import FORMAT_KEY, Transaction
 
 
 class Parts(Struct, array_like=True):

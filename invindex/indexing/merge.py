@@ -55,13 +55,15 @@ def due(entries: list[BarrelMeta]) -> list[BarrelMeta]:
     return [entry for entry in entries if 2 * entry.live < entry.documents][:1]
 
 
-def compactable(entries: list[BarrelMeta]) -> list[BarrelMeta]:
-    """The barrels to merge next on the way to as few as can be, with nothing deleted."""
+def compactable(entries: list[BarrelMeta]) -> list[list[BarrelMeta]]:
+    """The groups to merge on the way to as few barrels as can be, with nothing deleted."""
+    groups = []
     for analyzer in sorted({entry.analyzer for entry in entries}):
         alike = sorted([entry for entry in entries if entry.analyzer == analyzer], key=_weight)
-        if len(smallest := _fitting(alike, LARGEST_COMPACTED)) > 1:
-            return smallest
-    return [entry for entry in entries if entry.live < entry.documents][:1]
+        while alike:
+            groups.append(_fitting(alike, LARGEST_COMPACTED) or alike[:1])
+            del alike[: len(groups[-1])]
+    return [group for group in groups if len(group) > 1 or group[0].live < group[0].documents]
 
 
 def _weight(entry: BarrelMeta) -> int:

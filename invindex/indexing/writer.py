@@ -3,9 +3,8 @@
 They make one barrel for each analyzer that they need.
 """
 
-import fcntl
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -15,31 +14,30 @@ from pyroaring import BitMap
 from invindex.analysis.analyzer import Analyzer
 from invindex.analysis.languages import FIRST, analyzer_for, analyzer_named
 from invindex.barrels.barrel import KEYS, Barrel
-from invindex.barrels.manifest import BarrelMeta, Manifest, Parts
+from invindex.barrels.manifest import BarrelMeta, Manifest, Parts, part_key
 from invindex.barrels.text import COMPACT_LEVEL, LEVEL
 from invindex.document import Document, Inlinks
 from invindex.errors import BusyError, InputError, WriteError
 from invindex.indexing import merge
-from invindex.indexing.anchors import erase_editions, store_edition, write_anchors
+from invindex.indexing.anchors import INLINKS, erase_editions, store_edition, write_anchors
 from invindex.indexing.build import Prepared, build_barrel, prepare
 from invindex.kernels.kernel import Array
+from invindex.storage.locks import open_lock, take
 from invindex.storage.store import Store, Transaction
+from invindex.storage.table import pack
 
 BUDGET = 56 << 20  # bytes of waiting text; inverting it takes about six times as much
 
 
-def lock(folder: Path) -> IO[str]:
+def lock(folder: Path) -> IO[bytes]:
     """The write lock, held until the file is closed or its process ends."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        file = (folder / "write.lock").open("a")
+        file = open_lock(folder / "write.lock")
     except OSError as error:
         raise WriteError(f"could not write the index in {folder}: {error.strerror}") from error
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    if not take(file):
         file.close()
-        raise BusyError(f"the index in {folder} already has a writer") from None
+        raise BusyError(f"the index in {folder} already has a writer")
     return file
 
 
@@ -60,9 +58,8 @@ class Writer:
             raise
         # An index that was begun without languages stays without them, so that its pages do not change one by one.
         self.knows_languages = all(entry.analyzer[0] != FIRST.name for entry in manifest.barrels)
-        self.checkpoint = self._stored = (
-            manifest.checkpoint
-        )  # the caller's own mark of progress, stored with each commit
+        # The caller's own mark of progress, stored with each commit.
+        self.checkpoint = self._stored = manifest.checkpoint
 
     def __enter__(self) -> Self:
         return self
@@ -110,7 +107,7 @@ class Writer:
             documents[analyzer].append(document)
         barrels = {(a.name, a.version): build_barrel(some, a) for a, some in documents.items()}
         with self._store.write(buffers=True) as txn:
-            manifest = Manifest.read(txn)
+            manifest = self._manifest(txn)
             self._delete(txn, manifest, np.fromiter(self._waiting, np.uint64))
             for made_by, arrays in barrels.items():
                 self._append(txn, manifest, len(arrays["rows"]), Parts().write(txn, arrays), made_by)
@@ -118,13 +115,30 @@ class Writer:
             manifest.commit(txn)
         self._waiting, self._size, self._stored = {}, 0, manifest.checkpoint
         del documents
-        self._merge(merge.due, LEVEL)
+        while chosen := merge.due(manifest.barrels):
+            self._merge(self._store, manifest, chosen, LEVEL)
 
     def compact(self) -> None:
-        """Commit, merge as far as possible and give free pages back to the disk."""
+        """Commit, merge as far as possible and give free pages back to the disk.
+
+        The work is done in a new generation, so a failure leaves the files no larger than they were.
+        """
         self.commit()
+        self._store.require_room()
+        while True:
+            with self._store.read() as txn:
+                manifest = self._manifest(txn)
+            if not (groups := merge.compactable(manifest.barrels)):
+                break
+            merged = [entry for group in groups for entry in group]
+            kept = [parts for entry in manifest.barrels if entry not in merged for parts in entry.parts.values()]
+            with self._store.rebuild() as fresh:
+                _copy(self._store, fresh, INLINKS.prefix + pack(manifest.edition))
+                for parts in kept:
+                    _copy(self._store, fresh, part_key(parts.name, ""))
+                for group in groups:
+                    self._merge(fresh, manifest, group, COMPACT_LEVEL)
         self._sweep()
-        self._merge(merge.compactable, COMPACT_LEVEL)
         self._store.compact()
 
     def close(self) -> None:
@@ -137,10 +151,15 @@ class Writer:
         if self._lock.closed:
             raise InputError("this writer is closed")
 
+    def _manifest(self, txn: Transaction) -> Manifest:
+        if (manifest := Manifest.read(txn)).checkpoint != self._stored:
+            raise self._store.damaged("it was replaced while it was being written")
+        return manifest
+
     def _sweep(self) -> Manifest:
         """Erase what a failed merge or link pass left. It gives a new index the manifest that all else needs."""
         with self._store.write() as txn:
-            manifest = Manifest.read(txn)
+            manifest = self._manifest(txn)
             manifest.commit(txn)
             erase_editions(txn, but=manifest.edition)
         return manifest
@@ -171,18 +190,27 @@ class Writer:
         manifest.barrels.remove(entry)
         self._memos.pop(entry.name, None)
 
-    def _merge(self, policy: Callable[[list[BarrelMeta]], list[BarrelMeta]], level: int) -> None:
-        while True:
-            with self._store.read(buffers=True) as old:
-                manifest, parts = Manifest.read(old), Parts()
-                if not (chosen := policy(manifest.barrels)):
-                    return
-                barrels = [self._open(old, entry) for entry in chosen]
-                for arrays in merge.merge(barrels, level):
-                    with self._store.write() as txn:  # a transaction holds all that it writes in memory
-                        parts.write(txn, arrays)
-            with self._store.write(buffers=True) as txn:
-                for entry in chosen:
-                    self._drop(manifest, entry)
-                self._append(txn, manifest, sum(entry.live for entry in chosen), parts, chosen[0].analyzer)
-                manifest.commit(txn)
+    def _merge(self, target: Store, manifest: Manifest, chosen: list[BarrelMeta], level: int) -> None:
+        parts = Parts()
+        with self._store.read(buffers=True) as old:
+            for arrays in merge.merge([self._open(old, entry) for entry in chosen], level):
+                with target.write() as txn:  # a transaction holds all that it writes in memory
+                    parts.write(txn, arrays)
+        with target.write(buffers=True) as txn:
+            for entry in chosen:
+                self._drop(manifest, entry)
+            self._append(txn, manifest, sum(entry.live for entry in chosen), parts, chosen[0].analyzer)
+            manifest.commit(txn)
+
+
+def _copy(source: Store, target: Store, prefix: bytes) -> None:
+    with source.read(buffers=True) as old:
+        cursor = old.cursor()
+        cursor.set_range(prefix)
+        while cursor.key()[: len(prefix)] == prefix:
+            with target.write() as txn:
+                room = BUDGET
+                while room > 0 and cursor.key()[: len(prefix)] == prefix:
+                    txn.put(*cursor.item())
+                    room -= len(cursor.value())
+                    cursor.next()

@@ -4,10 +4,12 @@ A kernel has one signature, taken from its annotations, so it compiles once and 
 It allocates nothing and holds no lock: the caller passes every array, scratch space included.
 """
 
+import logging
 import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Annotated, Any, Generic, ParamSpec, TypeAlias, TypeVar, cast, get_type_hints
 
 import numba.extending
@@ -52,12 +54,15 @@ class Kernel(Generic[P, R]):
     def load(self) -> Callable[P, R]:
         if self.checked is None:
             hints = get_type_hints(self._function, include_extras=True)
-            stored = (dispatcher := jit.njit(cache=True, **OPTIONS)(self._function))._cache
-            # Numba would watch this function's file alone, and miss an edit to a helper or a constant elsewhere.
-            stored._cache_file._source_stamp = _stamp(self._function.__module__)
-            # And it would prepare to compile even when it only loads, which takes a third of `firkin search`.
-            stored.load_overload = getattr(stored, "_load_overload", stored.load_overload)
-            entry = dispatcher.compile(tuple(_numba_type(hint) for name, hint in hints.items() if name != "return"))
+            signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
+            dispatcher = jit.njit(**OPTIONS)(self._function)
+            try:
+                _enable_caching(dispatcher, _stamp(self._function.__module__))
+                entry = dispatcher.compile(signature)
+            except (RuntimeError, OSError, EOFError, UnpicklingError):  # no folder for it, a full disk, a damaged file
+                dispatcher._cache.disable()
+                entry = dispatcher.compile(signature)
+                _warn_of_no_cache()
             dispatcher.disable_compile()
             self.__call__, self.checked = entry, dispatcher
         return self.__call__
@@ -80,6 +85,23 @@ def record(**fields: Any) -> np.dtype[Any]:
 
 def address(array: Array) -> int:
     return int(array.ctypes.data)
+
+
+def _enable_caching(dispatcher: Any, stamp: str) -> None:
+    """Numba has no public way to do the last two, which is why its version is bounded."""
+    dispatcher.enable_caching()
+    stored = dispatcher._cache
+    # It would watch the function's file alone, and miss an edit to a helper or a constant elsewhere.
+    stored._cache_file._source_stamp = stamp
+    # And it would prepare to compile even when it only loads, which takes a third of `firkin search`.
+    stored.load_overload = stored._load_overload
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    logging.getLogger(__name__).warning(
+        "The search kernels cannot be cached, so each start compiles them: name a new folder in NUMBA_CACHE_DIR"
+    )
 
 
 def _numba_type(hint: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
 from xxhash import xxh3_64_digest
 
 from invindex.errors import DamageError
@@ -29,5 +28,7 @@ def write_manifest(txn: Transaction, data: bytes) -> None:
 
 def mapped_state(txn: Transaction) -> object:
     """Equal for two transactions with buffers if they see the same commit, mapped at the same place."""
+    import numpy as np  # a crawl reads a manifest, and has no other use for it
+
     manifest = np.frombuffer(txn.get(MANIFEST_KEY, b""), np.uint8)
     return txn.id(), manifest.ctypes.data, manifest[:8].tobytes()

@@ -5,29 +5,25 @@ before the link names it, so a crash leaves either the old one or the new one. R
 time they take a snapshot, and never wait.
 """
 
-import mmap
+import errno
 import os
-import resource
 import shutil
-import subprocess
-import sys
-import tempfile
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
-from weakref import WeakValueDictionary
 
 import lmdb
 from lmdb.verify import VerifyError, verify
 
-from invindex.errors import DamageError, FormatError, WriteError
+from invindex.errors import BusyError, DamageError, FirkinError, FormatError, WriteError
+from invindex.storage.generation import Generation
+from invindex.storage.scratch import scratch_folder
 
 Transaction: TypeAlias = "lmdb.Transaction[Any]"
 
-MAP_SIZE = 1 << 40  # address space, not disk: resizing a map would crash its readers
+POINTER, FIRST = "current", "gen-first"
 FORMAT_KEY = b"\0format\0"
 DAMAGE = (lmdb.CorruptedError, lmdb.PageNotFoundError, lmdb.InvalidError, lmdb.PanicError, lmdb.VersionMismatchError)
 
@@ -41,52 +37,17 @@ class Format:
     remedy: str
 
 
-_environments: WeakValueDictionary[tuple[int, int], Any] = WeakValueDictionary()  # LMDB allows one handle a file
-_opening = threading.Lock()
-
-
-class _Generation:
-    """An open environment. It closes when its last store and last transaction are gone."""
-
-    def __init__(self, path: Path) -> None:
-        self.file = path / "data.mdb"
-        stat = self.file.stat()
-        if stat.st_size < 2 * mmap.PAGESIZE:  # LMDB would start afresh
-            raise lmdb.InvalidError("its data file is cut short")
-        with _opening:
-            self.env: Any = _environments.get((stat.st_dev, stat.st_ino))
-            if self.env is None:
-                self.env = lmdb.open(str(path), map_size=_map_size(), max_readers=1024, max_spare_txns=0, create=False)
-                _environments[stat.st_dev, stat.st_ino] = self.env
-        # Touching a page past the end kills the process. Free pages may lie there, so look before refusing.
-        page = self.env.stat()["psize"]
-        needed = (self.env.info()["last_pgno"] + 1) * page
-        self.size = self.file.stat().st_size
-        if self.size < needed and (self.size % page or not self._holds_every_live_page()):
-            raise lmdb.InvalidError("its data file is cut short")
-        self.env.reader_check()
-
-    def _holds_every_live_page(self) -> bool:
-        copy = "import lmdb,os,sys; lmdb.open(sys.argv[1],readonly=True).copyfd(os.open(os.devnull,1),compact=True)"
-        return not subprocess.run([sys.executable, "-c", copy, self.file.parent], capture_output=True).returncode
-
-    def check_size(self) -> None:
-        known = self.size  # first, since another thread may see the file grow meanwhile
-        if (size := self.file.stat().st_size) < known:
-            raise lmdb.InvalidError("its data file is cut short")
-        self.size = size
-
-
 class Store:
-    """Transactions over the current generation. It is created on first use."""
+    """Transactions over the current generation. It is created on first use, but never again once it has been used."""
 
     def __init__(self, folder: Path, format: Format) -> None:
         self.folder, self.format = folder.resolve(), format
-        self._pointer = str(self.folder / "current")
-        self._open: tuple[str, _Generation] | None = None
+        self._pointer = str(self.folder / POINTER)
+        self._open: tuple[str, Generation] | None = None
 
     def exists(self) -> bool:
-        return os.path.lexists(self._pointer)
+        """Whether it has been created. It may have been damaged or lost since."""
+        return bool(self._open or os.path.lexists(self._pointer) or self._generations())
 
     def size(self) -> int:
         """The bytes of its data file."""
@@ -107,6 +68,12 @@ class Store:
             generation = self._current()
             with generation.env.begin(buffers=buffers) as txn:
                 yield txn
+                # LMDB reuses a snapshot's pages two commits later, unless its reader is in the lock file.
+                if not generation.registered and generation.env.info()["last_txnid"] > txn.id() + 1:
+                    raise BusyError(
+                        f"the {self.format.name} in {self.folder} changed while it was read: "
+                        "a reader beside a writer needs the right to write its lock.mdb"
+                    )
         except DAMAGE as error:
             raise self.damaged(error) from error
 
@@ -115,6 +82,9 @@ class Store:
         """All of the block's changes are durable when it ends, or none are. Stay on one thread."""
         try:
             generation = self._current()
+            if not generation.writable:
+                raise lmdb.ReadonlyError("it is read-only")
+            generation.env.reader_check()  # a reader that was killed would keep every freed page from reuse
             with generation.env.begin(write=True, buffers=buffers) as txn:
                 yield txn
         except DAMAGE as error:
@@ -130,13 +100,20 @@ class Store:
             fresh._current()
             yield fresh
             fresh.close()
-            self._adopt((scratch / "current").resolve())
+            self._adopt((scratch / POINTER).resolve())
 
     def compact(self) -> None:
         """Give free pages back to the disk. The caller keeps other writers out."""
+        self.require_room()
         with self._scratch() as scratch:
             self.copy(scratch)
-            self._adopt((scratch / "current").resolve())
+            self._adopt((scratch / POINTER).resolve())
+
+    def require_room(self) -> None:
+        """For a second copy. Finding out by trying would fill the disk for everyone else."""
+        if (needed := self._current().live_size()) > (free := shutil.disk_usage(self.folder).free):
+            cause = f"No space left on device for a copy of {needed / 1e6:,.1f} MB, as {free / 1e6:,.1f} MB are free"
+            raise WriteError(f"could not rewrite the {self.format.name} in {self.folder}: {cause}")
 
     def copy(self, folder: Path) -> None:
         """Write one snapshot as a new store in `folder`. Safe beside a writer."""
@@ -150,34 +127,52 @@ class Store:
     def verify(self) -> list[str]:
         """Faults in the structure of the data file. The caller keeps writers out."""
         try:
-            return list(verify(f"{self._pointer}/data.mdb")) if self.exists() else []  # type: ignore[no-untyped-call]
+            name = self._name()
+            return list(verify(str(self.folder / name / "data.mdb"))) if name else []  # type: ignore[no-untyped-call]
         except (VerifyError, OSError) as error:
             return [str(error)]
 
-    def _current(self) -> _Generation:
+    def require_sound(self) -> None:
+        """Before reading all of it, since LMDB aborts the process on some damage. The caller keeps writers out."""
+        if faults := self.verify():
+            raise self.damaged(faults[0])
+
+    def _current(self) -> Generation:
         while True:
-            try:
-                name = os.readlink(self._pointer)  # noqa: PTH115 (once a query, so no Path)
-            except FileNotFoundError:
+            if not (name := self._name()):
                 self._create()
                 continue
-            except OSError as error:
-                raise self.damaged(f"{self._pointer} is not a symbolic link") from error
             try:
                 opened = self._open
-                if opened is None or opened[0] != name:
+                if opened is None or opened[0] != name or not opened[1].is_in_place():
                     opened = self._open = name, self._load(self.folder / name)
-                opened[1].check_size()
                 return opened[1]
             except (OSError, lmdb.Error) as error:
-                if str(Path(self._pointer).readlink()) != name:
-                    continue  # replaced while we looked
-                if isinstance(error, (FileNotFoundError, *DAMAGE)):
-                    raise self.damaged(error) from error
-                raise self._unwritable(error) from error
+                if self._name() == name:  # or else it was replaced while we looked
+                    raise self._unopenable(error) from error
 
-    def _load(self, path: Path) -> _Generation:
-        generation = _Generation(path)
+    def _name(self) -> str | None:
+        """The current generation's, or None before the first. Copying a store may have followed or lost its link."""
+        with suppress(OSError):
+            return os.readlink(self._pointer)  # noqa: PTH115 (once a query, so no Path)
+        if Path(self._pointer).is_dir():
+            return POINTER
+        match self._generations():
+            case [] if self._open:
+                raise self.missing()
+            case []:
+                return None
+            case [only]:
+                with suppress(OSError):
+                    Path(self._pointer).symlink_to(only.name)
+                return only.name
+        raise DamageError(f"{self._pointer} is missing: make it a symbolic link to the newest gen-* beside it")
+
+    def _generations(self) -> list[Path]:
+        return list(self.folder.glob("gen-*"))
+
+    def _load(self, path: Path) -> Generation:
+        generation = Generation(path)
         with generation.env.begin() as txn:
             stored = txn.get(FORMAT_KEY, b"").strip()
         if not (version := int(stored) if stored.isdigit() else 0):
@@ -190,59 +185,71 @@ class Store:
         return generation
 
     def _create(self) -> None:
-        """Whoever links first wins, so a reader and a writer may start together."""
+        """Whoever takes the first name wins, so a reader and a writer may start together."""
         with self._scratch() as scratch:
             with lmdb.open(str(scratch / "new")) as env, env.begin(write=True) as txn:
                 txn.put(FORMAT_KEY, b"%8d" % self.format.version)
-            path = self._settle(scratch / "new")
             try:
-                Path(self._pointer).symlink_to(path.name)
-            except FileExistsError:
-                shutil.rmtree(path)
+                self._settle(scratch / "new", FIRST)
+            except OSError as error:
+                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                    raise
+            with suppress(FileExistsError):
+                Path(self._pointer).symlink_to(FIRST)
             sync(self.folder)
 
     def _adopt(self, generation: Path) -> None:
-        path = self._settle(generation)
-        link = path / "link"
-        link.symlink_to(path.name)
-        link.replace(self._pointer)
+        pointer = Path(self._pointer)
+        if followed := pointer.is_dir() and not pointer.is_symlink():
+            self._clear(but=pointer)  # so that while there is no link, there is only one generation to take
+        path = self._settle(generation, f"gen-{os.urandom(4).hex()}")
+        if followed:
+            pointer.rename(generation)  # into the scratch folder
+        (link := path / "link").symlink_to(path.name)
+        link.replace(pointer)
         sync(self.folder)
-        for old in self.folder.glob("gen-*"):
-            if old != path:
+        self._clear(but=path)
+
+    def _clear(self, but: Path) -> None:
+        for old in self._generations():
+            if old != but:
                 shutil.rmtree(old, ignore_errors=True)  # its readers keep their map
 
-    def _settle(self, generation: Path) -> Path:
+    def _settle(self, generation: Path, name: str) -> Path:
         sync(generation / "data.mdb")
         sync(generation)
-        return generation.rename(self.folder / f"gen-{os.urandom(4).hex()}")
+        return generation.rename(self.folder / name)
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            if self.exists():
-                for abandoned in self.folder.glob("scratch-*"):
-                    shutil.rmtree(abandoned, ignore_errors=True)
-            prefix = "scratch-" if self.exists() else "first-"
-            with tempfile.TemporaryDirectory(prefix=prefix, dir=self.folder) as scratch:
-                yield Path(scratch)
-        except (OSError, lmdb.Error) as error:
+            with scratch_folder(self.folder, "scratch-") as scratch:
+                try:
+                    yield scratch
+                except lmdb.Error as error:  # while the disk is as full as it was
+                    raise self._unwritable(error) from error
+        except OSError as error:
             raise self._unwritable(error) from error
 
     def damaged(self, cause: object) -> DamageError:
         return DamageError(f"the {self.format.name} in {self.folder} is damaged ({cause}): {self.format.remedy}")
+
+    def missing(self) -> DamageError:
+        return DamageError(f"the {self.format.name} in {self.folder} is missing: {self.format.remedy}")
+
+    def _unopenable(self, cause: Exception) -> FirkinError:
+        if isinstance(cause, (FileNotFoundError, *DAMAGE)):
+            return self.damaged(cause)
+        reason: object = cause
+        if isinstance(cause, lmdb.LockError):  # LMDB knows its readers by process ID
+            reason = "a process in another container has it open under the same process ID; share one PID namespace"
+        return WriteError(f"could not open the {self.format.name} in {self.folder}: {reason}")
 
     def _unwritable(self, cause: Exception) -> WriteError:
         # LMDB reports a write that a full disk cut short as an I/O error.
         full = self.folder.exists() and shutil.disk_usage(self.folder).free < 1 << 20
         reason = "No space left on device" if full else cause
         return WriteError(f"could not write the {self.format.name} in {self.folder}: {reason}")
-
-
-def _map_size() -> int:
-    """Under `ulimit -v` a store can grow only to its share of the address space."""
-    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
-    return MAP_SIZE if limit == resource.RLIM_INFINITY else min(MAP_SIZE, limit // 8 >> 20 << 20)
 
 
 def sync(path: Path) -> None:

@@ -1,7 +1,5 @@
 """The vector store of an index. Every change is one transaction, so a kill loses only the batch in hand."""
 
-import fcntl
-import shutil
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -9,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from invindex.errors import DamageError, WriteError
+from invindex.errors import BusyError, DamageError, WriteError
 from invindex.retrieval.snapshot import Snapshot
+from invindex.storage.locks import open_lock, take, wait_until
 from invindex.storage.manifest import mapped_state
 from invindex.storage.store import Store
 from invindex.vectors.blocks import BLOCK_SIZE, FORMAT, Block, Manifest
@@ -104,23 +103,19 @@ class VectorStore:
 
     def discard(self) -> None:
         """Start again with an empty store, without reading this one."""
-        with self.turn():
-            if not (pointer := self.store.folder / "current").is_symlink():
-                shutil.rmtree(pointer, ignore_errors=True)  # as a copy that followed links leaves it
-            with self.store.rebuild():
-                pass
+        with self.turn(), self.store.rebuild():
+            pass
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        with ExitStack() as stack:
-            try:
-                self.store.folder.mkdir(parents=True, exist_ok=True)
-                file = stack.enter_context((self.store.folder / "write.lock").open("a"))
-            except OSError as error:
-                raise WriteError(
-                    f"could not write the {FORMAT.name} in {self.store.folder}: {error.strerror}"
-                ) from error
-            fcntl.flock(file, fcntl.LOCK_EX)
+        name = f"the {FORMAT.name} in {self.store.folder}"
+        try:
+            file = open_lock(self.store.folder / "write.lock")
+        except OSError as error:
+            raise WriteError(f"could not write {name}: {error.strerror}") from error
+        with file:
+            if not wait_until(lambda: take(file), f"the process that is writing {name}"):
+                raise BusyError(f"another process is writing {name}, and seems stuck")
             yield
 
     def _replace(

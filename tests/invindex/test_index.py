@@ -139,6 +139,11 @@ def test_a_merge_that_fails_halfway_changes_nothing_and_leaves_nothing(index, mo
     monkeypatch.setattr(merge, "_merge_text", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         index.compact()
+    assert stored_keys(index) == before
+    monkeypatch.setattr(merge, "FAN_IN", 2)
+    with pytest.raises(ZeroDivisionError), index.writer() as writer:
+        writer.checkpoint += 1
+    monkeypatch.setattr(merge, "FAN_IN", 8)
     assert stored_keys(index) > before and sorted(urls(index, "quokka")) == ["a", "b"]
     with index.writer() as writer:
         writer.checkpoint += 1

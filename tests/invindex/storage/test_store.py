@@ -1,9 +1,14 @@
 import os
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
+import lmdb
 import pytest
 
-from invindex import DamageError, FormatError
+from invindex import DamageError, FormatError, WriteError
+from invindex.storage.scratch import scratch_folder
 from invindex.storage.store import Format, Store
 from invindex.storage.table import Table, pack, unpack
 
@@ -74,3 +79,80 @@ def test_compacting_gives_disk_back(store):
     store.compact()
     assert count(store) == 10 and store.verify() == []
     assert (store.folder / "current/data.mdb").stat().st_size < before / 4
+
+
+def test_compacting_with_no_room_is_refused_before_it_writes(store, monkeypatch):
+    usage = shutil.disk_usage(store.folder)._replace(free=100_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    with pytest.raises(WriteError, match=r"No space left on device for a copy of 0\.\d MB, as 0\.1 MB are free"):
+        store.compact()
+
+
+@pytest.mark.parametrize("link", ["followed", "lost", "written as text"])
+def test_a_copy_that_did_not_keep_the_link_is_whole(store, tmp_path, link):
+    folder = shutil.copytree(store.folder, tmp_path / "copy")
+    if link != "followed":
+        shutil.rmtree(folder / "current")
+    if link == "written as text":
+        (folder / "current").write_text((store.folder / "current").readlink().name)
+    copy, reader = Store(folder, FORMAT), Store(folder, FORMAT)
+    with copy.write() as txn:
+        ROWS.put(txn, pack(500), "new")
+    assert count(reader) == 501 and copy.verify() == []
+    copy.compact()
+    assert count(reader) == 501 and (folder / "current").is_symlink() and len(list(folder.iterdir())) == 2
+
+
+def test_a_store_that_vanishes_is_not_made_anew(store):
+    shutil.rmtree(store.folder)
+    with pytest.raises(DamageError, match=r"ledger .* is missing: restore"):
+        count(store)
+    assert not store.folder.exists()
+
+
+def test_a_store_that_is_put_back_from_a_copy_is_the_one_that_is_read(store, tmp_path):
+    shutil.copytree(store.folder, tmp_path / "copy", symlinks=True)
+    with store.write() as txn:
+        ROWS.delete(txn, pack(0))
+    shutil.rmtree(store.folder)
+    (tmp_path / "copy").rename(store.folder)
+    assert count(store) == 500
+
+
+def test_a_machine_with_less_address_space_gets_a_smaller_map(store, monkeypatch):
+    def open_on_39_bits(path, map_size, real=lmdb.open, **options):
+        if map_size >= 1 << 39:
+            raise lmdb.MemoryError("Cannot allocate memory")
+        return real(path, map_size, **options)
+
+    store.close()
+    monkeypatch.setattr(lmdb, "open", open_on_39_bits)
+    assert count(store) == 500
+
+
+def test_a_killed_reader_does_not_make_the_file_grow(store):
+    reader = "import lmdb, os, sys; txn = lmdb.open(sys.argv[1], max_readers=1024).begin(); os.kill(os.getpid(), 9)"
+    subprocess.run([sys.executable, "-c", reader, store.folder / "current"])
+    for n in range(20):
+        with store.write() as txn:
+            ROWS.put(txn, pack(0), str(n) * 50_000)
+    assert store.size() < 1_000_000
+
+
+def test_a_read_only_store_is_read_and_left_as_it_is(store, monkeypatch):
+    store.close()
+    (store.folder / "current/lock.mdb").unlink()
+    monkeypatch.setattr(os, "access", lambda *_, **__: False)  # permissions would not hold for root
+    assert count(store) == 500 and not (store.folder / "current/lock.mdb").exists()
+    with pytest.raises(WriteError, match="it is read-only"), store.write():
+        pass
+
+
+def test_only_abandoned_scratch_folders_are_cleared(tmp_path):
+    for path in ("tmp-killed/data", "tmp-someone's/notes"):
+        (tmp_path / path).mkdir(parents=True)
+    with scratch_folder(tmp_path, "tmp-", "data") as busy:
+        (busy / "data").mkdir()
+        with scratch_folder(tmp_path, "tmp-", "data"):
+            assert (busy / "data").exists()
+    assert [path.name for path in tmp_path.iterdir()] == ["tmp-someone's"]
