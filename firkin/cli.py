@@ -72,6 +72,11 @@ def main() -> None:
         status = 130
     except BrokenPipeError:  # as under `| head`
         os._exit(0)
+    except ModuleNotFoundError as error:
+        if error.name not in ("fcntl", "resource"):
+            raise
+        say("this needs Linux or macOS; on Windows, run it under WSL")
+        status = 1
     except OSError as error:
         say(": ".join(filter(None, [error.filename and str(error.filename), error.strerror or str(error)])))
         status = 1

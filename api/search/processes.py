@@ -1,7 +1,7 @@
 """Searching in processes of their own.
 
 Much of a search holds the GIL, so this is what lets searches use every core, and keeps a flood of requests from
-starving them. They share the index through the page cache. One that dies fails only the questions that it held.
+starving them. They share the index through the page cache. One that dies or hangs fails only its own questions.
 """
 
 import asyncio
@@ -18,6 +18,9 @@ from invindex import FirkinError
 from pipelines.support.child import Child
 
 log = logging.getLogger(__name__)
+
+PATIENCE = 3.0  # seconds for which a process that owes an answer may make no progress
+LONGEST = 30.0  # seconds for one answer
 
 
 class Processes(Engine):
@@ -46,7 +49,7 @@ class Processes(Engine):
             await self.workers[0].warm.wait()  # only one compiles
         while True:
             try:
-                reason = f"ended with status {await worker.live(self._source, self.warm.set)}"
+                reason = await worker.live(self._source, self.warm.set)
             except OSError as error:
                 reason = f"could not start: {error}"
             log.warning("a search process %s; starting another", reason)
@@ -77,11 +80,12 @@ class _Worker:
         else:
             answer.set_result(result)
 
-    async def live(self, source: Source, when_warm: Callable[[], None]) -> int:
-        """Start a process and pass on its answers until it ends. Gives its exit status."""
+    async def live(self, source: Source, when_warm: Callable[[], None]) -> str:
+        """Start a process and pass on its answers until it ends. Gives its fate."""
         self.process = child = Child(serve, source)
         try:
             await child.connect()
+            child.watch(lambda: self.jobs or not self.warm.is_set(), PATIENCE, LONGEST)
             if await child.receive() is not None:
                 for question, _ in self.jobs:
                     child.send(question)
@@ -91,5 +95,5 @@ class _Worker:
                 self.settle(*pickle.loads(reply))
         finally:
             self.warm.clear()
-            status = child.stop()
-        return status
+            fate = child.fate()
+        return fate

@@ -16,8 +16,6 @@ from pipelines.repository.commands import Ban
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.record import Verdict
 
-PATIENCE = 60.0  # seconds for which `remove` waits for a running crawl
-
 
 def submit(data: Path, urls: Sequence[str]) -> list[str]:
     """Have the running crawl, or the next one, fetch these URLs. One that it would refuse refuses them all."""
@@ -39,6 +37,6 @@ def remove(data: Path, prefix: str) -> int:
     bans = Bans([ban.pattern])
     records = folder.repository.records() if folder.repository.store.exists() else ()
     covered = sum(record.verdict == Verdict.PAGE and bans.cover(record.url) for record in records)
-    open_backend(data).send([ban], PATIENCE)
+    open_backend(data).send([ban])
     erase_removed(folder)
     return covered

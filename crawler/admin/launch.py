@@ -3,63 +3,79 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from invindex import FirkinError, InputError, WriteError
 from pipelines.repository.folder import SUPERVISED, WANTED, DataFolder
 from pipelines.support.child import Child, Parent
 from pipelines.support.terminal import say
 
-SETTLED = 60.0  # seconds; a crawl that fails sooner will not be helped by a restart
+SETTLED = 60.0  # seconds; a crawl that fails sooner has failed to start
 RESTART = 10.0
+PATIENCE = 30.0  # seconds for which a crawl may make no progress
+REFUSED = 2  # the status by which a crawl tells its parent that its settings are at fault
 
 
 def launch(parent: Parent | None, arguments: Mapping[str, Any]) -> int:
     """Crawl until done, interrupted or left by its parent, and give the exit status."""
     import asyncio
 
+    from scrapy import signals
     from scrapy.crawler import AsyncCrawlerProcess
     from scrapy.settings import Settings
 
+    from crawler.run.run import run_of
     from crawler.spiders.web import WebSpider
 
     settings = Settings()
     settings.setmodule("crawler.settings")
     settings["SPIDER_MODULES"] = []
     process = AsyncCrawlerProcess(settings)
-    process.crawl(WebSpider, **arguments)
+    crawler, causes = process.create_crawler(WebSpider), []
+    crawler.signals.connect(lambda: causes.append(run_of(crawler).tasks.cause), signals.spider_closed, weak=False)
+    process.crawl(crawler, **arguments)
     loop = asyncio.get_event_loop()
 
     async def stop() -> None:
         while process.crawlers:  # one that is still starting would not hear
             await asyncio.sleep(0.05)
-            if any(crawler.crawling and crawler.engine.running for crawler in process.crawlers):
+            if crawler.crawling and crawler.engine.running:
                 await process.stop()
 
     if parent:
         parent.on_hang_up = lambda: asyncio.run_coroutine_threadsafe(stop(), loop)
     process.start()
-    return int(process.bootstrap_failed)
+    return (
+        REFUSED if parent and any(isinstance(cause, InputError) for cause in causes) else int(process.bootstrap_failed)
+    )
 
 
 @contextmanager
 def crawling_beside(data: Path, arguments: Mapping[str, Any], fail: Callable[[], None]) -> Iterator[None]:
-    """Keep a crawl going in a process of its own for as long as the block runs, or this process lives."""
+    """Keep a crawl going in a process of its own for as long as the block runs, or this process lives.
+
+    It calls `fail` only if the first crawl cannot start, and its settings are wrong or there is nothing to serve.
+    """
     folder, ending = DataFolder(data), threading.Event()
-    folder.lock().close()
+    with suppress(WriteError):  # the crawl reports it, and what is there can still be served
+        folder.lock().close()
 
     def crawl(arguments: Mapping[str, Any]) -> int | None:
         """Its exit status, or None if it was stopped to lend the data folder."""
         child, wanted = Child(launch, arguments, foreground=True), False
         while child.poll() is None and not ending.wait(0.1) and not (wanted := folder.locked(WANTED)):
-            pass
-        status = child.hang_up()
+            child.end_if_hung(PATIENCE)
+        status = child.hang_up(PATIENCE)
+        if child.hung:
+            say(f"the crawl {child.hung}")
         return None if wanted else status
 
     def supervise() -> None:
         began, status = time.monotonic(), crawl(arguments)
-        if (status or 0) > 0 and time.monotonic() - began < SETTLED and not ending.is_set():
+        early = (status or 0) > 0 and time.monotonic() - began < SETTLED and not ending.is_set()
+        if early and (status == REFUSED or not _has_pages(folder)):
             fail()
             return
         while status != 0 and not ending.is_set():
@@ -71,10 +87,20 @@ def crawling_beside(data: Path, arguments: Mapping[str, Any], fail: Callable[[],
             if not ending.is_set():
                 status = crawl({**arguments, "refresh": "none" if arguments.get("refresh") == "none" else "due"})
 
-    with folder.lock(SUPERVISED):
+    with ExitStack() as stack:
+        with suppress(WriteError):
+            stack.enter_context(folder.lock(SUPERVISED))
         (supervisor := threading.Thread(target=supervise, daemon=True)).start()
         try:
             yield
         finally:
             ending.set()
             supervisor.join()
+
+
+def _has_pages(folder: DataFolder) -> bool:
+    with suppress(FirkinError):
+        return folder.repository.totals().pages > 0
+    with suppress(FirkinError), folder.open_index() as index, index.searcher() as searcher:
+        return searcher.documents > 0
+    return False

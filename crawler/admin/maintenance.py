@@ -1,7 +1,6 @@
 """Looking after all the stores of a data folder: check, compact and backup."""
 
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -11,7 +10,9 @@ from xxhash import xxh3_64_intdigest
 from zstandard import ZstdError
 
 from crawler.frontier.lmdb import queues
+from crawler.run.backend import lost_frontier
 from invindex import BusyError, DamageError, Index, InputError, WriteError, warm_up
+from invindex.storage.scratch import scratch_folder
 from invindex.storage.store import Store, Transaction
 from invindex.storage.table import pack
 from pipelines.indexer.process import announce_compiling
@@ -36,55 +37,73 @@ def _check_pages(folder: DataFolder) -> list[str]:
         try:
             stack.enter_context(folder.lock())
         except BusyError:
-            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder.path, prefix="check-")))
-            backup(folder, scratch / "copy", vectors=False)
-            return [
-                fault.replace(str(scratch / "copy"), str(folder.path))
-                for fault in _check_pages(DataFolder(scratch / "copy"))
-            ]
-        faults = _check_store(folder.repository.store, _repository_faults)
-        if (frontier := _frontier(folder)).exists():
-            faults += _check_store(frontier, _frontier_faults)
-        with Index(folder.index) as index:
-            return faults + (index.check() or ([] if faults else _disagreements(folder, index)))
+            copy = stack.enter_context(scratch_folder(folder.path, "check-")) / "copy"
+            _copy(folder, DataFolder(copy), vectors=False)
+            return [fault.replace(str(copy), str(folder.path)) for fault in _check_stores(DataFolder(copy))]
+        faults = _check_stores(folder)
+        if not faults and (lag := _lag(folder)):
+            say(f"the index has yet to take in the last {lag:,} changes; the next crawl or `firkin reindex` does so")
+        return faults
+
+
+def _check_stores(folder: DataFolder) -> list[str]:
+    faults = _check_store(folder.repository.store, _repository_faults)
+    if (frontier := _frontier(folder)).exists():
+        faults += _check_store(frontier, _frontier_faults)
+    elif not faults and (lost := lost_frontier(folder)):
+        faults.append(lost)
+    with folder.open_index() as index:
+        return faults + (index.check() or ([] if faults else _disagreements(folder, index)))
 
 
 def compact(folder: DataFolder) -> None:
-    with folder.borrow(), Index(folder.index) as index:
+    with folder.borrow(), folder.open_index() as index:
+        stores = [store for store in (_frontier(folder), folder.repository.store) if store.exists()]
+        for store in (index.store, *stores):
+            store.require_sound()
         warm_up(announce_compiling)
         index.compact()
         if _has_sound_vectors(index):
             index.prune_vectors()
             index.vectors.compact()
-        for store in (folder.repository.store, _frontier(folder)):
-            if store.exists():
-                store.compact()
+        for store in stores:
+            store.compact()
 
 
-def backup(folder: DataFolder, destination: Path, vectors: bool = True) -> None:
-    """Safe beside a crawl. The repository is copied last, so it holds all that the other copies rest on."""
+def backup(folder: DataFolder, destination: Path) -> None:
+    """Safe beside a crawl. The destination appears only when it is whole."""
     if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
         raise InputError(f"{destination} is in the way: a backup goes into a new or empty folder")
     try:
-        destination.absolute().parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=destination.absolute().parent, prefix=".firkin-") as scratch:
-            copy = DataFolder(Path(scratch, "data"))
-            for file in [*folder.path.glob("*/*.note"), *folder.path.glob("*.json")]:
-                (target := copy.path / file.relative_to(folder.path)).parent.mkdir(parents=True, exist_ok=True)
-                with suppress(FileNotFoundError):  # it has just been applied
-                    shutil.copyfile(file, target)
-            index = Index(folder.index)
-            if vectors and _has_sound_vectors(index):
-                index.vectors.store.copy(copy.vectors)
-            for store in (_frontier(folder), index.store, folder.repository.store):
-                if store.exists():
-                    store.copy(copy.path / store.folder.name)
-            with copy.repository.store.write() as txn, writing(txn) as writer:
-                writer.totals.relinks += writer.totals.pages  # the last link pass may have missed the copied index
-            copy.repository.store.close()
-            copy.path.rename(destination)
+        with scratch_folder(destination.absolute().parent, ".firkin-", holding="data") as scratch:
+            _copy(folder, DataFolder(scratch / "data"), vectors=True)
+            try:
+                DataFolder(scratch / "data").open_index().require_whole()
+            except DamageError as error:  # the pages are still worth having
+                say(str(error).replace(str(scratch.resolve() / "data"), str(folder.path)))
+            (scratch / "data").rename(destination)
     except OSError as error:
         raise WriteError(f"could not write the backup in {destination}: {error.strerror}") from error
+
+
+def _copy(folder: DataFolder, copy: DataFolder, vectors: bool) -> None:
+    """The repository is copied last, so it holds all that the other copies rest on."""
+    for file in [*folder.path.glob("*/*.note"), *folder.path.glob("*.json")]:
+        (target := copy.path / file.relative_to(folder.path)).parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError):  # it has just been applied
+            shutil.copyfile(file, target)
+    index, indexed = Index(folder.index), folder.indexed() or 0
+    if folder.index.exists():
+        copy.index.mkdir(parents=True)
+    if vectors and _has_sound_vectors(index):
+        index.vectors.store.copy(copy.vectors)
+    for store in (_frontier(folder), index.store, folder.repository.store):
+        if store.exists():
+            store.copy(copy.path / store.folder.name)
+    with copy.repository.store.write() as txn, writing(txn) as writer:
+        writer.totals.indexed = indexed  # the index may have moved on since it was copied
+        writer.totals.relinks += writer.totals.pages  # and so the last link pass may have missed it
+    copy.repository.store.close()
 
 
 def _has_sound_vectors(index: Index) -> bool:
@@ -136,8 +155,13 @@ def _frontier_faults(txn: Transaction) -> Iterator[str]:
             yield f"{row.entry.url!r} is missing from its queue"
 
 
+def _lag(folder: DataFolder) -> int:
+    with folder.open_index() as index, index.searcher() as searcher:
+        return folder.repository.totals().head - searcher.checkpoint
+
+
 def _disagreements(folder: DataFolder, index: Index) -> list[str]:
-    """An index that only trails the log is sound: the next writer catches it up."""
+    """An index that a crash left trailing the log is sound."""
     with index.searcher() as searcher:
         keys, checkpoint = set(searcher.keys()), searcher.checkpoint
     wrong = 0

@@ -8,11 +8,13 @@ from typing import Any, Protocol, TypeVar
 
 from crawler.frontier.lmdb.frontier import LmdbFrontier
 from crawler.frontier.protocol import Frontier
-from invindex import BusyError
+from invindex import BusyError, DamageError
 from pipelines.repository.commands import Command
 from pipelines.repository.folder import DataFolder
+from pipelines.repository.writer import writing
 from pipelines.sinks.local import LocalSink
 from pipelines.sinks.sink import Sink
+from pipelines.support.terminal import say
 
 T = TypeVar("T")
 
@@ -36,8 +38,8 @@ class Backend(Protocol):
     def submit(self, urls: Sequence[str]) -> None:
         """Put URLs in the inbox."""
 
-    def send(self, commands: Iterable[Command], patience: float = ...) -> None:
-        """To whoever writes the pages. They are durable even if `patience` seconds run out."""
+    def send(self, commands: Iterable[Command]) -> None:
+        """To whoever writes the pages. It raises `BusyError` if that does not get to them in time."""
 
 
 def open_backend(data: Path, settings: Mapping[Any, Any] | None = None) -> Backend:
@@ -51,6 +53,13 @@ def open_backend(data: Path, settings: Mapping[Any, Any] | None = None) -> Backe
     return ClusterBackend(redis)
 
 
+def lost_frontier(folder: DataFolder) -> str | None:
+    """A line that says so, if the folder had a frontier and has none."""
+    if LmdbFrontier(folder.frontier).store.exists() or not folder.repository.totals().crawled:
+        return None
+    return f"the frontier in {folder.frontier} is missing: crawl again, naming the seeds"
+
+
 class LocalBackend:
     shared = False
 
@@ -59,7 +68,15 @@ class LocalBackend:
 
     def open(self) -> tuple[Frontier, Sink]:
         sink = LocalSink(self._folder)  # it takes the lock
-        return LmdbFrontier(self._folder.frontier), sink
+        frontier, repository = LmdbFrontier(self._folder.frontier), self._folder.repository
+        if lost_frontier(self._folder):
+            say(f"the frontier in {frontier.store.folder} is missing, so the crawl starts again from its seeds")
+        if frontier.has_kept() and not any(repository.records()):  # those pages would count as done
+            raise repository.store.missing()
+        if not repository.totals().crawled:
+            with repository.store.write() as txn, writing(txn) as writer:
+                writer.totals.crawled = True
+        return frontier, sink
 
     async def inbox(self) -> AsyncIterator[list[str]]:
         for file, urls in self._folder.submitted.read():
@@ -70,15 +87,17 @@ class LocalBackend:
         pass
 
     def ask(self, question: Callable[[Frontier], Awaitable[T]]) -> T:
+        if fault := lost_frontier(self._folder):
+            raise DamageError(fault)
         with asyncio.Runner() as runner:
             return runner.get_loop().run_until_complete(question(LmdbFrontier(self._folder.frontier)))
 
     def submit(self, urls: Sequence[str]) -> None:
         self._folder.submitted.send(list(urls))
 
-    def send(self, commands: Iterable[Command], patience: float = float("inf")) -> None:
+    def send(self, commands: Iterable[Command]) -> None:
         from pipelines.sinks.writing import deliver
 
-        if not deliver(self._folder, commands, patience):
+        if not deliver(self._folder, commands):
             path = self._folder.path
             raise BusyError(f"{path} is busy; the change is saved, and takes effect when its writer gets to it")

@@ -13,6 +13,7 @@ logger = logging.getLogger(__name__)
 class Tasks:
     def __init__(self, on_failure: Callable[[], None]) -> None:
         self.error: str | None = None
+        self.cause: BaseException | None = None
         self._on_failure = on_failure
         self._needed: dict[asyncio.Task[object], bool] = {}
 
@@ -24,6 +25,7 @@ class Tasks:
     def fail(self, error: BaseException) -> None:
         """Stop the run. The first failure is the one reported."""
         if self.error is None:
+            self.cause = error
             self.error = str(error) if isinstance(error, FirkinError) else f"the crawl failed: {error!r}"
             if not isinstance(error, FirkinError):
                 logger.error("Unexpected failure", exc_info=error)

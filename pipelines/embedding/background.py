@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import invindex
 from invindex import BusyError, DamageError, FirkinError
 from pipelines.embedding.files import ModelFiles
 from pipelines.embedding.model import Model, configured_model
@@ -18,6 +17,7 @@ from pipelines.support.terminal import say
 
 POLL = 0.5  # seconds between looks at the settings, and at the index
 RETRY = 60.0  # seconds after a failure
+PATIENCE = 2 * RETRY  # seconds for which it may make no progress
 NICENESS = 19
 
 
@@ -38,8 +38,10 @@ def embedding_beside(data: Path | None) -> Iterator[None]:
                 if child:
                     child.stop()
                 model, child, restart = wanted, None, 0.0
+            if child and child.poll() is None:
+                child.end_if_hung(PATIENCE)
             if child and child.poll():
-                say(f"the embedding process ended with status {child.stop()}; it starts again in {RETRY:g} s")
+                say(f"the embedding process {child.fate()}; it starts again in {RETRY:g} s")
                 child, restart = None, time.monotonic() + RETRY
             if model and not child and time.monotonic() >= restart:
                 # In the server's session, since Linux may share the CPU out by session before it looks at priority.
@@ -80,10 +82,11 @@ def _work(_: Parent, files: ModelFiles, data: Path | None) -> None:
 
 
 def _follow(folder: DataFolder, model: Model) -> None:
-    with folder.lock(EMBEDDER), invindex.Index(folder.index, embedder=model) as index:
+    with folder.lock(EMBEDDER), folder.open_index(embedder=model) as index:
         done, suspect = None, True
         while True:
             try:
+                index.require_whole()
                 state = index.store.version(), suspect or index.vectors.store.version()
                 if state != done and not folder.locked(EMBEDDING):
                     finished = not any(folder.locked(EMBEDDING) for _ in embedding(index, check=suspect))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import invindex
 from invindex import ModelError
 from pipelines.embedding.files import NETWORKS, TOKENIZER, ModelFiles
+from pipelines.repository.folder import DataFolder
 from pipelines.support.config import config_path, load_table
 
 if TYPE_CHECKING:
@@ -111,8 +112,8 @@ def configured_model() -> Model | None:
 
 
 def open_index(folder: Path, config: "SearchConfig") -> "Index":
-    """An index that searches by meaning too, if `[search]` names a model."""
-    return invindex.Index(folder, config, model_of(config))
+    """A data folder's index. It searches by meaning too, if `[search]` names a model."""
+    return invindex.Index(folder, config, model_of(config), expected=DataFolder(folder.parent).indexed)
 
 
 @lru_cache(1)

@@ -16,7 +16,7 @@ def embed_all(folder: DataFolder, model: Model, show: Callable[[VectorProgress],
         lock = folder.lock(EMBEDDING)
     except BusyError:
         raise BusyError(f"another `firkin embed` is at work in {folder.path}") from None
-    with lock, invindex.Index(folder.index, embedder=model) as index:
+    with lock, folder.open_index(embedder=model) as index:
         model.fetch(say)
         for progress in embedding(index, check=True):
             show(progress)
@@ -25,8 +25,9 @@ def embed_all(folder: DataFolder, model: Model, show: Callable[[VectorProgress],
 
 def embedding(index: "invindex.Index", check: bool) -> Iterator[VectorProgress]:
     """`index.embedding`, which says so if it must start afresh. `check` looks for damage first."""
+    index.require_whole()
     if check and index.vectors.check():
-        say("the vector store is damaged, so all vectors are made again")
+        say("the vector store is damaged or missing, so all vectors are made again")
         index.vectors.discard()
     with index.searcher() as searcher:
         if (progress := searcher.vector_progress(try_model=False)) and progress.outdated:
@@ -38,7 +39,7 @@ def vector_progress(folder: DataFolder, try_model: bool = True) -> VectorProgres
     """None if no model is named, or if the settings or the index cannot be read, which is for others to report."""
     with suppress(FirkinError):
         if model := configured_model():
-            with invindex.Index(folder.index, embedder=model) as index, index.searcher() as searcher:
+            with folder.open_index(embedder=model) as index, index.searcher() as searcher:
                 return searcher.vector_progress(try_model)
     return None
 
@@ -54,5 +55,5 @@ def lacking_vectors(folder: DataFolder) -> str | None:
 def erase_removed(folder: DataFolder) -> None:
     """Erase the vectors of pages that have left the index. A damaged store is erased whole when it is mended."""
     if folder.vectors.exists():
-        with suppress(DamageError), invindex.Index(folder.index) as index:
+        with suppress(DamageError), folder.open_index() as index:
             index.prune_vectors()

@@ -16,6 +16,7 @@ from pipelines.extract import ExtractConfig, Unreadable
 from pipelines.extract.worker import HUGE, Answer, serve
 from pipelines.items.page import Fetched, Page
 from pipelines.support.child import Child
+from pipelines.support.terminal import say
 
 _ANSWER: msgpack.Decoder[Answer] = msgpack.Decoder(Answer)
 
@@ -79,11 +80,13 @@ class _Worker:
         suspect = None
         try:
             while not self._failure:
-                await self._converse()
+                child = await self._converse()
                 status = self._stop()
+                if child.hung:
+                    say(f"a parser process {child.hung}; starting another")
                 if not self.jobs:
                     continue
-                if status == -signal.SIGALRM:
+                if status == -signal.SIGALRM or (child.hung and suspect is self.jobs[0]):
                     detail = f"took more than {self._options.parse_seconds:g} s (parse_seconds)"
                     self._settle(("parser_limit", detail))
                 elif suspect is self.jobs[0]:
@@ -98,18 +101,21 @@ class _Worker:
                 if not (answer := self.jobs.popleft()[1]).done():
                     answer.set_exception(self._failure)
 
-    async def _converse(self) -> None:
+    async def _converse(self) -> Child:
         """Start a process, and pass on its answers until it dies."""
         self._child = child = Child(serve, self._options.model_dump_json())
         await child.connect()
+        seconds = self._options.parse_seconds  # its own timer comes first, unless it is stopped
+        child.watch(lambda: self.jobs or not self._listening, seconds + 1, longest=2 * seconds + 5)
         if await child.receive() is None:
-            raise OSError(f"it ended at once with status {child.stop()}")
+            raise OSError(f"it {child.fate()} as it started")
         self._listening = True
         self._warm.set()
         for request, _ in self.jobs:
             child.send(request)
         while (message := await child.receive()) is not None:
             self._settle(_decode(message))
+        return child
 
     def _stop(self) -> int | None:
         self._listening = False

@@ -8,7 +8,6 @@ import ctypes
 import gc
 import resource
 import signal
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,15 +19,13 @@ from pipelines.support.child import Parent
 
 Answer = Page | tuple[str, str]  # a page, or the outcome and detail of an Unreadable
 HUGE = 2 << 20  # bytes. A page's tree takes twenty times its size, so such pages are parsed one at a time
-_PR_SET_PDEATHSIG = 1
 
 
 def serve(parent: Parent, settings: str) -> None:
     """Its first message says that it is warm."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    if sys.platform == "linux":  # a library that is stuck with the GIL would not hear the parent hang up
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    parent.signal_when_gone(signal.SIGKILL)  # a library that is stuck with the GIL would not hear it hang up
     options, decoder = ExtractConfig.model_validate_json(settings), msgpack.Decoder(Fetched)
     _limit_memory(options.parse_memory_mb << 20)
     gc.freeze()

@@ -30,9 +30,10 @@ from pipelines.items.page import Page
 from pipelines.items.urls import site_of
 from pipelines.linkgraph.graph import LinkGraph
 from pipelines.repository import repository as tables
-from pipelines.repository.folder import DataFolder
+from pipelines.repository.folder import NEWER, DataFolder
 from pipelines.repository.repository import MEMBERS, RECORDS, SITES, TEMPLATES, Repository, ids, site_key
 from pipelines.repository.writer import writing
+from pipelines.support.terminal import say
 
 if TYPE_CHECKING:
     from invindex import Writer
@@ -49,14 +50,15 @@ RELOGGED = 10_000  # pages in one transaction, which holds what it writes in mem
 def indexing(folder: DataFolder, afresh: bool = False) -> Iterator["Indexer"]:
     """The caller holds the folder's lock. With `afresh`, the old index serves until the block ends."""
     with invindex.Index(folder.index) as index, index.rebuild() if afresh else index.writer(BUDGET) as writer:
-        if writer.checkpoint > folder.repository.totals().head:
-            raise DamageError(f"the index in {folder.index} is newer than the repository: run `firkin reindex`")
-        yield Indexer(folder.repository, writer)
+        if not afresh and writer.checkpoint < folder.repository.totals().indexed:
+            say(f"the index in {folder.index} is missing or behind, so it is built up again from the stored pages")
+        yield Indexer(folder.repository, writer, serving=not afresh)
+    _note_checkpoint(folder.repository, writer.checkpoint)
 
 
 class Indexer:
-    def __init__(self, repository: Repository, writer: "Writer") -> None:
-        self._repository, self._writer = repository, writer
+    def __init__(self, repository: Repository, writer: "Writer", serving: bool = True) -> None:
+        self._repository, self._writer, self._serving = repository, writer, serving
         self._rested = 0.0  # when the next link pass may start
         self._changes = 0  # taken from the log since they last paid for one
         self._afresh = not writer.checkpoint  # so every template is learnt again, with whatever it has come to hold
@@ -83,7 +85,9 @@ class Indexer:
                 else:
                     self._writer.delete(id)
                 self._writer.checkpoint, self._changes = unpack(key), self._changes + 1
-            return tables.totals(txn).head - self._writer.checkpoint
+            if (waiting := tables.totals(txn).head - self._writer.checkpoint) < 0:
+                raise DamageError(NEWER)
+            return waiting
 
     def advance(self) -> tuple[int, int]:
         """The same, and the number of the last change that has been read."""
@@ -94,6 +98,8 @@ class Indexer:
         """Write the hitlists so far into a barrel, where searches see them."""
         self._writer.commit()
         totals = self._repository.totals()
+        if self._serving and self._writer.checkpoint > 1.25 * totals.indexed:  # each would hold up the crawl's commits
+            _note_checkpoint(self._repository, self._writer.checkpoint)
         if totals.relinks > max(LINK_GROWTH * totals.linked, 100) and time.monotonic() > self._rested:
             self._link()
 
@@ -107,6 +113,8 @@ class Indexer:
         while self.invert():
             pass
         self._writer.commit()
+        if self._serving:
+            _note_checkpoint(self._repository, self._writer.checkpoint)
         totals = self._repository.totals()
         paid = totals.pages < SMALL or totals.relinks + self._changes > LINK_DRIFT * totals.pages
         if totals.relinks > 0 and paid and (not patient or time.monotonic() > self._rested):
@@ -158,6 +166,13 @@ class Indexer:
             writer.totals.relinks -= seen.relinks
             writer.totals.linked = seen.pages
         self._rested = time.monotonic() + 20 * (time.monotonic() - began)
+
+
+def _note_checkpoint(repository: Repository, checkpoint: int) -> None:
+    """So that an index which later has less is known to have lost it."""
+    if checkpoint > repository.totals().indexed:
+        with repository.store.write() as txn, writing(txn) as writer:
+            writer.totals.indexed = checkpoint
 
 
 def _page(txn: Transaction, id: int) -> Page | None:

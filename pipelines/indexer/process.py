@@ -17,6 +17,9 @@ from pipelines.repository.folder import DataFolder
 from pipelines.support.child import Child, Parent
 from pipelines.support.terminal import say
 
+PATIENCE = 15.0  # seconds for which it may make no progress
+RESTARTS = 2  # for one call
+
 
 class IndexerProcess:
     """Calls the methods of an `Indexer`, one at a time."""
@@ -25,13 +28,19 @@ class IndexerProcess:
         self._folder, self._lock = folder, lock
         self._child: Child | None = None
         self._turn = asyncio.Lock()
+        self._failure: FirkinError | None = None
 
     async def start(self) -> None:
         self._child = Child(_serve, self._folder.path, files=[self._lock])  # locked while either process lives
         await self._child.connect()
+        self._child.watch(self._turn.locked, PATIENCE)
 
     async def call(self, method: str, *arguments: object) -> Any:
-        return await asyncio.shield(self._call(method, arguments))  # an unread answer would go to the next caller
+        """Once a call has failed, so does every other."""
+        result = await asyncio.shield(self._call(method, arguments))  # an unread answer would go to the next caller
+        if self._failure:
+            raise self._failure
+        return result
 
     def close(self) -> None:
         """Ends it at once. What it had not committed is still in the log."""
@@ -40,11 +49,32 @@ class IndexerProcess:
 
     async def _call(self, method: str, arguments: object) -> Any:
         async with self._turn:
+            try:
+                return await self._persist(method, arguments)
+            except FirkinError as error:  # kept, since its caller may have been cancelled
+                self._failure = self._failure or error
+
+    async def _persist(self, method: str, arguments: object) -> Any:
+        """One that hangs is replaced by another, which first reads the log as far as that one had."""
+        restarts = 0
+        while True:
             assert self._child
-            self._child.send(pickle.dumps((method, arguments)))
-            if (reply := await self._child.receive()) is None:
-                status = self._child.stop()
-                raise FirkinError(f"the indexer ended with status {status}; `firkin check` looks for damage")
+            try:
+                while restarts and await self._ask("invert", ()):
+                    pass
+                return await self._ask(method, arguments)
+            except FirkinError:
+                if not self._child.hung or restarts == RESTARTS:
+                    raise
+            say(f"the indexer {self._child.hung}; starting another")
+            await self.start()
+            restarts += 1
+
+    async def _ask(self, method: str, arguments: object) -> Any:
+        assert self._child
+        self._child.send(pickle.dumps((method, arguments)))
+        if (reply := await self._child.receive()) is None:
+            raise FirkinError(f"the indexer {self._child.fate()}; `firkin check` looks for damage")
         if isinstance(result := pickle.loads(reply), FirkinError):
             raise result
         return result

@@ -1,18 +1,23 @@
 """The one folder that holds everything. It has one writer and any number of readers."""
 
-import fcntl
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from invindex import BusyError, WriteError
+import invindex
+from invindex import BusyError, DamageError, FirkinError, WriteError
+from invindex.barrels.format import stored_checkpoint
+from invindex.storage.locks import open_lock, take, wait_until
 from pipelines.repository.bans import Bans
 from pipelines.repository.commands import Command
 from pipelines.repository.repository import Repository
 from pipelines.repository.spool import Spool
 
+NEWER = "the index is newer than the repository: restore a backup of the whole data folder, or run `firkin reindex`"
+LENDING = 120.0  # seconds for which a supervised crawl may take to stop
 SUPERVISED, WANTED = "lock.supervised", "lock.wanted"
 EMBEDDER, EMBEDDING = "lock.embedder", "lock.embedding"  # a server's background process, and `firkin embed`
 
@@ -23,9 +28,35 @@ class DataFolder:
         self.index = self.path / "index"
         self.vectors = self.index / "vectors"
         self.frontier = self.path / "frontier"
-        self.repository = Repository(self.path / "repository")
         self.commands = Spool[Command](self.path / "notes", Command)
         self.submitted = Spool[list[str]](self.path / "submitted", list[str])  # URLs for a crawl to fetch
+
+    @cached_property
+    def repository(self) -> Repository:
+        """It is created on first use, unless the index shows that there was one."""
+        repository = Repository(self.path / "repository")
+        if not repository.store.exists() and stored_checkpoint(self.index):
+            raise repository.store.missing()
+        return repository
+
+    def begin_writing(self) -> None:
+        """For the holder of the lock, before it adds to the log. An index that is ahead would skip those changes."""
+        if stored_checkpoint(self.index) > self.repository.totals().head:
+            raise DamageError(NEWER)
+        with suppress(OSError):  # the indexer reports it
+            self.index.mkdir(exist_ok=True)
+
+    def open_index(self, embedder: "invindex.Embedder | None" = None) -> "invindex.Index":
+        return invindex.Index(self.index, embedder=embedder, expected=self.indexed)
+
+    def indexed(self) -> int | None:
+        """A checkpoint that the index is known to have reached, or None if it need not exist yet."""
+        with suppress(FirkinError):  # searches need no repository
+            if self.repository.store.exists():
+                totals = self.repository.totals()
+                if totals.indexed or (totals.head and not self.index.exists()):  # see `begin_writing`
+                    return totals.indexed
+        return None
 
     def bans(self) -> Bans:
         with self.repository.read() as txn:
@@ -34,19 +65,18 @@ class DataFolder:
     def disk_use(self) -> dict[str, int]:
         """Bytes in each store."""
         stores = self.repository.store.folder, self.index, self.frontier, self.vectors
-        files = {store.name: store / "current/data.mdb" for store in stores}
-        return {name: file.stat().st_size if file.exists() else 0 for name, file in files.items()}
+        files = {store.name: [store / "current/data.mdb", *store.glob("gen-*/data.mdb")] for store in stores}
+        return {name: next((file.stat().st_size for file in files[name] if file.exists()), 0) for name in files}
 
     def lock(self, name: str = "lock") -> IO[bytes]:
         """The right to write, until the file is closed or its process ends. Other names are signals: see `borrow`."""
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            file = (self.path / name).open("ab")
+            file = open_lock(self.path / name)
         except OSError as error:
             reason = "it is a file" if self.path.is_file() else error.strerror
             raise WriteError(f"could not write to the data folder {self.path}: {reason}") from error
         for _ in range(10):  # `locked` holds it for an instant, and a killed writer's children for a few more
-            if _take(file, fcntl.LOCK_EX):
+            if take(file):
                 return file
             time.sleep(0.02)
         file.close()
@@ -55,7 +85,7 @@ class DataFolder:
     def locked(self, name: str = "lock") -> bool:
         try:
             with (self.path / name).open("rb") as file:
-                return not _take(file, fcntl.LOCK_SH)
+                return not take(file, shared=True)
         except FileNotFoundError:
             return False
 
@@ -63,15 +93,6 @@ class DataFolder:
     def borrow(self) -> Iterator[None]:
         """The lock, which a supervised crawl gives up for as long as it is wanted."""
         with self.lock(WANTED):
-            while self.locked(SUPERVISED) and self.locked():
-                time.sleep(0.1)
+            wait_until(lambda: not (self.locked(SUPERVISED) and self.locked()), "the crawl to stop", LENDING)
             with self.lock():
                 yield
-
-
-def _take(file: IO[bytes], mode: int) -> bool:
-    try:
-        fcntl.flock(file, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -25,7 +25,7 @@ from pipelines.repository.record import Change, Dates, Record, compress
 
 V = TypeVar("V")
 
-FORMAT = Format("repository", 1, "restore a backup, or delete the data folder and crawl again")
+FORMAT = Format("repository", 1, "restore a backup, or move the data folder aside and crawl again")
 
 
 class Totals(Struct):
@@ -33,6 +33,9 @@ class Totals(Struct):
     pages: int = 0  # indexed
     relinks: int = 0  # changes to the link graph since the last link pass
     linked: int = 0  # pages at the last link pass
+    # What shows that another store is missing or behind, and not just new.
+    indexed: int = 0  # a checkpoint that the index has reached
+    crawled: bool = False  # there is a frontier
 
 
 class Site(Struct):

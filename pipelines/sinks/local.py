@@ -32,6 +32,7 @@ class LocalSink:
     def __init__(self, folder: DataFolder) -> None:
         self.folder, self._repository = folder, folder.repository
         self._lock = folder.lock()
+        folder.begin_writing()
         self.bans = folder.bans()
         self.lacking_vectors: str | None = None
         self._committer = Committer(self._repository.store)

@@ -21,6 +21,7 @@ from pipelines.sources.importing import parse_all
 def reindex(folder: DataFolder, options: ExtractConfig) -> int:
     """Read every page again and build a new index, while the old one serves. Gives the number of pages."""
     with folder.borrow():
+        folder.repository.store.require_sound()
         _extract_again(folder.repository, options)
         warm_up(announce_compiling)
         with indexing(folder, afresh=True) as indexer:

@@ -1,10 +1,11 @@
 """Changing a data folder from a command: at once if its lock is free, and otherwise through its spool."""
 
-import time
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from invindex import BusyError, warm_up
+from invindex.storage.locks import wait_until
 from pipelines.indexer.indexer import indexing
 from pipelines.indexer.process import announce_compiling
 from pipelines.repository.commands import Command, apply
@@ -12,12 +13,14 @@ from pipelines.repository.folder import DataFolder
 from pipelines.repository.writer import writing
 
 
-def deliver(folder: DataFolder, commands: Iterable[Command], patience: float = float("inf")) -> bool:
-    """True once searches show the commands. If `patience` seconds run out first, they are still durable."""
+def deliver(folder: DataFolder, commands: Iterable[Command]) -> bool:
+    """True once searches show the commands. If the folder's writer does not get to them, they are still durable."""
     try:
         lock = folder.lock()
     except BusyError:
-        return _wait(folder, [folder.commands.send(command) for command in commands], time.monotonic() + patience)
+        files = [folder.commands.send(command) for command in commands]
+        what = f"the crawl or command that is writing to {folder.path}"
+        return all(wait_until(partial(_applied, folder, file), what) for file in files)
     with lock:
         apply_all(folder, commands)
     return True
@@ -25,6 +28,7 @@ def deliver(folder: DataFolder, commands: Iterable[Command], patience: float = f
 
 def apply_all(folder: DataFolder, commands: Iterable[Command] = ()) -> None:
     """Apply any commands that were left and then these, and bring the index up to date. The caller holds the lock."""
+    folder.begin_writing()
     left = []
     for file, command in folder.commands.read():
         _apply(folder, command)
@@ -45,11 +49,7 @@ def _apply(folder: DataFolder, command: Command) -> None:
         apply(writer, command)
 
 
-def _wait(folder: DataFolder, files: list[Path], deadline: float) -> bool:
-    while any(file.exists() for file in files):
-        if time.monotonic() > deadline:
-            return False
-        if not folder.locked():  # the writer ended without reading them
-            deliver(folder, [])
-        time.sleep(0.05)
-    return True
+def _applied(folder: DataFolder, file: Path) -> bool:
+    if file.exists() and not folder.locked():  # the writer ended without reading it
+        deliver(folder, [])
+    return not file.exists()

@@ -1,12 +1,16 @@
 """A function that runs in a process of its own, and ends when its parent does.
 
-The two talk over a socket, in messages of bytes that each start with their length.
+The two talk over a socket, in messages of bytes that each start with their length. A child that hangs while it is
+waited for is ended, so that to its parent it is one that died.
 """
 
 import asyncio
+import ctypes
+import math
 import os
 import pickle
 import select
+import signal
 import socket
 import struct
 import subprocess
@@ -17,6 +21,9 @@ from contextlib import suppress
 from functools import partial
 from typing import IO
 
+from pipelines.support.watchdog import TICK, Watchdog
+
+_PR_SET_PDEATHSIG = 1
 _LENGTH = struct.Struct("<Q")
 _BUFFER = 4 << 20  # bytes that may wait on either side, so that the child need not idle while its parent is busy
 
@@ -43,6 +50,9 @@ class Child(subprocess.Popen[bytes]):
                 pass_fds=[file.fileno() for file in files],
                 start_new_session=not foreground,
             )
+        self.hung: str | None = None  # why it was ended, if it was for hanging
+        self._watchdog = Watchdog(self.pid)
+        self._silence, self._has_spoken = 0.0, False
         with suppress(ConnectionError):  # its exit status tells
             self._socket.sendall(_framed(pickle.dumps((main, arguments))))
 
@@ -58,14 +68,42 @@ class Child(subprocess.Popen[bytes]):
     async def receive(self) -> bytes | None:
         """None once the child has ended."""
         try:
-            return await self._reader.readexactly(*_LENGTH.unpack(await self._reader.readexactly(_LENGTH.size)))
+            message = await self._reader.readexactly(*_LENGTH.unpack(await self._reader.readexactly(_LENGTH.size)))
         except (asyncio.IncompleteReadError, ConnectionError):
             return None
+        self._silence, self._has_spoken = 0.0, True
+        return message
 
-    def hang_up(self) -> int:
-        """Let it end as it would if this process had. Gives its exit status."""
+    def watch(self, awaited: Callable[[], object], patience: float, longest: float = math.inf) -> None:
+        """From now on `end_if_hung`, while a message is `awaited`. Each but the first must come within `longest`."""
+        if self.returncode is not None:
+            return
+        asyncio.get_running_loop().call_later(TICK, self.watch, awaited, patience, longest)
+        self._silence = self._silence + TICK if awaited() else 0.0
+        if self._silence <= TICK:
+            self._watchdog.reset()
+        elif self._has_spoken and self._silence > longest:
+            self._end(f"gave no answer in {longest:g} s")
+        else:
+            self.end_if_hung(patience)
+
+    def end_if_hung(self, patience: float) -> None:
+        """End it if it has made no progress for so many seconds. Call this often."""
+        if self._watchdog.idle() >= patience:
+            self._end(f"made no progress for {patience:g} s")
+
+    def fate(self) -> str:
+        """End it if it has not ended, and say how it went."""
+        status = self.stop()
+        return self.hung or f"ended with status {status}"
+
+    def hang_up(self, patience: float) -> int:
+        """Let it end as it would if this process had, unless it hangs. Gives its exit status."""
         self._socket.close()
-        return self.wait()
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                return self.wait(TICK)
+            self.end_if_hung(patience)
 
     def stop(self) -> int:
         """End it at once, if it has not ended. Gives its exit status."""
@@ -73,6 +111,10 @@ class Child(subprocess.Popen[bytes]):
         with suppress(RuntimeError):  # the event loop may have closed first
             (self._writer.transport.abort if self._writer else self._socket.close)()
         return self.wait()
+
+    def _end(self, why: str) -> None:
+        self.hung = why
+        self.stop()
 
 
 class Parent:
@@ -83,6 +125,12 @@ class Parent:
         self._incoming = self._socket.makefile("rb")
         self.on_hang_up: Callable[[], object] = partial(os._exit, 0)
         threading.Thread(target=self._watch, daemon=True).start()
+        self.signal_when_gone(signal.SIGCONT)  # a stopped child would not hear the hang-up, and would keep its locks
+
+    def signal_when_gone(self, number: int) -> None:
+        """Have this process sent a signal when its parent ends. Only Linux can."""
+        if sys.platform == "linux":
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
 
     def send(self, message: bytes) -> None:
         self._socket.sendall(_framed(message))

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -12,4 +13,5 @@ def plain(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(f"firkin: {plain(message)}", file=sys.stderr, flush=True)
+    with suppress(OSError):  # the log may be on the disk that is full
+        print(f"firkin: {plain(message)}", file=sys.stderr, flush=True)

@@ -166,6 +166,10 @@ class LmdbFrontier:
         with self.store.read() as txn:
             return [KEPT.get(txn, name.encode()) or 0 for name in names]
 
+    def has_kept(self) -> bool:
+        with self.store.read() as txn:
+            return bool(KEPT.get(txn))
+
     async def recall(self, name: str) -> bytes | None:
         with self.store.read() as txn:
             return MEMOS.get(txn, name.encode())

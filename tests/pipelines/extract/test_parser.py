@@ -71,6 +71,17 @@ def test_signals_and_cancellations_cost_no_other_page():
     uvloop.run(parse())
 
 
+def test_the_pages_of_a_stopped_worker_go_to_another(capsys):
+    async def parse():
+        with closing(Parser(ExtractConfig(parse_workers=1, parse_seconds=1, **ORDERS))) as parser:
+            os.kill(first := int((await parser.parse(order("pid"))).text), signal.SIGSTOP)
+            pages = await asyncio.gather(*(parser.parse(order("pid")) for _ in range(3)))
+            assert first not in {int(page.text) for page in pages}
+
+    uvloop.run(parse())
+    assert "a parser process made no progress for 2 s" in capsys.readouterr().err
+
+
 def test_a_worker_that_cannot_start_is_an_error(monkeypatch, program):
     monkeypatch.setattr(sys, "executable", program("false"))
     with pytest.raises(FirkinError, match="cannot run a parser process"):

@@ -1,0 +1,154 @@
+"""A store that is missing, behind or ahead is never taken for a sound one."""
+
+import asyncio
+import json
+import os
+import resource
+import shutil
+import sys
+
+import pytest
+
+from crawler.frontier.lmdb.frontier import LmdbFrontier
+from crawler.run.backend import LocalBackend
+from invindex import DamageError, Index
+from pipelines.indexer.indexer import indexing
+from pipelines.repository.folder import DataFolder
+from tests.crawler.frontier.test_frontier import CASH, A, links, report, take
+from tests.project import Project
+from tests.web import filler
+
+
+def add(project, first, last):
+    pages = ({"url": f"http://a.test/{n}", "text": f"heron {filler(n)}"} for n in range(first, last))
+    (project.folder / "pages.jsonl").write_text("\n".join(map(json.dumps, pages)))
+    return project.firkin("add", "pages.jsonl")
+
+
+def found(project):
+    return project.firkin("search", "heron", "--group", "none", "--json").json["total"]
+
+
+@pytest.fixture(scope="module")
+def history(tmp_path_factory):
+    """A data folder with 30 pages, and as it was with 10."""
+    project = Project(tmp_path_factory.mktemp("history"))
+    add(project, 0, 10)
+    earlier = shutil.copytree(project.data, project.folder / "earlier", symlinks=True)
+    add(project, 10, 30)
+    return project.data, earlier
+
+
+@pytest.fixture
+def put_back(history, project):
+    """Replaces one store of the project's data folder with its earlier self."""
+
+    def put_back(store):
+        shutil.rmtree(project.data / store)
+        shutil.copytree(history[1] / store, project.data / store, symlinks=True)
+
+    shutil.copytree(history[0], project.data, symlinks=True)
+    return put_back
+
+
+@pytest.mark.parametrize("loss", ["missing", "emptied", "earlier"])
+@pytest.mark.parametrize("way_out", ["reindex", "add"])
+def test_a_lost_index_is_named_until_it_is_built_again(project, put_back, loss, way_out):
+    with DataFolder(project.data).open_index() as serving:
+        serving.searcher().close()
+        put_back("index") if loss == "earlier" else shutil.rmtree(project.data / "index")
+        if loss == "emptied":
+            Index(project.data / "index").searcher().close()
+        with pytest.raises(DamageError, match="firkin reindex"):
+            serving.searcher()
+        for command in ("search heron", "compact"):
+            assert "firkin reindex" in project.firkin(*command.split()).refusal()
+        assert (checked := project.firkin("check")).status == 1 and "firkin reindex" in checked.out
+        assert "firkin reindex" in project.firkin("backup", "backup").err
+        assert project.firkin("reindex").status == 0 if way_out == "reindex" else "again" in add(project, 0, 1).err
+        with serving.searcher() as searcher:
+            assert searcher.documents == 30
+    assert project.firkin("check").out == "No damage found\n"
+
+
+def test_a_writer_does_not_stamp_its_checkpoint_on_another_index(project, put_back):
+    with pytest.raises(DamageError, match="replaced"), indexing(DataFolder(project.data)) as indexer:
+        put_back("index")
+        indexer._writer.delete(1)
+        indexer.commit()
+
+
+def test_a_lag_that_a_crash_left_is_no_damage_but_is_mentioned(project, put_back, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("pipelines.sinks.writing.indexing", lambda _: sys.exit(9))
+        add(project, 30, 35)
+    ran = project.firkin("check")
+    assert ran.status == 0 and "yet to take in the last 5 changes" in ran.err and found(project) == 30
+
+
+def test_a_missing_repository_is_not_begun_again(project, put_back):
+    shutil.rmtree(project.data / "repository")
+    for ran in (project.firkin("check"), project.firkin("reindex"), add(project, 0, 1)):
+        assert "is missing: restore a backup" in ran.refusal()
+    assert not (project.data / "repository").exists() and len(project.search("heron")) == 30
+
+
+def test_nothing_is_added_to_a_repository_that_is_older_than_its_index(project, put_back):
+    put_back("repository")
+    assert "the index is newer than the repository" in add(project, 30, 60).refusal()
+    assert project.firkin("reindex").status == 0 and found(project) == 10
+
+
+def test_a_missing_frontier_is_named(project, put_back, capsys):
+    LocalBackend(DataFolder(project.data)).open()[1]._lock.close()
+    shutil.rmtree(project.data / "frontier")
+    assert "is missing: crawl again" in project.firkin("status").refusal()
+    assert "is missing: crawl again" in project.firkin("check").out
+    LocalBackend(DataFolder(project.data)).open()[1]._lock.close()
+    assert "starts again from its seeds" in capsys.readouterr().err and project.firkin("check").status == 0
+
+
+def test_a_frontier_alone_does_not_pass_for_a_finished_crawl(tmp_path):
+    async def crawl(frontier):
+        await frontier.open(CASH)
+        await frontier.offer([links(A)])
+        await frontier.finish([report(await take(frontier), kept=True)])
+        await frontier.close()
+
+    asyncio.run(crawl(LmdbFrontier(tmp_path / "frontier")))
+    with pytest.raises(DamageError, match=r"repository .* is missing"):
+        LocalBackend(DataFolder(tmp_path)).open()
+
+
+def test_a_copy_that_followed_links_takes_every_command(project, history):
+    shutil.copytree(history[0], project.data)
+    assert add(project, 30, 31).status == 0 and found(project) == 31
+    assert [project.firkin(command).status for command in ("check", "reindex", "compact", "check")] == [0] * 4
+
+
+def test_a_compaction_that_runs_out_of_room_leaves_no_more_than_it_found(project, put_back):
+    def sizes():
+        return {file: file.stat().st_size for file in project.data.rglob("*.mdb")}
+
+    assert found(project) == 30
+    before, limits = sizes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (70_000, limits[1]))
+    try:
+        ran = project.firkin("compact")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "could not write the index" in ran.refusal() and sizes() == before and found(project) == 30
+
+
+@pytest.mark.parametrize("command", ["reindex", "compact"])
+def test_a_partly_zeroed_repository_is_named_before_it_is_read(project, put_back, command):
+    with (project.data / "repository/current/data.mdb").open("r+b") as file:
+        third = file.seek(0, os.SEEK_END) // 3
+        file.seek(third)
+        file.write(bytes(third))
+    assert "restore a backup" in project.firkin(command).refusal() and found(project) == 30
+
+
+def test_a_backup_clears_what_a_killed_one_left(project, put_back):
+    (left := project.folder / "backups/.firkin-k1ll3d00/data").mkdir(parents=True)
+    assert project.firkin("backup", "backups/today").status == 0 and not left.parent.exists()
