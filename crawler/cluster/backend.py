@@ -11,7 +11,7 @@ from scrapy.settings import BaseSettings
 from crawler.cluster.sink import ShardSink
 from crawler.cluster.streams import START_URLS, Client, Streams
 from crawler.frontier.protocol import Frontier
-from crawler.frontier.redis.client import connect
+from crawler.frontier.redis.client import PATIENCE, connect
 from crawler.frontier.redis.frontier import RedisFrontier
 from pipelines.items.urls import resolve
 from pipelines.repository.commands import Command, Put
@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
+COMMAND_PATIENCE = 30.0  # seconds for which a command waits for Redis, or for a shard
+
 
 class ClusterBackend:
     shared = True
@@ -28,8 +30,8 @@ class ClusterBackend:
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._settings = BaseSettings(settings)
 
-    def connect(self) -> Client:
-        return connect(self._settings)
+    def connect(self, patience: float = PATIENCE) -> Client:
+        return connect(self._settings, patience)
 
     def open(self) -> tuple[Frontier, Sink]:
         self._client = self.connect()
@@ -53,11 +55,11 @@ class ClusterBackend:
         if urls:
             self._once(lambda client: client.rpush(START_URLS, *urls))
 
-    def send(self, commands: Iterable[Command], patience: float = 0) -> None:
+    def send(self, commands: Iterable[Command]) -> None:
         """Commands are made outside the event loop, since making one may run another."""
-        client, loop = self.connect(), asyncio.new_event_loop()
+        client, loop = self.connect(COMMAND_PATIENCE), asyncio.new_event_loop()
         try:
-            streams = loop.run_until_complete(Streams.open(client))
+            streams = loop.run_until_complete(Streams.open(client, COMMAND_PATIENCE))
             for command in commands:
                 parts = [Put([change]) for change in command.changes] if isinstance(command, Put) else [command]
                 loop.run_until_complete(streams.send(parts))
@@ -67,7 +69,7 @@ class ClusterBackend:
 
     def _once(self, work: Callable[[Client], Awaitable[T]]) -> T:
         async def connected() -> T:
-            async with self.connect() as client:
+            async with self.connect(COMMAND_PATIENCE) as client:
                 return await work(client)
 
         return asyncio.run(connected())

@@ -1,10 +1,13 @@
-"""A shard's writing side: it reads its stream into an ordinary data folder, and acknowledges what it has committed."""
+"""A shard's writing side: it reads its stream into an ordinary data folder, and acknowledges what it has committed.
+
+Its searches need no Redis, so it outlasts one that is down, full or read-only.
+"""
 
 import asyncio
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import groupby
 from typing import Any
 
@@ -12,6 +15,7 @@ from msgspec import DecodeError, Struct, json, msgpack
 from redis import ResponseError
 
 from crawler.cluster.streams import (
+    BANS,
     GROUP,
     HELD,
     LAYOUT,
@@ -22,8 +26,10 @@ from crawler.cluster.streams import (
     Crawled,
     Decide,
     Message,
+    head,
     stream,
 )
+from crawler.frontier.redis.client import RedisFullError, warn_of_eviction
 from invindex import DamageError, FirkinError, FormatError, InputError
 from invindex.storage.store import sync
 from pipelines.repository.folder import DataFolder
@@ -32,6 +38,10 @@ from pipelines.support.terminal import say
 
 BATCH = 200
 _MESSAGE: msgpack.Decoder[Message] = msgpack.Decoder(Message)
+JOINING = 2.0  # seconds for which a shard that starts tries to join before it serves
+
+# A full Redis refuses any transaction, though this one is what would free its memory.
+_ACKNOWLEDGE = "redis.call('XACK', KEYS[1], unpack(ARGV)); redis.call('XDEL', KEYS[1], unpack(ARGV, 2))"
 
 
 class Membership(Struct):
@@ -48,6 +58,7 @@ class Shard:
             raise InputError(f"--number counts from 0, so with --of {of} it cannot be {number}")
         self._client, self._stream, self._file = client, stream(number), folder.path / "shard.json"
         self._sink = LocalSink(folder)
+        self._untold: dict[str, bytes | int] = {}  # what workers are to read, until Redis has room for it
         self._membership = Membership(number, of, os.urandom(8).hex())
         if self._file.exists():
             try:
@@ -60,24 +71,16 @@ class Shard:
             raise InputError(f"{folder.path} holds one machine's pages; a shard starts from an empty folder")
 
     async def register(self) -> None:
-        client, ours = self._client, self._membership
-        await client.hsetnx(LAYOUT, "of", str(ours.of))
-        if (of := int(await client.hget(LAYOUT, "of") or 0)) != ours.of:
-            raise InputError(f"this cluster has {of} shards, so a shard with --of {ours.of} cannot join it")
-        if not self._file.exists():
-            (draft := self._file.with_suffix(".draft")).write_bytes(json.encode(ours))
-            sync(draft)
-            draft.rename(self._file)
-        await client.hsetnx(LAYOUT, str(ours.number), ours.identity)
-        if await client.hget(LAYOUT, str(ours.number)) != ours.identity.encode():
-            raise InputError(
-                f"another data folder is shard {ours.number}; if it is lost: `redis-cli hdel {LAYOUT} {ours.number}`"
-            )
-        try:
-            await client.xgroup_create(self._stream, GROUP, id="0", mkstream=True)
-        except ResponseError as error:
-            if "BUSYGROUP" not in str(error):
-                raise
+        """Join the cluster, once Redis has room."""
+        await warn_of_eviction(self._client)
+        said = False
+        while True:
+            with suppress(RedisFullError):
+                return await self._join()
+            if not said:
+                said = True
+                say("Redis is full; this shard joins when its maxmemory is raised")
+            await asyncio.sleep(1)
 
     async def run(self) -> None:
         """Until it is cancelled, or fails."""
@@ -94,10 +97,40 @@ class Shard:
                     await self._sink.settle(patient=False)
                     unsettled = False
                 if self._membership.number == 0 and (seeds := await self._client.getdel(RANKS_WANTED)):
-                    await self._client.set(RANKS, msgpack.encode(await self._sink.ranks(msgpack.decode(seeds))))
+                    self._untold[RANKS] = msgpack.encode(await self._sink.ranks(msgpack.decode(seeds)))
+                await self._tell()
             await failure
         finally:
             await self._sink.close(settle=False)
+
+    async def _join(self) -> None:
+        """One that has joined before writes nothing, so it can start again on a full Redis, and drain it."""
+        client, ours, returning = self._client, self._membership, self._file.exists()
+        if (of := int(await self._claim("of", str(ours.of)))) != ours.of:
+            raise InputError(f"this cluster has {of} shards, so a shard with --of {ours.of} cannot join it")
+        if not returning:
+            (draft := self._file.with_suffix(".draft")).write_bytes(json.encode(ours))
+            sync(draft)
+            draft.rename(self._file)
+        if await self._claim(str(ours.number), ours.identity) != ours.identity:
+            raise InputError(
+                f"another data folder is shard {ours.number}; if it is lost: `redis-cli hdel {LAYOUT} {ours.number}`"
+            )
+        if not (await client.exists(self._stream) and await client.xinfo_groups(self._stream)):
+            if self._sink.bans.patterns:
+                await client.sadd(BANS, *self._sink.bans.patterns)
+            with suppress(ResponseError):  # it exists, if the command was sent twice
+                await client.xgroup_create(self._stream, GROUP, id="0", mkstream=True)
+            if returning:
+                say("Redis has lost this shard's stream, and any pages in it: crawl again, naming the seeds")
+        if int(await client.get(head(ours.number)) or 0) > self._sink.folder.repository.totals().head:
+            say(f"{self._sink.folder.path} lacks pages that this shard once had: empty Redis, and crawl again")
+
+    async def _claim(self, name: str, value: str) -> str:
+        """What the layout has under this name. If nothing, it takes this value."""
+        while (known := await self._client.hget(LAYOUT, name)) is None:
+            await self._client.hsetnx(LAYOUT, name, value)
+        return str(known.decode())
 
     async def _read(self) -> list[Any]:
         """First whatever was delivered and never acknowledged, as after a crash or a lost reply."""
@@ -109,7 +142,7 @@ class Shard:
         except ResponseError as error:
             if "NOGROUP" not in str(error) and "UNBLOCKED" not in str(error):
                 raise
-            await self.register()  # Redis came back empty
+            await self.register()
         return []
 
     async def _take(self, messages: list[Message]) -> bool:
@@ -121,7 +154,7 @@ class Shard:
             for message in batch:
                 if isinstance(message, Decide):
                     held = await sink.decide(message.limits, message.skip)
-                    await self._client.set(HELD, msgpack.encode(held))
+                    self._untold[HELD] = msgpack.encode(held)
                 elif not isinstance(message, Crawled):
                     await sink.apply(message)
                 unsettled |= not isinstance(message, Crawled)
@@ -130,11 +163,17 @@ class Shard:
         return unsettled
 
     async def _acknowledge(self, ids: list[bytes]) -> None:
-        async with self._client.pipeline(transaction=True) as pipe:
-            pipe.xack(self._stream, GROUP, *ids).xdel(self._stream, *ids)
-            if await self._client.xlen(self._stream) <= len(ids):  # caught up
-                pipe.set(LOSSES, msgpack.encode(await self._sink.losses()))
-            await pipe.execute()
+        self._untold[head(self._membership.number)] = self._sink.folder.repository.totals().head
+        if await self._client.xlen(self._stream) <= len(ids):  # caught up
+            self._untold[LOSSES] = msgpack.encode(await self._sink.losses())
+        await self._tell()  # first, since a worker reads it when the stream is empty
+        await self._client.eval(_ACKNOWLEDGE, 1, self._stream, GROUP, *ids)
+
+    async def _tell(self) -> None:
+        if self._untold:
+            with suppress(RedisFullError):
+                await self._client.mset(self._untold)
+                self._untold.clear()
 
 
 @contextmanager
@@ -143,6 +182,7 @@ def consuming(client: Client, folder: DataFolder, number: int, of: int, fail: Ca
 
     async def consume() -> None:
         try:
+            await joined
             await shard.run()
         except Exception as error:
             say(str(error) if isinstance(error, FirkinError) else f"the shard failed: {error!r}")
@@ -150,7 +190,10 @@ def consuming(client: Client, folder: DataFolder, number: int, of: int, fail: Ca
 
     with closing(asyncio.new_event_loop()) as loop:
         shard = Shard(client, folder, number, of)
-        loop.run_until_complete(shard.register())
+        joined = loop.create_task(shard.register())
+        loop.run_until_complete(asyncio.wait([joined], timeout=JOINING))
+        if joined.done():
+            joined.result()
         task = loop.create_task(consume())
         (thread := threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([task])])).start()
         try:

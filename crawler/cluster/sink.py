@@ -1,6 +1,7 @@
 """Where a worker sends its pages."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -18,6 +19,7 @@ from crawler.cluster.streams import (
     Message,
     Streams,
 )
+from crawler.frontier.redis.client import warn_of_eviction
 from invindex.storage.table import pack
 from pipelines.items.page import Page
 from pipelines.repository.bans import Bans
@@ -26,6 +28,8 @@ from pipelines.repository.commits import Batcher
 from pipelines.repository.holds import Losses, RemovalLimits
 from pipelines.repository.record import Change, Record
 from pipelines.sinks.sink import Receipt
+
+logger = logging.getLogger(__name__)
 
 SHARD_PATIENCE = 10.0  # seconds for which a worker waits to hear what was held
 
@@ -52,6 +56,7 @@ class ShardSink:
         self.bans = Bans()
 
     async def start(self, on_error: Callable[[BaseException], None]) -> None:
+        await warn_of_eviction(self._client)
         self._streams = await Streams.open(self._client)
         await self._read_bans()
         self._watching = asyncio.create_task(self._watch_bans(on_error))
@@ -90,7 +95,11 @@ class ShardSink:
 
     async def decide(self, limits: RemovalLimits, skip: frozenset[str]) -> list[Losses]:
         await self._batcher.submit(Decide(limits, skip))
-        return await self._from_shards(HELD)
+        held = await self._from_shards(HELD)
+        for number, length in enumerate(await self._streams.lengths()):
+            if length and not await self._streams.is_read(number):
+                logger.warning("Shard %d is not reading, so %d of its changes wait in Redis", number, length)
+        return held
 
     def pages(self) -> Iterator[tuple[Record, Page]]:
         """None are here to replay, so this run's revisits fetch whole pages instead."""

@@ -7,12 +7,18 @@ machine would, with the same code.
 
 import asyncio
 import logging
-from collections.abc import Sequence
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 from msgspec import Struct, field, msgpack
 from msgspec.structs import replace
+from redis import ResponseError
 
+from crawler.frontier.redis.client import PATIENCE
+from invindex import BusyError
+from invindex.storage.locks import QUIET
 from pipelines.repository.commands import Ban, Command, Put, Unban
 from pipelines.repository.holds import RemovalLimits
 from pipelines.repository.record import Change
@@ -50,22 +56,28 @@ def stream(number: int) -> str:
     return f"web:shard:{number}"
 
 
+def head(number: int) -> str:
+    """Where a shard notes how far its log has come, which shows a data folder that was put back."""
+    return f"web:shard:{number}:head"
+
+
 class Streams:
-    def __init__(self, client: Client, shards: int) -> None:
-        self._client, self.shards = client, shards
+    def __init__(self, client: Client, shards: int, patience: float = PATIENCE) -> None:
+        self._client, self.shards, self._patience = client, shards, patience
 
     @classmethod
-    async def open(cls, client: Client) -> "Streams":
+    async def open(cls, client: Client, patience: float = PATIENCE) -> "Streams":
         """Until a shard has registered, nobody knows how many there are."""
-        if not await client.hexists(LAYOUT, "of"):
-            logger.warning("Waiting for a shard to register; start one with `firkin shard`")
-        while not (shards := await client.hget(LAYOUT, "of")):
-            await asyncio.sleep(0.2)
-        return cls(client, int(shards))
+
+        async def unregistered() -> str | None:
+            return None if await client.hexists(LAYOUT, "of") else "a shard to register; start one with `firkin shard`"
+
+        await _wait_while(unregistered, 0, patience)
+        return cls(client, int(await client.hget(LAYOUT, "of")), patience)
 
     async def send(self, messages: Sequence[Message]) -> None:
         """In one transaction, so that every shard sees all workers' messages in the same order."""
-        await self._wait_for_room()
+        await _wait_while(self._crowded, QUIET, self._patience)
         async with self._client.pipeline(transaction=True) as pipe:
             for message in messages:
                 for number in range(self.shards):
@@ -80,12 +92,17 @@ class Streams:
                 pipe.xlen(stream(number))
             return list(await pipe.execute())
 
-    async def _wait_for_room(self) -> None:
-        waited = 0
-        while max(lengths := await self.lengths()) >= LONGEST:
-            if (waited := waited + 1) == 100:
-                logger.warning("Waiting for shard %d, which is slow or down", lengths.index(max(lengths)))
-            await asyncio.sleep(0.1)
+    async def is_read(self, number: int) -> bool:
+        """Whether its shard has asked for messages lately."""
+        with suppress(ResponseError):  # it has not registered
+            return any(
+                reader["idle"] < 1000 * QUIET for reader in await self._client.xinfo_consumers(stream(number), GROUP)
+            )
+        return False
+
+    async def _crowded(self) -> str | None:
+        longest = max(lengths := await self.lengths())
+        return f"shard {lengths.index(longest)}, which is slow or down" if longest >= LONGEST else None
 
     def _share(self, message: Message, number: int) -> Message:
         def part(change: Change) -> Change:
@@ -96,3 +113,15 @@ class Streams:
         if isinstance(message, Crawled):
             return Crawled(part(message.change))
         return Put(list(map(part, message.changes))) if isinstance(message, Put) else message
+
+
+async def _wait_while(awaited: Callable[[], Awaitable[str | None]], quiet: float, patience: float) -> None:
+    """`awaited` names what there still is to wait for."""
+    began, said = time.monotonic(), False
+    while what := await awaited():
+        if (waited := time.monotonic() - began) > patience:
+            raise BusyError(f"gave up after {patience:g} s of waiting for {what}")
+        if waited >= quiet and not said:
+            logger.warning("Waiting for %s", what)
+            said = True
+        await asyncio.sleep(0.1)

@@ -1,6 +1,7 @@
 """serve, shard, search and evaluate."""
 
 import gc
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,7 +52,7 @@ def shard(
         raise InputError("a shard needs the variable REDIS_URL")
     if not config.cluster_token:
         raise InputError("a shard needs the variable FIRKIN_CLUSTER_TOKEN")
-    with failing_together() as fail, consuming(cluster.connect(), folder, number, of, fail):
+    with failing_together() as fail, consuming(cluster.connect(patience=math.inf), folder, number, of, fail):
         api.serve_shard(folder.path, config, number=number, of=of)
 
 

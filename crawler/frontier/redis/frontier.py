@@ -17,7 +17,7 @@ from crawler.frontier.protocol import BUSY, Lease, LeaseBatch, Pace, Report
 from crawler.frontier.redis.rows import binary, decode_entry, encode_offers, encode_report
 from crawler.frontier.redis.script import Script
 from crawler.frontier.signals import SIGNALS
-from invindex import WriteError
+from invindex import FirkinError, WriteError
 from invindex.storage.table import pack
 
 T = TypeVar("T")
@@ -136,7 +136,7 @@ class RedisFrontier:
         while True:
             await asyncio.sleep(self._lease_seconds / 3)
             if self._held:
-                with suppress(WriteError):  # the crawl's own next step will report it
+                with suppress(FirkinError):  # the crawl's own next step will report it
                     await self._script.run("renew", self._held, self._lease_seconds)
 
 

@@ -2,7 +2,7 @@
 
 local LEASES, DEADLINES, KEPT = PREFIX .. 'leases', PREFIX .. 'deadlines', PREFIX .. 'kept'
 local REPLY_LIFE = 7 * 86400 -- seconds; longer than any outage that a worker would sit through
-local worker, number = ARGV[1], tonumber(ARGV[2])
+local worker, number, known = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[4])
 
 local function lease_of(token)
   local stored = redis.call('HGET', LEASES, token)
@@ -238,18 +238,24 @@ function steps.ranked(terms)
   end
 end
 
--- A worker has one batch in flight, and sends it again if the answer is lost. It is run once.
+-- A worker has one batch in flight, and sends it again if the answer is lost. It is run once. The worker also knows
+-- the number of its last batch that wrote, which shows a Redis that has lost something since.
 local last = PREFIX .. 'reply:' .. worker
-local last_number, last_replies = cmsgpack.unpack(redis.call('GET', last) or cmsgpack.pack(0))
+local last_number, last_answer = cmsgpack.unpack(redis.call('GET', last) or cmsgpack.pack(0))
 if number <= last_number then
-  return last_replies
+  return last_answer
+elseif last_number == 0 and known > 0 then
+  return redis.error_reply('LOST everything')
 end
 local replies = {}
 for place, step in ipairs(cmsgpack.unpack(ARGV[3])) do
   replies[place] = steps[step[1]](unpack(step, 2, 5)) or 0
   settle()
 end
+local answer = { replies, last_number, wrote and number or last_number }
 if wrote then
-  redis.call('SET', last, cmsgpack.pack(number, replies), 'EX', REPLY_LIFE)
+  redis.call('SET', last, cmsgpack.pack(number, answer), 'EX', REPLY_LIFE)
+elseif number % 1000 == 0 then -- a worker may be idle for longer than that
+  redis.call('EXPIRE', last, REPLY_LIFE)
 end
-return replies
+return answer

@@ -14,7 +14,7 @@ from crawler.frontier.offers import Links
 from crawler.frontier.protocol import Pace
 from crawler.frontier.redis.client import connect
 from crawler.frontier.redis.frontier import RedisFrontier
-from invindex import InputError, WriteError
+from invindex import BusyError, DamageError, InputError, WriteError
 from tests.crawler.frontier.test_frontier import CASH, FREE, A, B, drain, links, report, signals, take, urls
 from tests.redis_server import RedisServer, free_port
 
@@ -188,6 +188,46 @@ async def test_a_full_redis_is_named_and_changes_nothing(worker, redis_client):
     await redis_client.config_set("maxmemory", 0)
     await frontier.offer([links(B)])
     assert await drain(frontier) == [B]
+
+
+async def test_an_emptied_redis_is_not_taken_for_the_end_of_the_crawl(redis_client):
+    frontier = RedisFrontier(redis_client)
+    await frontier.offer([links(A)])
+    await redis_client.flushall()
+    await RedisFrontier(redis_client).offer([links(B)])  # a worker that starts now hides nothing
+    with pytest.raises(DamageError, match=r"Redis has lost the frontier.*naming the seeds"):
+        await frontier.lease(1)
+
+
+async def test_a_redis_that_went_back_to_a_snapshot_is_mentioned_once(worker, redis_client, caplog):
+    frontier = await worker()
+    await frontier.offer([links(A)])
+    snapshot = {key: await redis_client.dump(key) for key in await redis_client.keys()}
+    await frontier.finish([report(await take(frontier))])
+    await redis_client.flushall()
+    for key, value in snapshot.items():
+        await redis_client.restore(key, 0, value)
+    assert await drain(frontier) == [A]
+    assert len(caplog.messages) == 1 and "lost its last changes" in caplog.text
+
+
+async def test_a_failover_is_waited_out(worker, redis_client, caplog):
+    frontier = await worker()
+    await redis_client.replicaof("127.0.0.1", free_port())
+    offer = asyncio.ensure_future(frontier.offer([links(A)]))
+    while not caplog.messages:
+        await asyncio.sleep(0.01)
+    assert await frontier.kept([""]) == [0] and not offer.done()
+    await redis_client.replicaof("NO", "ONE")
+    await offer
+    assert [line.partition(";")[0] for line in caplog.messages] == ["Redis is a read-only replica", "Redis is back"]
+
+
+async def test_the_wait_for_redis_has_a_deadline(redis_server):
+    async with connect(redis_server.url, patience=0.1) as client:
+        redis_server.kill()
+        with pytest.raises(BusyError, match=r"Redis is not answering, even after 0\.1 s"):
+            await client.ping()
 
 
 @pytest.mark.parametrize("seed", range(2))
