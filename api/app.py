@@ -10,6 +10,7 @@ from fastapi import APIRouter, Depends, FastAPI
 
 from api.config import ServeConfig, cluster_token
 from api.http import auth
+from api.http.big_replies import BigReplies
 from api.http.middleware import CrossOrigin, Envelope, LoadShedding
 from api.http.operations import Operations
 from api.http.service import Service
@@ -81,6 +82,7 @@ def _assemble(service: Service, guard: auth.TokenAuth, *routers: APIRouter) -> F
     for router in (*routers, health.router):
         app.include_router(router)
     app.include_router(health.guarded, dependencies=[Depends(guard)])
+    app.add_middleware(BigReplies, service)
     app.add_middleware(LoadShedding, service)
     app.add_middleware(CrossOrigin)
     app.add_middleware(Envelope, service)

@@ -1,13 +1,12 @@
 """The `[serve]` table of firkin.toml."""
 
 import re
-from urllib.parse import urlsplit
+from contextlib import suppress
 
+from ada_url import URL
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
 
 from invindex import InputError
-
-DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 class ServeConfig(BaseModel):
@@ -57,10 +56,10 @@ class ServeConfig(BaseModel):
 def _origin(text: str) -> str:
     if text == "*":
         return text
-    parts = urlsplit(text.lower())
-    if parts.scheme not in DEFAULT_PORTS or not parts.hostname or parts.path.strip("/") or "*" in text:
-        raise ValueError(f"{text} is not an origin such as https://docs.example.org, nor * alone")
-    return f"{parts.scheme}://{parts.netloc.removesuffix(f':{DEFAULT_PORTS[parts.scheme]}')}"
+    with suppress(ValueError):
+        if (url := URL(text)).protocol in ("http:", "https:") and not url.pathname.strip("/") and "*" not in text:
+            return url.origin
+    raise ValueError(f"{text} is not an origin such as https://docs.example.org, nor * alone")
 
 
 def cluster_token(config: ServeConfig) -> SecretStr:

@@ -1,6 +1,7 @@
 """The files in static/, compressed once and held in memory."""
 
 import gzip
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -46,6 +47,13 @@ def asset_response(request: Request, name: str) -> Response:
     }
     if asset.version in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
-    if "gzip" in request.headers.get("accept-encoding", ""):
+    if _takes_gzip(request.headers.get("accept-encoding", "")):
         return Response(asset.compressed, 200, headers | {"Content-Encoding": "gzip"}, asset.media_type)
     return Response(asset.body, 200, headers, asset.media_type)
+
+
+def _takes_gzip(accepted: str) -> bool:
+    """A weight of 0 is a refusal, and `*` stands for what is not named (RFC 9110, 12.5.3)."""
+    codings = (coding.partition(";") for coding in "".join(accepted.lower().split()).split(","))
+    weights = {name: weight for name, _, weight in codings}
+    return not re.fullmatch(r"q=0(\.0*)?", weights.get("gzip", weights.get("*", "q=0")))
