@@ -6,7 +6,7 @@ Whatever a document does to a parser, it costs that document only.
 import re
 
 from pipelines.boilerplate.template import block_hashes
-from pipelines.extract.base import Extractor, Unreadable, decode
+from pipelines.extract.base import Extractor, Unreadable, decode, last_type
 from pipelines.extract.config import ExtractConfig, load_extractor
 from pipelines.extract.documents import DOCUMENTS
 from pipelines.extract.documents.titles import file_name
@@ -105,7 +105,7 @@ def _extractors(options: ExtractConfig) -> list[Extractor]:
 
 
 def _media_type(content_type: str) -> str:
-    return content_type.rpartition("\n")[2].partition(";")[0].partition(",")[0].strip().lower()
+    return last_type(content_type).partition(";")[0].strip().lower()
 
 
 def _path(url: str) -> str:

@@ -12,6 +12,8 @@ from pipelines.items.page import Fetched, Page
 if TYPE_CHECKING:
     from pipelines.extract.config import ExtractConfig
 
+_VALUE = re.compile(r'(?:[^,"\n]|"[^"]*")+')
+_TYPE = re.compile(r"\s*([\w.+-]+/[\w.+-]+)(.*)")
 _CONTROLS = re.compile(r"[\0-\x08\x0e-\x1b\x7f](?:(?<=\x1b)\[[\d;]*m)?")  # with a terminal's colour codes
 
 
@@ -43,7 +45,21 @@ class Extractor(ABC):
 
 def decode(fetched: Fetched) -> str:
     """The body as a browser decodes it: by its BOM, its header, its own declaration, or else a guess."""
-    return html_to_unicode(fetched.headers.get("content-type"), fetched.body, url=fetched.url)[1]
+    return decode_with_encoding(fetched)[0]
+
+
+def decode_with_encoding(fetched: Fetched) -> tuple[str, str]:
+    encoding, text = html_to_unicode(last_type(fetched.headers.get("content-type", "")), fetched.body, url=fetched.url)
+    return text, encoding
+
+
+def last_type(content_type: str) -> str:
+    """Of several values the last counts, with a charset from any other of its type (Fetch, "extract a MIME type")."""
+    if "," not in content_type and "\n" not in content_type:
+        return content_type
+    values = [(match[1].lower(), match[2]) for match in map(_TYPE.match, _VALUE.findall(content_type)) if match]
+    kind = values[-1][0] if values else ""
+    return kind + "".join(parameters for each, parameters in reversed(values) if each == kind)
 
 
 def tidy(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from urllib.parse import quote
 
 from selectolax.lexbor import LexborNode
 
@@ -16,28 +17,42 @@ _PATHLESS = re.compile(r"[\0- ]*(?:\w+:)?[\0- ]*(?:[?#].*)?", re.DOTALL)  # thes
 _NOFOLLOW = re.compile(r"\bnofollow\b", re.IGNORECASE)
 _URL_LIKE = re.compile(r"(?:https?://|\.{0,2}/)\S*|[^\s?#]+\.(?:[sx]?html?|php|aspx?|jsp|pdf)(?:[?#]\S*)?", re.I)
 
-_menu_links: dict[tuple[str, str], Link] = {}  # by folder and markup
+_menu_links: dict[tuple[str, str, str], Link] = {}  # by folder, encoding and markup
 
 
 class Links:
     """Collects each target once for each different text, in page order, up to a limit."""
 
-    def __init__(self, base: str, limit: int) -> None:
+    def __init__(self, base: str, limit: int, encoding: str = "utf-8") -> None:
         self.found: list[Link] = []
         self.cut = False
         self._seen: set[tuple[int, str, bool, bool]] = set()
-        self._base, self._limit = base, limit
+        self._base, self._limit, self._encoding = base, limit, encoding
         self._folder = resolve_file(".", base) or base
+
+    def fresh(self) -> "Links":
+        """An empty collection for the same page."""
+        return Links(self._base, self._limit, self._encoding)
 
     def target(self, href: str) -> tuple[str, int] | None:
         """The URL and docID that a reference leads to."""
         href = href.partition("#")[0]
+        if not href.isascii() and not self._encoding.startswith("utf"):
+            href = _with_legacy_query(href, self._encoding)
         return (len(href) <= _MEMO_LENGTH and _from_folder(href, self._folder)) or _target(href, self._base)
 
-    def add(self, href: str, text: str = "", *, listing: bool = False, modified: int | None = None) -> None:
+    def add(
+        self,
+        href: str,
+        text: str = "",
+        *,
+        listing: bool = False,
+        modified: int | None = None,
+        published: int | None = None,
+    ) -> None:
         """A reference that leads nowhere is ignored."""
         if target := self.target(href):
-            self._keep(Link(*target, text[:MAX_TEXT], listing=listing, modified=modified))
+            self._keep(Link(*target, text[:MAX_TEXT], listing=listing, modified=modified, published=published))
 
     def add_element(self, href: str, attributes: dict[str, str | None], text: str, block: int = -1) -> Link | None:
         if not (target := self.target(href)):
@@ -46,21 +61,25 @@ class Links:
         self._keep(link := Link(*target, text[:MAX_TEXT], block, bool(rel and _NOFOLLOW.search(rel))))
         return link
 
-    def add_within(self, root: LexborNode) -> None:
-        """All the links of a part whose text is not wanted, such as a menu."""
+    def add_within(self, root: LexborNode) -> int:
+        """All the links of a part whose text is not wanted, such as a menu. Gives the length of their texts."""
+        length = 0
         for node in root.css("a,area,frame,iframe,option"):
-            key = self._folder, node.html or ""
+            key = self._folder, self._encoding, node.html or ""
             if link := _menu_links.get(key):
                 self._keep(link)
+                length += len(link.text)
                 continue
             attributes = node.attributes
             href = attributes.get("href") or attributes.get("src") or _url_like(attributes.get("value"))
+            length += len(label := _label(node))
             if href and href[0] != "#":
-                link = self.add_element(href, attributes, _label(node))
-                if link and len(key[1]) <= _MEMO_LENGTH and not _PATHLESS.fullmatch(href):
+                link = self.add_element(href, attributes, label)
+                if link and len(key[2]) <= _MEMO_LENGTH and not _PATHLESS.fullmatch(href):
                     if len(_menu_links) >= _MEMO_ENTRIES:
                         _menu_links.clear()
                     _menu_links[key] = link
+        return length
 
     def _keep(self, link: Link) -> None:
         if (key := (link.id, link.text, link.nofollow, link.listing)) not in self._seen:
@@ -69,6 +88,16 @@ class Links:
                 self.found.append(link)
             else:
                 self.cut = True
+
+
+def _with_legacy_query(href: str, encoding: str) -> str:
+    """A browser sends a path in UTF-8, but a query in its page's encoding (URL Standard, "query state")."""
+    path, mark, query = href.partition("?")
+
+    def escaped(character: re.Match[str]) -> str:
+        return quote(character[0].encode(encoding, "xmlcharrefreplace"), safe="")
+
+    return path + mark + re.sub(r"[^\0-\x7f]", escaped, query)
 
 
 def _url_like(value: str | None) -> str | None:

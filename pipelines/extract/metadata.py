@@ -1,11 +1,9 @@
-"""What a page says of itself, in meta tags or in HTTP headers: robots rules, dates, language, refreshes."""
+"""What a page says of itself, in meta tags or in HTTP headers: robots rules, language, refreshes."""
 
 import re
-from collections.abc import Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from collections.abc import Mapping, Set
 
+from pipelines.items.dates import real_date, timestamp as timestamp
 from pipelines.items.page import Link, Page
 from pipelines.items.urls import doc_id, resolve
 
@@ -13,8 +11,6 @@ ROBOT = "firkinbot"
 PROMPT_SECONDS = 5  # a page that waits longer before it refreshes is there to be read
 
 _ADDRESSED = re.compile(r"\s*(?!max-|unavailable_after)([a-z*][\w.-]*)(?:/[\w.]+)?\s*:(.*)")
-_LINK_HEADER = re.compile(r"<([^<>]*)>([^<]*)")
-_REL_CANONICAL = re.compile(r""";\s*rel\s*=\s*(?:"[^"]*)?\bcanonical\b""", re.IGNORECASE)
 _REFRESH = re.compile(r"\s*([\d.]+)\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.*))", re.IGNORECASE | re.DOTALL)
 _LANGUAGE = re.compile(r"\s*([a-z]{2,3})(?:[-_][a-z0-9_-]*)?\s*", re.IGNORECASE)
 
@@ -28,15 +24,32 @@ def apply_headers(page: Page, headers: Mapping[str, str]) -> None:
                 ours, rule = addressed[1] in (ROBOT, "robots", "*"), addressed[2]
             if ours:
                 apply_robots(page, rule)
-    for href, parameters in _LINK_HEADER.findall(headers.get("link", "")):
-        if not page.canonical and _REL_CANONICAL.search(parameters):
-            page.canonical = resolve(href, page.url) or ""
+    if "link" in headers:
+        _apply_links(page, headers["link"])
     if "refresh" in headers:
         apply_refresh(page, headers["refresh"], page.url)
     page.lang = page.lang or language(headers.get("content-language", ""))
     if page.date is None:
-        page.date = timestamp(headers.get("last-modified", ""))
+        page.date = real_date(headers.get("last-modified", ""))
         page.date_from_server = page.date is not None
+
+
+def _apply_links(page: Page, header: str) -> None:
+    from requests.utils import parse_header_links  # slow to import, and few sites send any
+
+    for link in parse_header_links(header.replace("\n", ",")):
+        said = {name.lower(): value for name, value in link.items()}
+        rels = set(said.get("rel", "").lower().split())
+        if url := resolve(link["url"], page.url):
+            if "canonical" in rels:
+                page.canonical = page.canonical or url
+            elif leads_to_page(rels, said):
+                page.links.append(Link(url, doc_id(url)))
+
+
+def leads_to_page(rels: Set[str], attributes: Mapping[str, str | None]) -> bool:
+    """Whether a <link>, or a Link header, names the next or previous page or a translation."""
+    return bool(rels & {"next", "prev", "previous"} or ("alternate" in rels and attributes.get("hreflang")))
 
 
 def apply_robots(page: Page, rules: str) -> None:
@@ -60,23 +73,3 @@ def apply_refresh(page: Page, content: str, base: str, *, redirects: bool = True
 def language(tag: str) -> str:
     """The language of a tag, without its region: "pt" for "pt-BR"."""
     return match[1].lower() if (match := _LANGUAGE.fullmatch(tag)) else ""
-
-
-def timestamp(text: str) -> int | None:
-    """Seconds since 1970 for a date that cannot be misread. With no zone, it is in UTC."""
-    if not text:
-        return None
-    if partial := re.fullmatch(r"(\d{4})(-\d\d)?", text := text.strip()):
-        text = f"{partial[1]}{partial[2] or '-01'}-01"
-    for parse in (datetime.fromisoformat, parsedate_to_datetime, _spelt_out):
-        with suppress(ValueError, OverflowError):
-            moment = parse(text)
-            return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
-    return None
-
-
-def _spelt_out(text: str) -> datetime:
-    for form in ("%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%a, %d %b %Y"):
-        with suppress(ValueError):
-            return datetime.strptime(text, form)
-    raise ValueError(text)

@@ -2,19 +2,18 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
+from datetime import date
 
-from w3lib.encoding import html_to_unicode, http_content_type_encoding, read_bom
-
-from pipelines.extract.base import Extractor, Unreadable, tidy
+from pipelines.extract.base import Extractor, Unreadable, decode, tidy
 from pipelines.extract.config import ExtractConfig, Selectors
 from pipelines.extract.html import read_html
-from pipelines.extract.metadata import language, timestamp
+from pipelines.extract.metadata import language
+from pipelines.items.dates import real_date
 from pipelines.items.page import Block, Fetched, Page
 
 MAX_TITLE = 120  # a longer first line is prose
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(\w[\w-]*[ \t]*[:=].*?\n)\1[ \t]*(?:\n|\Z)", re.DOTALL)
-_SETTING = re.compile(r"^(\w+)[ \t]*[:=][ \t]*(?![|>])[\"']?(\S.*?)[\"']?[ \t]*$", re.MULTILINE)
 _OWN_ID = re.compile(r"\s*\{\s*#([\w.:-]+)\s*\}$")
 
 
@@ -32,13 +31,12 @@ class Markdown(Extractor):
     suffixes = (".md", ".markdown")
 
     def read(self, fetched: Fetched, options: ExtractConfig) -> Page:
-        text, settings = _decode(fetched), {}
-        if front := _FRONT_MATTER.match(text):
-            text, settings = text[front.end() :], dict(_SETTING.findall(front[2]))
+        settings, text = _front_matter(_decode(fetched))
         page = read_html(_render(text), fetched.url, Selectors(), options.max_links)
         page.title, page.description = tidy(settings.get("title", "")), tidy(settings.get("description", ""))
-        page.lang, page.date = language(settings.get("lang", "")), timestamp(settings.get("date", ""))
-        page.filetype = "md"
+        page.lang, page.filetype = language(settings.get("lang", "")), "md"
+        page.published = real_date(settings.get("date", "")) or page.published
+        page.date = max(filter(None, (real_date(settings.get("lastmod", "")), page.date, page.published)), default=None)
         return page
 
 
@@ -54,13 +52,22 @@ def first_line(text: str) -> str:
 
 
 def _decode(fetched: Fetched) -> str:
-    kind, body = fetched.headers.get("content-type"), fetched.body
-    if not read_bom(body)[0] and not http_content_type_encoding(kind):
-        body = body.replace(b"<", b"<\x01")  # a <meta> tag quoted in a text says nothing of the text's encoding
-    text = html_to_unicode(kind, body, url=fetched.url)[1].replace("<\x01", "<")
+    text = decode(fetched)
     if "\0" in text[:1024]:
         raise Unreadable("unsupported", "binary data, not text")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _front_matter(text: str) -> tuple[dict[str, str], str]:
+    """Its settings in YAML or TOML, and the rest. What is not valid front matter is text."""
+    import frontmatter  # most crawls never need these
+    from yaml import YAMLError
+
+    with suppress(ValueError, LookupError, TypeError, YAMLError):
+        settings, rest = frontmatter.parse(text)
+        if settings:
+            return {key: str(value) for key, value in settings.items() if isinstance(value, str | int | date)}, rest
+    return {}, text
 
 
 def _render(text: str) -> str:

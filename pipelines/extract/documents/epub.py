@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser
 from pipelines.extract.base import Unreadable, decode, tidy
 from pipelines.extract.documents.base import UNTITLED, Packaged
 from pipelines.extract.documents.package import Element, Package, beside, find_all, text_of
-from pipelines.extract.html import as_html
+from pipelines.extract.html.markup import as_html
 from pipelines.items.page import Fetched
 from pipelines.items.urls import resolve
 

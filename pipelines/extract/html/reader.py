@@ -4,6 +4,7 @@ Inline markup never splits a word, and a block boundary always does. The walk ke
 pages nest thousands of tags deep.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from urllib.parse import unquote
@@ -14,11 +15,13 @@ from xxhash import xxh32_intdigest
 from invindex.document import TERM
 from pipelines.extract.base import tidy
 from pipelines.extract.html.anchors import PERMALINK, PERMALINK_BESIDE_TITLE, anchor_of
+from pipelines.extract.html.decorations import is_footnote_mark, line_numbers, without_tex
 from pipelines.extract.links import Links
 from pipelines.items.page import Block
 
 MAX_HEADING = 1000  # longer than this, it is a tag left open
 MAX_LABEL = 40  # the most text beside its links that a menu entry or a "Next:" bar has
+MAX_MARK = 10  # characters in a footnote's mark
 MIN_MENU, MAX_MENU = 3, 40  # links in a row
 _SEPARATORS = " \n\t\xa0>»›/|:→-"
 
@@ -44,15 +47,18 @@ _SPECIAL = frozenset({*_LEVELS, *_UNREAD, *_LINKS_ONLY, _A, _BR, _DL, _IMG, _NOF
 
 
 class Reader:
-    """Reads a body, less the text of the nodes in `boilerplate` and any block that is just one of `signposts`."""
+    """Reads a body, less the text of the nodes in `unread` and any block that is just one of `signposts`."""
 
-    def __init__(self, links: Links, site: str, boilerplate: set[int], signposts: set[str], title: str) -> None:
+    def __init__(self, links: Links, site: str, unread: set[int], signposts: set[str], title: str) -> None:
         self.blocks: list[Block] = []
+        self.nodes: list[LexborNode] = []  # for each block, a node in it
+        self.linked = defaultdict[int, int](int)  # by block, the characters that are in links
+        self.skipped: list[tuple[LexborNode, int]] = []  # the unread nodes that it met, with the same count
         self.images: dict[str, None] = {}
-        self._links, self._site, self._boilerplate, self._signposts = links, site, boilerplate, signposts
+        self.links, self._site, self.unread, self._signposts = links, site, unread, signposts
         self._title = title
         self._parts: list[str] = []  # all the text so far
-        self._open = False  # whether a block has begun
+        self._open: LexborNode | None = None  # the node with which a block has begun
         self._start = 0  # where in the parts it began
         self._first_link = 0
         self._inner: list[tuple[int, int, LexborNode]] = []  # the parts of that block that link within the site
@@ -60,24 +66,31 @@ class Reader:
         self._permalink = ""
         self._depth = 0
 
-    def read(self, body: LexborNode) -> None:
-        boilerplate, parts, end_block = self._boilerplate, self._parts, self._end_block
+    def read(self, root: LexborNode) -> None:
+        """What is inside an element, or else a text."""
+        if root.tag_id in _UNREAD or root.tag_id in _LINKS_ONLY:
+            return
+        if (text := root.text_content) is not None:
+            self._write(text, root)
+        unread, parts, end_block = self.unread, self._parts, self._end_block
         # For each open element: the node that follows it, and what to call on leaving.
         stack: list[tuple[LexborNode | None, Callable[[], None] | None]] = [(None, end_block)]
-        node = body.first_child
+        node = root.first_child
         while stack:
             while node is not None:
                 tag, after = node.tag_id, node.next
-                if node.mem_id in boilerplate:
+                if node.mem_id in unread:
                     if tag in _BLOCKS:
                         end_block()
-                    if tag != _TEXT:
-                        self._links.add_within(node)
+                    self.skipped.append((node, 0 if tag == _TEXT else self.links.add_within(node)))
                 elif tag == _TEXT:
                     # Between blocks there is mostly white space, which opens no block.
-                    if (text := node.text_content) and (self._open or not text.isspace()):
-                        parts.append(text)
-                        self._open = True
+                    if text := node.text_content:
+                        if self._open:
+                            parts.append(text)
+                        elif not text.isspace():
+                            parts.append(text)
+                            self._open = node
                 elif tag in _BLOCKS:
                     if self._open:
                         end_block()
@@ -110,9 +123,14 @@ class Reader:
             return partial(self._nest, -1)
         if tag == _PRE:
             self._end_block()
-            if node.css_first("a[href],br,div,li,button,script,style"):
+            text = node.text()
+            numbers = {each.mem_id for each in line_numbers(node, text)}
+            if node.mem_id in numbers:
+                return None
+            if numbers or node.css_first("a[href],br,div,li,button,script,style,[data-nosnippet]"):
+                self.unread |= numbers
                 return self._end_block
-            self._write(node.text())  # highlighted code is thousands of spans, not worth walking
+            self._write(text, node)  # highlighted code is thousands of spans, not worth walking
             self._end_block()
         elif tag == _BR:
             self._parts.append(" ")
@@ -120,21 +138,21 @@ class Reader:
             if ((after := node.next) is not None and after.tag_id == _BR) or self._is_menu():
                 self._end_block()
         elif tag == _IMG:
-            if (source := node.attrs.get("src")) and (target := self._links.target(source)):
+            if (source := node.attrs.get("src")) and (target := self.links.target(source)):
                 self.images[target[0]] = None
             if alt := node.attrs.get("alt"):
-                self._write(f" {alt} ")
+                self._write(f" {without_tex(alt)} ", node)
         elif tag == _NOFRAMES:  # the parser leaves its markup as text
             if fallback := LexborHTMLParser(node.text()).body:
-                self._links.add_within(fallback)
+                self.links.add_within(fallback)
         elif tag in _LINKS_ONLY:
-            self._links.add_within(node)
+            self.links.add_within(node)
             self._parts.append(" ")
         return None
 
-    def _write(self, text: str) -> None:
+    def _write(self, text: str, node: LexborNode) -> None:
         self._parts.append(text)
-        self._open = True
+        self._open = self._open or node
 
     def _nest(self, step: int) -> None:
         self._end_block()
@@ -163,14 +181,16 @@ class Reader:
         return tidy("".join(self._parts[self._start :]))
 
     def _emit(self, block: Block | None) -> None:
-        if block is None:
-            for link in self._links.found[self._first_link :]:
+        if block is None or self._open is None:
+            self.linked.pop(len(self.blocks), None)
+            for link in self.links.found[self._first_link :]:
                 link.block = link.block if link.block < len(self.blocks) else -1
         else:
             self.blocks.append(block)
+            self.nodes.append(self._open)
         self._parts.append(" ")  # for a link that spans blocks
-        self._open, self._inner = False, []
-        self._start, self._first_link = len(self._parts), len(self._links.found)
+        self._open, self._inner = None, []
+        self._start, self._first_link = len(self._parts), len(self.links.found)
 
     def _end_link(self, node: LexborNode, start: int, block: int) -> None:
         attributes, parts = node.attributes, self._parts
@@ -180,8 +200,14 @@ class Reader:
         if "#" in href and inline and self._is_permalink(text, start):
             parts[start:], text = [""] * (len(parts) - start), ""
             self._permalink = self._permalink or unquote(href.partition("#")[2])
+        elif "#" in href and inline and 0 < len(text) <= MAX_MARK and is_footnote_mark(node, text):
+            parts[start:], text = [" "] * (len(parts) - start), ""
+        if inline:
+            self.linked[block] += len(text)
+        else:  # a link around a whole teaser
+            self.linked.update({number: len(self.blocks[number].text) for number in range(block, len(self.blocks))})
         block = block if text and (inline or block < len(self.blocks)) else -1
-        link = None if href[:1] == "#" else self._links.add_element(href, attributes, text, block)
+        link = None if href[:1] == "#" else self.links.add_element(href, attributes, text, block)
         if inline and text and (link.url.startswith(self._site) if link else href[:1] == "#"):
             self._inner.append((start, len(parts), node))
             if len(self._inner) >= MIN_MENU and _opens_prose(node.next) and self._is_menu():

@@ -31,6 +31,57 @@ def test_listings_are_known_by_their_bytes(body, kind):
     assert page.listing and [(link.url, link.modified) for link in page.links] == [(A, DAY), (B, None)]
 
 
+URLSET = '<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">'
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"{URLSET}<url>{A}</url><url><lastmod>2024</lastmod></url><url><loc>{B}</loc></url></urlset>",
+        f"{URLSET}<url><loc>{A}</loc><loc>{B}</loc></url></urlset>",
+        f"{URLSET}<loc>{A}</loc><loc>{B}</loc></urlset>",
+        f"{URLSET}<url><loc>{A}</loc><url><loc>{B}</loc></urlset>",
+        f"{URLSET}<url><loc>{A}</url><url><loc>{B}</loc></url></urlset>",
+        f"{URLSET}<url><loc>{A}</loc></url></url></url></url><url><loc>{B}</loc></url></urlset>",
+        f"{URLSET}<url><loc>{B}</loc><x>\0 \x0b a < b</x></url><url><LOC>{A.replace('&', '&amp;')}</LOC></url>",
+        f"{URLSET}<url><loc>{A}</loc></url></urlset>\n<?xml version='1.0'?>{URLSET}<url><loc>{B}</loc></url>",
+        f"<br />\n<b>Warning</b>: oops<br />\n<?xml version='1.0'?>{URLSET}<url><loc>{A}</loc><loc>{B}</loc>",
+        URLSET + f"<url><loc>{A}</loc>" * 5000 + f"<url><loc>{B}</loc>",
+    ],
+    ids=range(10),
+)
+def test_what_is_usable_in_an_ill_formed_sitemap_is_taken(body):
+    assert sorted(link.url for link in read(body, "text/xml").links) == [A, B]
+
+
+def test_an_atom_entry_has_its_own_link_under_its_base():
+    (link,) = read("""<feed xmlns="http://www.w3.org/2005/Atom" xml:base="/blog/"><entry xml:base="2024/">
+        <source><link href="/no"/><updated>2001-01-01</updated></source><link href="it's-here"/>
+        <published>2024-01-31</published><updated>2024-02-01</updated></entry></feed>""").links
+    assert (link.url, link.published, link.modified) == ("http://h.test/blog/2024/it's-here", DAY, DAY + 86_400)
+
+
+@pytest.mark.parametrize(
+    "kind", ["text/plain, text/html; charset=koi8-r", "text/html; charset=koi8-r\ntext/html, */*, nonsense"]
+)
+def test_the_last_of_several_types_counts(kind):
+    assert lines("<b>я</b>".encode("koi8-r"), kind=kind) == ["я"]
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "date"),
+    [
+        ("---\ntitle: >\n  A: b\ndate: 2024-01-31\n---\nText", "A: b", DAY),
+        ('+++\ntitle = "A"\ndate = 2024-01-31T00:00:00Z\n+++\nText', "A", DAY),
+        ("---\nText\n\n---\nmore", "", None),
+        ("---\n[Text: a\n\n---\nmore", "", None),
+    ],
+)
+def test_front_matter(text, title, date):
+    page = read(text, "text/markdown")
+    assert (page.title, page.published) == (title, date) and "Text" in page.text and "title" not in page.text
+
+
 def test_a_sitemap_index_lists_listings():
     (link,) = read(f"<sitemapindex><sitemap><loc>{B}</loc></sitemap></sitemapindex>").links
     assert (link.url, link.listing) == (B, True)
@@ -71,7 +122,7 @@ def test_what_cannot_be_read_has_an_outcome(body, kind, outcome):
 
 
 def test_plain_text():
-    page = read("=====\r\nCafé\r\n \r\n<meta charset=koi8-r>\r\ntwo", "text/plain")
+    page = read("=====\r\nCafé\r\n \r\n<meta charset=koi8-r>\r\ntwo", "text/plain; charset=utf-8")
     assert (page.title, page.text, page.filetype) == ("Café", "===== Café\n<meta charset=koi8-r> two", "txt")
     assert lines("<p>sniffed", kind="") == lines("sniffed", kind="") == ["sniffed"]
 

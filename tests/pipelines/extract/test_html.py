@@ -18,6 +18,29 @@ from tests.pipelines.documents import lines, read
         ("<ruby>図<rt>と</rt></ruby>書館", ["図書館"]),
         ("a&nbsp;\tb\x1b[31m<img alt=c>", ["a b c"]),
         ("<h2><div>a</div><div>b</div></h2>c", ["a b", "c"]),
+        ("<x-y><template shadowrootmode=open>a<template>x</template><p>b</p></template>c</x-y>", ["a", "b", "c"]),
+        (
+            "<i style='display: block'>a</i>b<i style=display:flex><b>c</b><b>d</b></i><i style=display:inline>e</i>f",
+            ["a b c d ef"],
+        ),
+        ("<pre><span class=linenos>1</span>a\n<span class=linenos>2</span>b</pre>", ["a b"]),
+        ("<pre><span class=line><span class=ln> 9</span>a</span></pre><pre><b class=mi>1</b> b</pre>", ["a", "1 b"]),
+        ("<table><tr><td><pre>1\n2</pre><td><pre>a\nb</pre></table><pre>1\n2</pre>", ["a b", "1 2"]),
+        ("<table><tr><td class=line-number>1<td>a<td class=online-now>b<td class=n>2</table>", ["a", "b", "2"]),
+        ("a<sup><a href=#n>b</a></sup> c<a href=#n><sup>2</sup></a> <a href=#n>[3]</a>m<sup>2</sup>", ["a c m2"]),
+        ("<a href=#r>[RFC9110]</a> <sup><a href=/tm>TM</a></sup>", ["[RFC9110] TM"]),
+        (
+            "<i class=material-icons>arrow_back</i>a <i class=icon-label>b</i> <i class=icon>Big news</i>",
+            ["a b Big news"],
+        ),
+        ("<math><mi>a</mi><annotation>\\alpha</annotation></math><img alt='\\frac{b}{c}'>", ["a b c"]),
+        ('<span class="math">\\(\\sqrt{a}\\)</span> <code>\\sqrt{a}</code>', ["a \\sqrt{a}"]),
+        (
+            "<h2>a<span><b>[</b><a href=?do=edit>bewerk</a><b>]</b></span></h2><a href=/edit>edit it</a>",
+            ["a", "edit it"],
+        ),
+        ("a<noscript>Bitte JavaScript aktivieren.</noscript><noscript>b</noscript>", ["a", "b"]),
+        ("a" + "<div>" * 30_000 + "b</div>c" + "</div>" * 29_999 + "<nav>x</nav>", ["a", "b", "c"]),
         ("<font size=2>a " * 3000 + "<p>b", [" ".join("a" * 3000), "b"]),
     ],
     ids=lambda value: str(value)[:30],
@@ -47,6 +70,90 @@ def test_blocks(markup, expected):
 )
 def test_landmarks(markup, expected):
     assert " ".join(lines(markup)) == expected
+
+
+PROSE = "<p>A sentence that is long enough to be prose, and then goes on.</p>" * 5
+
+
+@pytest.mark.parametrize(
+    ("markup", "kept"),
+    [
+        (f"<p>Open daily.<aside>{PROSE}</aside>", True),
+        (f"<p>Open daily.<nav><a href=/>Home</a><div>{PROSE}", True),
+        (f"<main>Open daily.</main><section>{PROSE}</section>", True),
+        (f"<main>{'<p>word' * 99}<template id=B></template></main><div hidden id=S>{PROSE}</div>", True),
+        (f"<main>{'<p>word' * 99}</main><div hidden id=S>{PROSE}</div>", False),
+        (f"<main><h1>Fees</h1>{'<p>word' * 40}</main><aside>{PROSE}</aside>", False),
+        (f"<p>Open daily.<footer>{PROSE}</footer>", False),
+        (f"<main>Open daily.</main><div><footer>{PROSE}</footer></div><script>{PROSE}</script>", False),
+        (f"<p>Open daily.<nav>{PROSE.replace('<p>', '<p><a href=/a>')}</nav>", False),
+    ],
+    ids=range(9),
+)
+def test_a_landmark_that_hides_most_of_the_page_is_not_believed(markup, kept):
+    assert ("sentence" in read(markup).text) == kept
+
+
+def test_text_that_may_not_be_quoted_is_kept_apart():
+    page = read(
+        "<p>a <span data-nosnippet>b <i data-nosnippet><a href=c>c</a></i></span><div data-nosnippet><h2>d</h2></div>"
+        "<pre>e <span data-nosnippet>f</span></pre><nav data-nosnippet>x</nav>"
+    )
+    document = Template().document(page)
+    assert (document.text, document.unquoted.split(), len(page.links)) == ("a\ne", ["b", "c", "d", "f"], 1)
+    for whole in ("<div data-nosnippet>a</div>", "<body data-nosnippet>a"):
+        assert (read(whole).text, read(whole).nosnippet) == ("a", True)
+
+
+def test_a_page_with_next_to_no_text_is_read_from_its_structured_data():
+    data = """{"@graph": [{"@type": "WebSite", "name": "x"}, {"@type": "FAQPage", "mainEntity": [
+        {"name": "Why?", "acceptedAnswer": {"text": "<b>Because</b>\nof this."}}]}]}"""
+    script = f"<script type=application/ld+json>{data}</script>"
+    assert lines(script) == ["Why?", "Because of this."]
+    assert "Why?" not in lines(script + PROSE)
+
+
+@pytest.mark.parametrize(
+    ("markup", "linked", "redirects"),
+    [
+        ("<script>window.location.href = '/a';</script>", True, True),
+        ('<script>location.replace("\\/a" + location.hash)</script>Moved.', True, True),
+        ("<body onload=\"top.location='/a'\">", True, True),
+        ("<script>setTimeout(function () { location = '/a' }, 9)</script>", True, True),
+        ("<script>if (!user) location.href = '/a'</script>", True, False),
+        ("<script>function go() { location.assign('/a') }</script>", True, False),
+        ("<script>var location = '/a'; shop.location = '/a'; location = '/a' + id</script>", False, False),
+        (f"<script>location = '/a'</script>{PROSE}", False, False),
+    ],
+    ids=range(8),
+)
+def test_a_redirect_by_script(markup, linked, redirects):
+    page = read(markup)
+    assert ([link.url for link in page.links], page.refresh) == (
+        ["http://h.test/a"] * linked,
+        "http://h.test/a" * redirects,
+    )
+
+
+def test_translations_and_next_pages_are_links():
+    markup = "<link rel=alternate hreflang=nl href=nl><link rel=next href=2><link rel=prev href=0><a href=0>Back</a>"
+    page = read(f"{markup}<link rel=alternate href=print>", link="<de>; rel=alternate; hreflang=de, <x>; rel=preload")
+    assert [link.url.rpartition("/")[2] for link in page.links] == ["0", "nl", "2", "de"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "query"),
+    [("cp1252", "%E9%26%2322259%3B"), ("shift_jis", "%26%23233%3B%90%7D"), ("utf-16", "%C3%A9%E5%9B%B3")],
+)
+def test_a_query_is_in_its_pages_encoding_and_a_path_in_utf8(encoding, query):
+    link = "<a href='/&eacute;?q=&eacute;&#22259;'>{}</a>"
+    page = read(f"<nav>{link.format(1)}</nav>{link.format(2)}".encode(encoding), f"text/html; charset={encoding}")
+    assert [link.url for link in page.links] == [f"http://h.test/%C3%A9?q={query}"] * 2
+
+
+def test_a_giant_table_has_a_block_for_each_row(monkeypatch):
+    monkeypatch.setattr("pipelines.extract.html.markup.GIANT", 10)
+    assert lines("<table><tr><th>a<th>b<tr class=x><td>c</td><td align=left>d</td></tr></table>") == ["a b", "c d"]
 
 
 def test_a_books_bars_are_left_out():
@@ -151,6 +258,7 @@ def test_links_are_limited(limit, cut):
         ("<meta charset=koi8-r>книга".encode("koi8-r"), "text/html", "книга"),
         ("œuvre".encode("cp1252"), "text/html; charset=iso-8859-1", "œuvre"),
         ("<p>図書館".encode("utf-16"), "text/html", "図書館"),
+        (b"<html><body><![CDATA[a <b> & c]]></body></html>", "application/xhtml+xml", "a <b> & c"),
         (b'<?xml version="1.0"?><html><head><script src="x"/><title/></head>text</html>', "application/xml", "text"),
     ],
 )

@@ -49,3 +49,28 @@ def test_robots_rules(markup, header, expected):
 )
 def test_what_a_page_says_of_itself(markup, headers, name, expected):
     assert getattr(read(markup, **headers), name) == expected
+
+
+def meta(name, content):
+    return f"<meta property=article:{name}_time content='{content}'>"
+
+
+@pytest.mark.parametrize(
+    ("markup", "path", "published", "changed"),
+    [
+        (meta("published", "2024-01-31") + meta("modified", "2024-02-02"), "2024/01/01/a", 0, 2),
+        (meta("published", "Wed, 01/31/2024 - 00:00") + meta("modified", "0001-01-01T00:00:00Z"), "a", 0, 0),
+        ("<h1>T</h1><p>By Jo | 31 January 2024 | Updated Feb 1, 2024<p>Text", "2024/01/01/a", 0, 1),
+        ("<html lang=de><h1>T</h1><p>31. Januar 2024", "a", 0, 0),
+        ("<h1>T</h1><h2>U</h2><p>Text<p>Last updated on 2024-02-01.", "a", None, 1),
+        ("<h1>T</h1>", "2024/01/31/a", 0, 0),
+        ("<h1>T</h1>", "news/2024-01-31-a.html", 0, 0),
+        ("<h1>T</h1><p>The pier fell on 31 January 2024.", "item/2024013199", None, 9),
+        ("<p>31 January 2024<h1>T</h1><p>Opens 1 May 2099", "a", None, 9),
+        ('<script type=application/ld+json>{"comment": [{"datePublished": "2024-01-31"}]}</script>', "a", None, 9),
+    ],
+    ids=range(10),
+)
+def test_a_pages_own_dates_come_before_last_modified(markup, path, published, changed):
+    page = read(markup, url=f"http://h.test/{path}", last_modified="Fri, 09 Feb 2024 00:00:00 GMT")
+    assert [date and (date - DAY) / 86_400 for date in (page.published, page.date)] == [published, changed]
