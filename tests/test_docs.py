@@ -37,7 +37,7 @@ def test_every_setting_outcome_and_command_is_described():
     assert [c for c in app.registered_commands if f"| `{c.callback.__name__}" not in commands] == []
 
 
-@pytest.mark.parametrize("name", ["recipes", "shop", "tidy"])
+@pytest.mark.parametrize("name", ["gopher", "recipes", "shop", "tidy"])
 def test_an_example_in_the_manual_is_the_one_that_is_run(name):
     code = (ROOT / f"examples/{name}.py").read_text().partition("\n\n")[2]
     assert code in (ROOT / "docs/extending.md").read_text()

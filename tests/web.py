@@ -59,7 +59,7 @@ class Hit:
 
 
 class Site(dict):
-    """Paths and their answers. A list is answered in turn, and `other` answers whatever is not listed."""
+    """Paths and their answers. A list is answered in turn, a function is given the `Hit`, and `other` has the rest."""
 
     def __init__(self, address=None, tls=None):
         number = next(_numbers)
@@ -114,9 +114,11 @@ class _Handler(BaseHTTPRequestHandler):
         answer = site.get(self.path) or site.other(self.path)
         if isinstance(answer, list):
             answer = answer.pop(0) if answer[1:] else answer[0]
+        hit = Hit(self.path, headers, 0, self.command, self.rfile.read(int(headers.get("content-length", 0))))
+        answer = answer(hit) if callable(answer) else answer
         fresh = headers.get("if-none-match", 0) == answer.headers.get("ETag")
-        sent = self.rfile.read(int(headers.get("content-length", 0)))
-        site.hits.append(Hit(self.path, headers, 304 if fresh else answer.status, self.command, sent))
+        hit.status = 304 if fresh else answer.status
+        site.hits.append(hit)
         time.sleep(answer.slow)
         self.close_connection = site.down or callable(answer.body)
         if site.down:

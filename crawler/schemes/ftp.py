@@ -47,7 +47,10 @@ class FtpHandler(Handler):
             raise Failed("unreachable", _reply(error)) from None
         except (ValueError, IndexError, OverflowError):
             raise Failed("unreachable", "its answer is not valid FTP") from None
-        self._idle[origin(download.url)].append(client)
+        if len(response.body) == download.keep_bytes:  # its transfer was broken off
+            client.close()
+        else:
+            self._idle[origin(download.url)].append(client)
         return response
 
     async def close(self) -> None:
@@ -111,9 +114,10 @@ async def _get(client: aioftp.Client, path: str, download: Download) -> Response
             return download.response(301, {"Location": download.url.partition("?")[0] + "/"})
         return await _file(client, path, download)
     except aioftp.StatusCodeError as error:
-        if not error.received_codes[-1].matches("55x"):
+        if error.received_codes[-1] not in ("550", "553"):
             raise
-        return download.response(403 if _CLOSED.search(_reply(error).replace(path, "")) else 404)
+        closed = _CLOSED.search(_reply(error).replace(path, "")) or await _fact(client, f"SIZE {path}")
+        return download.response(403 if closed else 404)
 
 
 async def _folder(client: aioftp.Client, path: str, download: Download) -> Response:

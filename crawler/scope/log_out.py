@@ -11,7 +11,7 @@ _WORDS = (
 )
 # A whole part of the URL, as in /sign_out, ?do=logout or Special:UserLogout, but not /docs/logout-flow.
 _URL = re.compile(
-    rf"[/?&=:;.!](?:(?:do|user|account|auth|sso|session|app|wp)[_-]?)?(?:{_WORDS})(?:[_-]?(?:user|servlet|action|now))?"
+    rf"[/?&=:;.!](?:(?:do|user|account|auth|sso|session|app|\w*security)[_-]?)?(?:{_WORDS})(?:[_-]?(?:user|servlet|action|now))?"
     r"(?:[/?&=;.]|$)",
     re.IGNORECASE,
 )

@@ -1,0 +1,84 @@
+"""Cookies, log-ins and other schemes in a whole crawl."""
+
+import socketserver
+import threading
+from pathlib import Path
+
+from tests.ftp import FtpSite
+from tests.members import PASSWORD, SETTING, Members
+from tests.project import Together
+from tests.web import Answer, html, moved, plain
+
+together = Together("concurrency = 4", MEMBER_PASSWORD=PASSWORD)
+
+
+@together
+def test_a_redirect_that_tests_for_cookies_is_no_loop(site):
+    def check(name, target):
+        bounce = Answer(status=302, headers={"Location": target, "Set-Cookie": f"{name}=1"})
+        return lambda hit: html("heron") if f"{name}=1" in hit.headers.get("cookie", "") else bounce
+
+    site.put(a=check("a", "/a"), b=check("b", "/check"), never=Answer(status=302, headers={"Set-Cookie": "c=1"}))
+    site["/check"], site["/never"].headers["Location"] = moved("/b", 302), "/never"
+    yield
+    assert site.find("heron") == ["/a", "/b"] and site.why("/never").outcome == "redirect_loop"
+
+
+@together
+def test_a_crawl_logs_in_again_and_again_but_never_out(site):
+    members, site.settings = Members(site, lifetime=6), SETTING
+    pages = [f"/p{n}" for n in range(12)]
+    exits = '<a href="/bye"><img alt="x"></a> <a href="/bye">Sign out</a> <a href="/?do=logout">x</a>'
+    members.pages = {"/": html(exits, *pages, "/exit"), "/exit": moved("/logout"), **{p: html("heron") for p in pages}}
+    members.public["/robots.txt"] = plain("User-agent: *\nDisallow: /login")
+    ran = yield
+    assert site.find("heron") == sorted(pages) and len(members.posts) > 2
+    assert not {"/bye", "/logout", "/?do=logout"} & {*site.asked} and site.why("/logout").outcome == "log_out"
+    site.project.firkin("export", "all.warc")
+    stored = [*site.project.data.glob("*/current/data.mdb"), site.project.folder / "all.warc"]
+    assert not any(secret in file.read_bytes() for file in stored for secret in (PASSWORD.encode(), b"session=s"))
+    assert len(stored) == 4 and PASSWORD not in ran.out
+
+
+@together
+def test_ftp_is_crawled_within_its_seeds_and_its_robots_txt(site):
+    ftp, unseeded = (FtpSite(site.project.folder / "served", site.address) for _ in range(2))
+    for name in ("pub/a.txt", "pub/deep/b.md", "pub/secret/c.txt", "pub/README", "outside.txt"):
+        ftp.write(name, f"heron {name}")
+    ftp.write("robots.txt", "User-agent: *\nDisallow: /pub/secret")
+    site.seeds.append(ftp.url + "/pub/")
+    site["/"] = html("", ftp.url + "/outside.txt", unseeded.url + "/pub/", f"ftp://{site.host}/", "/away")
+    site["/away"] = moved(unseeded.url + "/pub/")
+    yield
+    assert site.project.find("heron", ftp) == ["/pub/README", "/pub/a.txt", "/pub/deep/b.md"] and not unseeded.commands
+    assert (
+        site.why("/away").outcome == "client_error"
+        and site.project.why(f"ftp://{site.host}/").outcome == "out_of_scope"
+    )
+    ftp.close(), unseeded.close()
+
+
+def test_a_wrong_password_is_one_line_and_a_failure(project, site):
+    members = Members(site)
+    project.configure(f'[crawl.sites."{site.host}"]\n{SETTING}')
+    project.environment["MEMBER_PASSWORD"] = "swordfish"
+    said = project.crawl(site, delay=0.2).refusal()
+    assert said.startswith(f"firkin: could not log in at {site.url}/login: ") and "swordfish" not in said
+    assert len(members.posts) == 1 and site.asked == ["/login", "/session"] and site.gaps()[0] >= 0.2
+
+
+def test_the_manuals_handler_adds_a_scheme(project, site):
+    class Gopher(socketserver.StreamRequestHandler):
+        def handle(self):
+            self.wfile.write(holes[self.rfile.readline().strip()])
+
+    holes = {b"": b"1Birds\t/birds\th\t70\r\n.\r\n", b"/birds": b"0Notes\t/a b\th\t70\r\n.\r\n", b"/a b": b"A heron."}
+    with socketserver.TCPServer((site.address, 0), Gopher) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        example, root = (
+            Path(__file__).parents[3] / "examples/gopher.py",
+            "gopher://{}:{}".format(*server.server_address),
+        )
+        ran = project.run("scrapy", "runspider", example, f"-aseeds={root}", "-adelay=0")
+        server.shutdown()
+    assert ran.status == 0 and [result.url for result in project.search("heron")] == [root + "/0/a%20b"]

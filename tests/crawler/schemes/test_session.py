@@ -1,0 +1,134 @@
+"""Logging in, and telling the end of a session from a page that is closed."""
+
+import asyncio
+
+import pytest
+from scrapy import Request
+
+from crawler.config import CrawlConfig
+from crawler.frontier.entry import Target, key_of
+from crawler.frontier.protocol import Lease
+from crawler.handler import Failed, HttpHandler
+from crawler.network.network import Network
+from crawler.visit.in_flight import FETCH, Fetch
+from invindex import InputError
+from tests.members import PASSWORD, Members
+from tests.web import Answer, Site, html, moved
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def members(site):
+    return Members(site)
+
+
+@pytest.fixture
+async def visitor(site):
+    """Makes a function from a path to its status, or to the text of its failure."""
+    handlers = []
+
+    def visitor(url="/login", **fields):
+        async def get(path):
+            fetch = Fetch(Lease(0, Target(key_of(site.url + path), site.url + path).entry()))
+            try:
+                response = await handler.download_request(Request(site.url + path, meta={FETCH: fetch}))
+            except Failed as failure:
+                return str(failure)
+            return "heron" if b"heron" in response.body else response.status
+
+        login = {"url": url, "fields": fields or {"user": "bot", "password": PASSWORD}}
+        handler = HttpHandler(Network(CrawlConfig(sites={site.url: {"login": login}}), []), 20, 100_000)
+        handlers.append(handler)
+        return get
+
+    yield visitor
+    for handler in handlers:
+        await handler.close()
+
+
+CLOSED = {
+    "a redirect to the form": lambda members: members.closed,
+    "a redirect to its other name": lambda members: lambda path: moved("/login.php?title=Special:UserLogin", 302),
+    "401": lambda members: lambda path: Answer(status=401),
+    "403": lambda members: lambda path: Answer(status=403),
+    "the form itself": lambda members: lambda path: members.form(),
+    "a link to the form": lambda members: lambda path: html("Please", "/login?next=" + path),
+}
+
+
+@pytest.mark.parametrize("sign", CLOSED)
+async def test_a_session_that_ends_is_renewed_and_no_page_is_lost(members, visitor, sign):
+    members.lifetime, members.closed, get = 5, CLOSED[sign](members), visitor()
+    members.pages |= {f"/p{n}": html("heron") for n in range(12)}
+    assert await asyncio.gather(*(get(f"/p{n}") for n in range(12))) == ["heron"] * 12
+    assert len(members.posts) == 3
+
+
+async def test_pages_that_are_closed_to_this_user_cost_few_log_ins(members, visitor):
+    members.pages |= {"/a": html("heron"), "/admin": moved("/login", 302), "/b": html("heron")}
+    members.pages |= {f"/p{n}": Answer(status=403) for n in range(20)}
+    members.closed, get = lambda path: Answer(status=403), visitor()
+    assert [await get("/a"), *{await get(f"/p{n}") for n in range(20)}] == ["heron", 403] and len(members.posts) <= 6
+    members.expire()
+    assert await get("/b") == "heron"
+    before = len(members.posts)  # a page is now known to need the session
+    assert {await get(f"/p{n}") for n in range(20)} == {403} and len(members.posts) == before
+    assert await get("/admin") == "sign_in: even after logging in" and await get("/login") == 200
+
+
+async def test_a_form_on_the_home_page_does_not_make_every_redirect_there_a_sign(members, visitor):
+    members.pages["/index.html"], members.closed = moved("/"), lambda path: members.form()
+    assert await visitor("/")("/index.html") == 301 and len(members.posts) == 1
+
+
+WRONG = {
+    "the form again": lambda members: members.wrong,
+    "a redirect to it": lambda members: lambda path: moved("/login?error=1", 302),
+    "401": lambda members: lambda path: Answer(status=401),
+    "only a message": lambda members: lambda path: html("No."),
+}
+
+
+@pytest.mark.parametrize("sign", WRONG)
+async def test_a_wrong_password_is_tried_once(members, visitor, sign, capsys):
+    members.wrong, get = WRONG[sign](members), visitor(user="bot", password="swordfish")
+    (failure,) = set(await asyncio.gather(*map(get, ["/", "/a", "/b"])))
+    assert failure.startswith(f"parked: could not log in at {members.site.url}/login: ") and len(members.posts) == 1
+    assert failure.endswith("check the user name and password in `fields`")
+    assert len(said := capsys.readouterr().err.splitlines()) == 1 and "swordfish" not in said[0]
+
+
+async def test_a_wrong_password_shows_though_the_first_pages_are_public(members, visitor):
+    members.wrong, members.public["/"] = lambda path: moved("/", 302), html("heron", "/login")
+    get = visitor(user="bot", password="swordfish")
+    answers = [await get(path) for path in ("/", "/a", "/b", "/c")]
+    assert answers[0] == "heron" and "still asks for it" in answers[-1] and len(members.posts) == 3
+
+
+async def test_a_log_in_that_cannot_work_names_the_cause(members, visitor):
+    assert "its form has no field 'name', but has ['password', " in await visitor(name="bot", password=PASSWORD)("/")
+    members.public["/app"] = html()
+    assert "there is no log-in form there (HTTP 200)" in await visitor("/app")("/")
+
+
+async def test_secrets_go_to_no_other_origin(members, visitor):
+    other = Site(members.site.address)
+    members.public["/sso"], members.wrong = moved(other.url, 302), lambda path: moved(other.url, 307)
+    assert f"it redirects to {other.url}, and secrets go only to" in await visitor("/sso")("/")
+    await visitor(user="bot", password="swordfish")("/")
+    members.action = other.url
+    assert "its form posts to" in await visitor()("/") and not other.hits
+    with pytest.raises(InputError, match="must be on that site"):
+        visitor(other.url)
+
+
+async def test_a_form_that_is_down_is_a_fault_that_may_pass(members, visitor):
+    members.public["/enter"], members.pages["/"], get = Answer(status=503), html("heron"), visitor("/enter")
+    assert await get("/") == "unreachable: its log-in answered HTTP 503"
+    members.public["/enter"] = moved("/login", 302)
+    assert await get("/") == "heron"
+
+
+async def test_no_request_for_a_log_out_url_is_sent(members, visitor):
+    assert await visitor()("/doku.php?do=logout") == "log_out: " and not members.site.hits
