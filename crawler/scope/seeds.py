@@ -8,16 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crawler.config import ScopeName
+from crawler.scope.seed_lists import HOST, read_seed_list
 from invindex import InputError
 from pipelines.items.urls import WEB, doc_id, hostname, origin, resolve_any, site_of, url_key
 from pipelines.support.config import config_path, expand_home
-from pipelines.support.textfile import numbered_lines, readable
+from pipelines.support.textfile import readable
 
 # A comma divides seeds only before the start of another, so /maps/@1.5,2.5 and ?ids=a,b survive.
-_HOST = r"(?:localhost|\d+(?:\.\d+){3}|\[[\da-f:]+\]|(?:[\w-]+\.)+(?!html?\b|php\b|aspx?\b|pdf\b)[^\W\d_]{2,})(?::\d+)?"
-_NEXT = re.compile(
-    rf"\s*,\s*(?=[a-z][a-z+]*://)|\s*,\s+|\s+(?=(?:https?|ftp)://)|,(?={_HOST}(?:[/,]|$))", re.IGNORECASE
-)
+_NEXT = re.compile(rf"\s*,\s*(?=[a-z][a-z+]*://)|\s*,\s+|\s+(?=(?:https?|ftp)://)|,(?={HOST}(?:[/,]|$))", re.IGNORECASE)
 _FILE_SUFFIXES = (".txt", ".csv", ".tsv", ".list", ".lst", ".urls")
 
 
@@ -98,8 +96,7 @@ def _as_file(text: str) -> Path | None:
 
 def _from_file(path: Path) -> Iterator[str]:
     found = False
-    for number, line in numbered_lines(path):
-        text = re.sub(r"(^|\s)#.*", "", line).strip().strip("\"'")
+    for number, text in read_seed_list(path):
         if not readable(text):
             raise InputError(f"{path}, line {number}: not UTF-8; save the file as UTF-8")
         for url in _from_text(text, f"{path}, line {number}: "):
