@@ -141,7 +141,8 @@ def _repository_faults(txn: Transaction) -> Iterator[str]:
             continue
         if record.size and not page:
             yield f"the page {record.url!r} is missing"
-        if response and "fingerprint" not in record.edited and xxh3_64_intdigest(response.body) != record.fingerprint:
+        body = response.body if response and "fingerprint" not in record.edited else b""
+        if body and xxh3_64_intdigest(body) != record.fingerprint:
             yield f"the bytes of {record.url!r} do not match their fingerprint"
         if record.indexed and repository.LOG.get(txn, pack(record.logged)) != record.id:
             yield f"the log lacks {record.url!r}"

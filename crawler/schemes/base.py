@@ -45,6 +45,8 @@ class Download:
 
     async def read(self, chunks: AsyncIterable[bytes], content_type: str = "", size: int | None = None) -> bytes:
         """The body, unless it is too large or of a type that is not indexed. Its `size` may be known beforehand."""
+        if self.fetch and self.fetch.headers_suffice and self.fetch.headers_suffice(content_type):
+            return b""
         if self.fetch and self.fetch.accept and not self.fetch.accept(content_type):
             raise Failed("unsupported", ascii(content_type[:100]).strip("'") or "by its name")
         self.reading, body = True, bytearray()

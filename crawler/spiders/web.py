@@ -22,7 +22,7 @@ from crawler.run.run import Run
 from crawler.run.setup import CrawlSetup
 from crawler.visit.in_flight import Fetch
 from invindex import FirkinError
-from pipelines.extract import accepts
+from pipelines.extract import accepts, known_by_name
 from pipelines.items.page import Link, Page
 
 ROBOTS_HEADERS = {"Accept": "text/plain,*/*", "Accept-Encoding": "identity"}
@@ -73,6 +73,7 @@ class WebSpider(Spider):
             fetch.keep_bytes = MAX_BYTES
         elif entry.kind == Kind.PAGE:
             fetch.accept = partial(self._accepts, entry.url)
+            fetch.headers_suffice = partial(known_by_name, url=entry.url, options=self.run.setup.extract)
         if (visit.etag or visit.last_modified) and not self._rejudging and self.sink.holds(entry.id):
             validators = {"If-None-Match": visit.etag, "If-Modified-Since": visit.last_modified}
             fetch.validators = {name: value for name, value in validators.items() if value}

@@ -40,6 +40,7 @@ class Fetch:
     refusal: str | None = None  # it is not to be sent, and only its errback has yet to hear so
     validators: dict[str, str] = field(default_factory=dict)  # headers that no middleware's copy may take elsewhere
     accept: Callable[[str], bool] | None = None  # whether a body with this Content-Type is worth reading
+    headers_suffice: Callable[[str], bool] | None = None  # or is a page even so, by its name alone
     keep_bytes: int | None = None  # where to cut a body short, instead of failing
     # What became of it.
     open: bool = True  # the lease is still to be ended here
