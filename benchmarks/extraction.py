@@ -15,16 +15,17 @@ from selectolax.lexbor import LexborHTMLParser
 
 from pipelines.boilerplate.template import SAMPLE, PageSample, Template, block_hashes, differs, learn
 from pipelines.extract import ExtractConfig, extract
-from pipelines.items.page import Fetched
 from pipelines.items.urls import doc_id
 from pipelines.sources.files import read_source
+from pipelines.sources.source import Source
 
 BASE = "http://site.test/"
 
 
 def main(folder: Path) -> None:
-    options, files = ExtractConfig(), read_source(folder, base_url=BASE)
-    waiting = {file.url: file for file in files if isinstance(file, Fetched) and file.url.endswith(".html")}
+    options = ExtractConfig()
+    files = (part.content for part in read_source(folder, base_url=BASE) if isinstance(part, Source))
+    waiting = {file.url: file for file in files if file.url.endswith(".html")}
     queue = [waiting.pop(f"{BASE}index.html", None) or waiting.popitem()[1]]
     members: list[PageSample] = []
     template, again, parsing, reading, templating = Template(), 0, 0.0, 0.0, 0.0

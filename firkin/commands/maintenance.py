@@ -18,29 +18,33 @@ def add(
     ],
     data: Data = None,
     base_url: Annotated[str | None, Option(metavar="URL", help="Where a folder's files are published.")] = None,
+    sync: Annotated[bool, Option("--sync", help="Also remove the pages of files that are gone.")] = False,
     json: Json = False,
 ) -> None:
-    """Index files."""
+    """Index files. Those that have not changed since the last time are not read."""
+    from crawler.config import load_config
     from pipelines.extract import ExtractConfig
-    from pipelines.items.page import Page, Skipped
+    from pipelines.repository.holds import RemovalLimits
     from pipelines.sources.files import read_source
-    from pipelines.sources.importing import as_commands
+    from pipelines.sources.importing import Tally, as_commands
+    from pipelines.sources.syncing import Earlier
     from pipelines.support.config import load_table
-
-    def report(result: Page | Skipped) -> None:
-        counts["added" if isinstance(result, Page) else "errors" if result.error else "skipped"] += 1
-        if isinstance(result, Skipped):
-            say(f"{result.where}: {result.reason}" + ("" if result.error else "; skipped"))
 
     for path in paths:
         if not path.exists():
             raise InputError(f"there is no file or folder {path}")
-    options, counts = load_table("extract", ExtractConfig), {"added": 0, "skipped": 0, "errors": 0}
-    sources = chain.from_iterable(read_source(path, base_url=base_url, options=options) for path in paths)
-    backend(data).send(as_commands(sources, options, report))
-    tell(json, "Added {added:,} pages; skipped {skipped:,}; {errors:,} errors".format(**counts), **counts)
+    options, config, tally = load_table("extract", ExtractConfig), load_config({"data": data}), Tally()
+    folder = existing_folder(data) if sync and is_worker(data) else data_folder(data)
+    earlier = Earlier(folder.repository, paths if sync else [])
+    found = (
+        part for path in paths for part in read_source(path, base_url=base_url, options=options, stored=earlier.stored)
+    )
+    removals = earlier.removals(tally, RemovalLimits(config.hold_pages, config.hold_share), say)
+    backend(data).send(chain(as_commands(found, options, tally, say), removals))
+    counts = {name: getattr(tally, name) for name in ("added", "unchanged", "removed", "held", "errors")}
+    tell(json, str(tally), **counts, skipped=tally.skipped.total(), skipped_by_type=dict(tally.skipped.most_common()))
     _mention_vectors(data)
-    raise typer.Exit(int(counts["errors"] > 0))
+    raise typer.Exit(int(bool(tally.errors or tally.held)))
 
 
 def embed(data: Data = None, json: Json = False) -> None:
@@ -159,10 +163,10 @@ def export(
     json: Json = False,
 ) -> None:
     """Write the stored pages as WARC."""
-    from pipelines.sinks.rebuilding import stored_responses
+    from pipelines.sources.exporting import stored_sources
     from pipelines.sources.warc import write_warc
 
-    pages = write_warc(file, stored_responses(existing_folder(data).repository))
+    pages = write_warc(file, stored_sources(existing_folder(data).repository))
     tell(json, f"Wrote {pages:,} pages to {file}", pages=pages, path=str(file))
 
 

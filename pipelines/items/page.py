@@ -66,11 +66,3 @@ class Page(Struct, kw_only=True, omit_defaults=True):
     def text(self) -> str:
         """All of its text, a block on each line."""
         return "\n".join([block.text for block in self.blocks])
-
-
-class Skipped(Struct):
-    """A part of a file or folder that was passed over."""
-
-    where: str
-    reason: str
-    error: bool = False  # false for a warning

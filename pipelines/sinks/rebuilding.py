@@ -1,21 +1,20 @@
-"""Deriving everything again from the stored bytes, and taking those bytes out."""
+"""Deriving everything again from the stored bytes."""
 
-from collections.abc import Iterator
-from html import escape
+from msgspec.structs import replace
 
 from invindex import warm_up
 from invindex.storage.table import pack
 from pipelines.extract import ExtractConfig
 from pipelines.indexer.indexer import indexing
 from pipelines.indexer.process import announce_compiling
-from pipelines.items.item import EDITABLE, PageItem
-from pipelines.items.page import Fetched, Page
+from pipelines.items.page import Page
 from pipelines.items.urls import doc_id
 from pipelines.repository.folder import DataFolder
-from pipelines.repository.record import Change, Record, Verdict
+from pipelines.repository.record import Verdict
 from pipelines.repository.repository import PAGES, RECORDS, Repository
 from pipelines.repository.writer import writing
 from pipelines.sources.importing import parse_all
+from pipelines.sources.source import Decisions, Source
 
 
 def reindex(folder: DataFolder, options: ExtractConfig) -> int:
@@ -29,41 +28,16 @@ def reindex(folder: DataFolder, options: ExtractConfig) -> int:
     return folder.repository.totals().pages
 
 
-def stored_responses(repository: Repository) -> Iterator[tuple[Fetched, float]]:
-    """Every page and copy with its fetch time. One that was added as text comes as plain HTML."""
-    for record in _pages(repository):
-        if response := repository.response(record.id):
-            yield response, record.fetched
-        elif page := repository.page(record.id):
-            paragraphs = "".join(f"<p>{escape(block.text)}</p>\n" for block in page.blocks)
-            body = f"<!doctype html>\n<title>{escape(page.title)}</title>\n{paragraphs}".encode()
-            yield Fetched(page.url, body, {"content-type": "text/html; charset=utf-8"}), record.fetched
-
-
 def _extract_again(repository: Repository, options: ExtractConfig) -> None:
-    """A page that can no longer be read stays as it was."""
-    responses = filter(None, (repository.response(record.id) for record in _pages(repository)))
-    for batch in parse_all(responses, options):
+    """A page that can no longer be read stays as it was, and what was decided about one stays too."""
+    pages = (record for record in repository.records() if record.verdict == Verdict.PAGE)
+    responses = filter(None, (repository.response(record.id) for record in pages))
+    for batch in parse_all(map(Source, responses), options):
         with repository.store.write() as txn, writing(txn) as writer:
-            for fetched, page in batch:
-                if not (isinstance(fetched, Fetched) and isinstance(page, Page)):
+            for source, page in batch:
+                if not (isinstance(source, Source) and isinstance(page, Page)):
                     continue
-                if old := RECORDS.get(txn, pack(doc_id(page.url))):
-                    stored = PAGES.get(txn, pack(old.id)) or page
-                    page.noindex, page.nofollow = stored.noindex, stored.nofollow  # the crawl may have ignored them
-                    writer.rewrite(_as_decided(PageItem(page, fetched), old, stored))
-
-
-def _as_decided(item: PageItem, old: Record, stored: Page) -> Change:
-    """A new parse, with all that the spider and the item pipelines made of the old one."""
-    for name in set(old.edited).intersection(EDITABLE):
-        setattr(item, name, getattr(stored, name))
-    item.url, item.canonical, item.fields = old.shown or old.url, old.target, old.fields
-    item.fingerprint, item.analysis = old.fingerprint, old.analysis
-    change = Change.of_item(item)
-    change.record.fetched, change.record.edited = old.fetched, old.edited
-    return change
-
-
-def _pages(repository: Repository) -> Iterator[Record]:
-    return (record for record in repository.records() if record.verdict == Verdict.PAGE)
+                if old := RECORDS.get(txn, key := pack(doc_id(page.url))):
+                    change = Decisions.of(old, PAGES.get(txn, key) or page).change(page, source.response)
+                    change.record = replace(change.record, fetched=old.fetched, file=old.file, stamp=old.stamp)
+                    writer.rewrite(change)

@@ -1,4 +1,4 @@
-"""What commands read from files: folders, WARC, JSON Lines and judged queries.
+"""What commands read from files and write to them: folders, WARC, JSON Lines and judged queries.
 
-Nothing is passed over in silence: a bad part is reported with its place in the file.
+Nothing is passed over in silence: a bad part is reported with its place in the file, and the rest are counted.
 """

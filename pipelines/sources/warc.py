@@ -1,26 +1,38 @@
-"""WARC files (ISO 28500), through warcio."""
+"""WARC files (ISO 28500), through warcio.
 
-import os
+Before each page, an export has a metadata record with what its bytes do not say. Other programs pass over it.
+"""
+
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from gzip import GzipFile
+from html import escape
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from msgspec import DecodeError, Struct, field, json
 from warcio.archiveiterator import WARCIterator
 from warcio.bufferedreaders import ChunkedDataReader
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from invindex.errors import WriteError
-from pipelines.extract import ExtractConfig, Unreadable, accepts
+from pipelines.extract import ExtractConfig, Unreadable, accepts, known_by_name
 from pipelines.extract.codings import GZIP, undo
-from pipelines.items.page import Fetched, Skipped
+from pipelines.items.dates import real_date
+from pipelines.items.page import Fetched, Page
 from pipelines.items.urls import resolve
+from pipelines.sources.source import Decisions, Skipped, Source
+from pipelines.support.textfile import whole_file
 
 # They describe the bytes on the wire, which a Fetched no longer holds.
 _TRANSPORT = ("content-encoding", "content-length", "transfer-encoding")
+_METADATA = "application/vnd.firkin.page+json"
+
+
+class _Metadata(Struct, omit_defaults=True):
+    decisions: Decisions = field(default_factory=Decisions)
+    page: Page | None = None  # if it was given as text, and so its response is made up
 
 
 class _Unzipped(GzipFile):
@@ -37,78 +49,103 @@ class _Headers(StatusAndHeaders):  # type: ignore[misc]
         return bytes(self.to_bytes(filter_func))
 
 
-def read_warc(path: Path, options: ExtractConfig) -> Iterator[Fetched | Skipped]:
+def read_warc(path: Path, options: ExtractConfig) -> Iterator[Source | Skipped]:
     """Each resource, and each response with status 200. Damage ends the file, since records cannot be found past it."""
-    number = 0
+    number, metadata = 0, dict[str, bytes]()
     with path.open("rb") as file:
         try:
             stream = _Unzipped(fileobj=file) if file.peek(2).startswith(GZIP) else file
             for number, record in enumerate(WARCIterator(stream), 1):
-                if record.rec_type in ("response", "resource"):
-                    yield from _read_record(record, f"{path}, record {number}", options)
+                url = record.rec_headers.get_header("WARC-Target-URI", "")
+                if record.rec_type == "metadata" and record.content_type == _METADATA:
+                    metadata = {url: record.raw_stream.read(options.max_unpacked_mb << 20)}
+                elif record.rec_type in ("response", "resource"):
+                    yield _read_record(record, url, metadata.pop(url, b"{}"), f"{path}, record {number}", options)
         except Exception as error:  # warcio, gzip and zlib each raise their own
             reason = " ".join(str(error).split())[:100]
             yield Skipped(f"{path}, after record {number}", f"the archive is damaged: {reason}", error=True)
 
 
-def write_warc(path: Path, pages: Iterable[tuple[Fetched, float]]) -> int:
-    """Write a response for each page and its fetch time, and count them. A name that ends in .gz is compressed.
-
-    The file appears only when it is whole.
-    """
-    count, draft = 0, path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        try:
-            with draft.open("wb") as file:
-                writer = WARCWriter(file, gzip=path.suffix == ".gz", warc_version="1.1")
-                writer.write_record(writer.create_warcinfo_record(path.name, {"software": "Firkin"}))
-                for fetched, when in pages:
-                    writer.write_record(_response(writer, fetched, when))
-                    count += 1
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise WriteError(f"cannot write {path}: {error.strerror}") from error
+def write_warc(path: Path, pages: Iterable[Source]) -> int:
+    """Write a response for each page, and count them. A name that ends in .gz is compressed."""
+    count = 0
+    with whole_file(path) as file:
+        writer = WARCWriter(file, gzip=path.suffix == ".gz", warc_version="1.1")
+        writer.write_record(writer.create_warcinfo_record(path.name, {"software": "Firkin"}))
+        for source in pages:
+            for record in _records(writer, source):
+                writer.write_record(record)
+            count += 1
     return count
 
 
-def _read_record(record: Any, where: str, options: ExtractConfig) -> Iterator[Fetched | Skipped]:
-    url, http = record.rec_headers.get_header("WARC-Target-URI", ""), record.http_headers
-    headers = {"content-type": record.content_type or ""}
+def _read_record(record: Any, url: str, metadata: bytes, where: str, options: ExtractConfig) -> Source | Skipped:
+    http, headers, where = record.http_headers, {"content-type": record.content_type or ""}, f"{where} ({url})"
     if record.rec_type == "response":
         if not http or http.get_statuscode() != "200":
-            return
+            return Skipped(where, "", f"status {http.get_statuscode()[:3]}" if http else "other")
         headers = {}
         for name, value in http.headers:
             headers[name.lower()] = f"{headers[name.lower()]}\n{value}" if name.lower() in headers else value
     elif not resolve(url) and not url.startswith("file:"):
-        return  # a crawler's own log or screenshot
-    if not accepts(headers.get("content-type", ""), url, options):
-        return
-    limit, stream = options.max_unpacked_mb << 20, record.raw_stream
+        return Skipped(where, "", "other")  # a crawler's own log or screenshot
+    kind = headers.get("content-type", "")
+    if known_by_name(kind, url, options):
+        body = b""
+    elif not accepts(kind, url, options):
+        return Skipped(where, "", kind.partition(";")[0].strip().lower()[:40] or "other")
+    elif cause := record.rec_headers.get_header("WARC-Truncated"):
+        return Skipped(where, f"the archive holds only its start ({cause[:40]})", "truncated")
+    else:
+        try:
+            body = _body(record, headers, options.max_unpacked_mb << 20)
+        except Unreadable as error:
+            return Skipped(where, error.detail, "too large", error=error.outcome == "unparseable")
+    try:
+        known = json.decode(metadata, type=_Metadata)
+    except DecodeError as error:
+        return Skipped(where, f"its exported metadata is wrong: {error}", error=True)
+    fetched = Fetched(resolve(url) or url, body, {name: headers[name] for name in headers if name not in _TRANSPORT})
+    if known.page:
+        known.page.url = fetched.url
+    return Source(
+        known.page or fetched, known.decisions, real_date(record.rec_headers.get_header("WARC-Date", "")) or 0
+    )
+
+
+def _body(record: Any, headers: dict[str, str], limit: int) -> bytes:
+    stream = record.raw_stream
     if "chunked" in headers.get("transfer-encoding", "").lower():
         stream = ChunkedDataReader(stream)
     body = stream.read(limit + 1)
     if len(body) <= limit and not record.raw_stream.read(8) and record.raw_stream.limit:
         raise EOFError("it ends in the middle of a record")
-    try:
-        body = undo(body, headers.get("content-encoding", ""), limit)
-    except Unreadable as error:
-        yield Skipped(f"{where} ({url})", error.detail, error=error.outcome == "unparseable")
-    else:
-        yield Fetched(resolve(url) or url, body, {name: headers[name] for name in headers if name not in _TRANSPORT})
+    return undo(body, headers.get("content-encoding", ""), limit)
 
 
-def _response(writer: WARCWriter, fetched: Fetched, when: float) -> Any:
-    kept = [(name, value) for name, value in fetched.headers.items() if name not in _TRANSPORT]
-    lines = [(name, line) for name, value in kept for line in value.splitlines()]
-    warc = {"WARC-Date": f"{datetime.fromtimestamp(when, UTC):%Y-%m-%dT%H:%M:%SZ}"}
-    body, size = BytesIO(fetched.body), len(fetched.body)
+def _records(writer: WARCWriter, source: Source) -> Iterator[Any]:
+    def record(kind: str, body: bytes, content_type: str = "", http: _Headers | None = None) -> Any:
+        warc = {"WARC-Date": f"{datetime.fromtimestamp(source.fetched, UTC):%Y-%m-%dT%H:%M:%SZ}"}
+        return writer.create_warc_record(
+            content.url, kind, BytesIO(body), len(body), content_type, warc, http_headers=http
+        )
+
+    content = source.content
+    metadata = _Metadata(source.decisions, content if isinstance(content, Page) else None)
+    yield record("metadata", json.encode(metadata), _METADATA)
+    fetched = _as_html(content) if isinstance(content, Page) else content
     if not resolve(fetched.url):  # an added file never had a response
-        kind = fetched.headers.get("content-type") or "application/octet-stream"
-        return writer.create_warc_record(fetched.url, "resource", body, size, kind, warc)
-    http = _Headers("200 OK", [*lines, ("content-length", str(size))], protocol="HTTP/1.1")
-    return writer.create_warc_record(fetched.url, "response", body, size, warc_headers_dict=warc, http_headers=http)
+        yield record("resource", fetched.body, fetched.headers.get("content-type") or "application/octet-stream")
+        return
+    kept = [(name, value) for name, value in fetched.headers.items() if name not in _TRANSPORT]
+    lines = [
+        *((name, line) for name, value in kept for line in value.splitlines()),
+        ("content-length", str(len(fetched.body))),
+    ]
+    yield record("response", fetched.body, http=_Headers("200 OK", lines, protocol="HTTP/1.1"))
+
+
+def _as_html(page: Page) -> Fetched:
+    paragraphs = "".join(f"<p>{escape(block.text)}</p>\n" for block in page.blocks)
+    body = f"<!doctype html>\n<title>{escape(page.title)}</title>\n{paragraphs}".encode()
+    return Fetched(page.url, body, {"content-type": "text/html; charset=utf-8"})

@@ -1,11 +1,14 @@
 """Text files as people save them: with a BOM, in UTF-16, with any line ends."""
 
 import codecs
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
+from typing import BinaryIO
 
-from invindex import InputError
+from invindex import InputError, WriteError
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -27,6 +30,23 @@ def readable(line: str) -> bool:
     except UnicodeEncodeError:
         return False
     return True
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` only when it is whole."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        try:
+            with draft.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise WriteError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _encoding(file: BufferedReader) -> str:

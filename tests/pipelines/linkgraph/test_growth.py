@@ -21,6 +21,7 @@ from pipelines.repository.repository import ANCHORS, TARGETS
 from pipelines.repository.writer import writing
 from pipelines.sinks.writing import deliver
 from pipelines.sources import importing
+from pipelines.sources.source import Source
 
 
 def url(number):
@@ -113,4 +114,4 @@ def test_changes_pay_for_one_link_pass_only(folder, monkeypatch):
 @pytest.mark.parametrize("source", [Page(url=url(0), blocks=[Block("x" * 400)]), Fetched(url(0), b"x" * 400)])
 def test_added_files_are_taken_in_by_their_bytes(monkeypatch, source):
     monkeypatch.setattr(importing, "BATCH_BYTES", 1000)
-    assert list(map(len, importing.parse_all([source] * 7, ExtractConfig()))) == [3, 3, 1]
+    assert list(map(len, importing.parse_all([Source(source)] * 7, ExtractConfig()))) == [3, 3, 1]

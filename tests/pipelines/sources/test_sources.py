@@ -9,14 +9,19 @@ import zstandard
 from invindex import InputError, WriteError
 from pipelines.extract import ExtractConfig, extract
 from pipelines.items.urls import doc_id
-from pipelines.sources.files import Skipped, read_source
+from pipelines.sources.files import read_source
+from pipelines.sources.source import Skipped, Source
 from pipelines.sources.warc import write_warc
 from tests.pipelines.documents import fetched, pdf
 
 
+def contents(found):
+    return [part.content if isinstance(part, Source) else part for part in found]
+
+
 def source(name, content, **arguments):
     Path(name).write_bytes(content)
-    return list(read_source(Path(name), **arguments))
+    return contents(read_source(Path(name), **arguments))
 
 
 @pytest.mark.parametrize("base_url", [None, "https://h.test/docs"])
@@ -27,7 +32,8 @@ def test_a_folder(tmp_path, base_url):
     Path("site/loop").symlink_to(tmp_path)
     Path("site/again").symlink_to("c++ #1")
     Path("site/broken.html").symlink_to("nowhere")
-    first, second, broken = read_source(Path("site"), base_url=base_url)
+    hidden, first, second, logo, broken = contents(read_source(Path("site"), base_url=base_url))
+    assert (hidden.kind, logo.kind, logo.reason) == ("hidden", "png", "")
     root = base_url or (tmp_path / "site").as_uri()
     assert [first.url, second.url] == [f"{root}/a.HTML", f"{root}/c++%20%231/%C3%A9.md"]
     assert extract(first, ExtractConfig()).links[0].id == doc_id(second.url)
@@ -94,7 +100,7 @@ def test_warc_round_trip(name):
         fetched("", "text/plain", "http://h.test/empty"),
         fetched("# a", "text/markdown", "file:///notes/a%20b.md"),
     ]
-    assert write_warc(Path(name), [(page, 1706659200.5) for page in pages]) == 4
+    assert write_warc(Path(name), [Source(page, fetched=1706659200.5) for page in pages]) == 4
     written = Path(name).read_bytes()
     assert source("no-suffix", written) == pages
     assert b"WARC-Date: 2024-01-31T00:00:00Z" in (gzip.decompress(written) if name.endswith("gz") else written)
@@ -102,7 +108,7 @@ def test_warc_round_trip(name):
 
 def test_a_failed_export_keeps_the_old_file(tmp_path):
     def pages():
-        yield fetched("a"), 0
+        yield Source(fetched("a"))
         raise OSError(28, "No space left on device")
 
     Path("out.warc").write_text("old")
@@ -126,7 +132,8 @@ def test_content_codings_are_undone_within_a_limit(coding, pack):
     chunked = b"%x\r\n%b\r\n0\r\n\r\n" % (len(small), small)
     archive = record(pack(b" " * (2 << 20)), header) + record(b"x", status=404) + record(b"x", kind="revisit")
     archive += record(chunked, header + "Transfer-Encoding: chunked\r\n")
-    bomb, page = source("a.warc.gz", gzip.compress(archive), options=ExtractConfig(max_unpacked_mb=1))
+    bomb, missing, page = source("a.warc.gz", gzip.compress(archive), options=ExtractConfig(max_unpacked_mb=1))
+    assert missing.kind == "status 404"
     assert "max_unpacked_mb" in bomb.reason and page == fetched("text", url="http://h.test/")
 
 

@@ -1,0 +1,88 @@
+"""What reading a file yields."""
+
+from typing import Any
+
+from msgspec import Struct, convert, field, to_builtins
+
+from pipelines.items.item import EDITABLE, TYPES, Analysis, PageItem, fingerprint
+from pipelines.items.page import Fetched, Page
+from pipelines.items.urls import doc_id
+from pipelines.repository.record import USUAL, Change, Dates, Record
+
+_ROBOTS = ("noindex", "nofollow")  # a crawl may have been told to ignore them
+
+
+class Decisions(Struct, omit_defaults=True):
+    """All of a stored page that its bytes do not say: what a spider, the item pipelines and sitemaps made of it."""
+
+    edits: dict[str, Any] = {}  # values for attributes of its `Page`
+    fields: dict[str, str] = {}
+    shown: str = ""
+    canonical: int | None = None  # by default, the page that it names
+    fingerprint: int | None = None
+    analysis: Analysis | None = USUAL
+    listed: Dates | None = None
+
+    @classmethod
+    def of(cls, record: Record, page: Page, listed: Dates | None = None) -> "Decisions":
+        edits = {name: getattr(page, name) for name in (*record.edited, *_ROBOTS) if name in TYPES}
+        return cls(edits, record.fields, record.shown, record.target, record.fingerprint, record.analysis, listed)
+
+    def change(self, page: Page, fetched: Fetched | None) -> Change:
+        """A new parse, with these decisions. Raises `ValueError` if one is not what it should be."""
+        edits = {name: convert(to_builtins(value), TYPES[name]) for name, value in self.edits.items() if name in TYPES}
+        for name in edits.keys() - {*EDITABLE, "url"}:  # those that an item pipeline cannot edit
+            if getattr(page, name) != edits[name]:
+                setattr(page, name, edits[name])
+                page.hashes = b""
+        named = doc_id(page.canonical) if page.canonical else 0
+        item = PageItem(
+            page, fetched, canonical=named if self.canonical is None else self.canonical, fields=self.fields
+        )
+        for name in edits.keys() & EDITABLE:
+            setattr(item, name, edits[name])
+        item.url, item.analysis = self.shown or page.url, self.analysis
+        item.fingerprint = fingerprint(page, fetched, edits) if self.fingerprint is None else self.fingerprint
+        change = Change.of_item(item)
+        change.record.edited += [name for name in edits if name not in (*change.record.edited, *_ROBOTS)]
+        change.dates |= {change.record.id: self.listed} if self.listed else {}
+        return change
+
+
+class Source(Struct):
+    """A document that is still to be parsed, or a page that is ready."""
+
+    content: Fetched | Page
+    decisions: Decisions = field(default_factory=Decisions)
+    fetched: float = 0  # when, if not just now
+    file: bytes = b""  # see `Record`
+    stamp: int = 0
+
+    @property
+    def response(self) -> Fetched | None:
+        return self.content if isinstance(self.content, Fetched) else None
+
+
+class Unchanged(Struct):
+    """A file that is stored as it is, and so was not read."""
+
+    record: Record
+
+
+class Removed(Struct):
+    """A page that an export says has gone."""
+
+    url: str
+
+
+class Skipped(Struct):
+    """A part of a file or folder that was passed over."""
+
+    where: str
+    reason: str  # "" if it is only to be counted, as an image is
+    kind: str = ""  # what it is counted as: its type
+    error: bool = False
+    file: bytes = b""  # what was not read, so that the pages from it are not taken to be gone
+
+
+Found = Source | Unchanged | Removed | Skipped
