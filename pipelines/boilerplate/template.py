@@ -206,6 +206,11 @@ def block_hashes(page: Page) -> bytes:
     return struct.pack(f"<{len(hashes)}Q", *hashes)
 
 
+def block_texts(packed: bytes) -> list[int]:
+    """What block hashes say of the text alone, wherever it stands."""
+    return [hashed & _TEXT for hashed in _unpack(packed)]
+
+
 def _undated(blocks: list[Block]) -> list[Block]:
     """With the dates in a footer all alike. A footer follows a longer text, and a date alone is none."""
     undated = blocks[:]

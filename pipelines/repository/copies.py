@@ -11,9 +11,12 @@ from functools import partial
 from invindex.analysis.urls import version
 from invindex.storage.store import Transaction
 from invindex.storage.table import pack
-from pipelines.items.urls import site_of
+from pipelines.boilerplate.template import block_texts
 from pipelines.repository.record import Record, Verdict
-from pipelines.repository.repository import COPIES, POINTERS, RECORDS, ids
+from pipelines.repository.repository import COPIES, HASHES, POINTERS, RECORDS, ids
+
+# How much of a page's text its canonical may lack, such as "Printed on 3 May".
+MOST_LOST, MOST_LOST_SHARE = 200, 0.2  # characters
 
 
 def duplicate_group(txn: Transaction, id: int) -> dict[int, Record]:
@@ -32,13 +35,13 @@ def duplicate_group(txn: Transaction, id: int) -> dict[int, Record]:
     return members
 
 
-def elect(members: Mapping[int, Record]) -> dict[int, int]:
+def elect(txn: Transaction, members: Mapping[int, Record]) -> dict[int, int]:
     """Each member's representative or 0: a usable canonical link, then the preferred version, then the shortest URL."""
     copies: defaultdict[int, list[Record]] = defaultdict(list)
     for record in members.values():
         if record.verdict == Verdict.PAGE:
             copies[record.fingerprint or record.id].append(record)
-    choices = {fingerprint: _choice(group, members) for fingerprint, group in copies.items()}
+    choices = {fingerprint: _choice(txn, group, members) for fingerprint, group in copies.items()}
 
     def representative(page: Record) -> int:
         path: list[Record] = []
@@ -62,9 +65,9 @@ def leaf_representative(txn: Transaction, new: Record) -> int | None:
         return target.representative if target and new.verdict == Verdict.REDIRECT else 0
     if twin := lookup(next(ids(COPIES, txn, pack(new.fingerprint)), 0)):
         representative = lookup(twin.representative)
-        no_vote = not new.target or (new.target != new.id and not (target and _credible(new, target)))
+        no_vote = not new.target or (new.target != new.id and not (target and _credible(txn, new, target)))
         return representative.id if representative and no_vote and rank(representative.url) < rank(new.url) else None
-    return target.representative if target and _credible(new, target) else new.id
+    return target.representative if target and _credible(txn, new, target) else new.id
 
 
 def rank(url: str) -> tuple[int, int, str]:
@@ -79,8 +82,8 @@ def _stored(txn: Transaction, id: int) -> Record | None:
     return RECORDS.get(txn, pack(id))
 
 
-def _choice(copies: list[Record], members: Mapping[int, Record]) -> Record:
-    named = [page for copy in copies if (page := _arrive(copy.target, members.get)) and _credible(copy, page)]
+def _choice(txn: Transaction, copies: list[Record], members: Mapping[int, Record]) -> Record:
+    named = [page for copy in copies if (page := _arrive(copy.target, members.get)) and _credible(txn, copy, page)]
     return _best(named or copies)
 
 
@@ -95,12 +98,11 @@ def _arrive(id: int, lookup: Callable[[int], Record | None]) -> Record | None:
     return None
 
 
-def _credible(page: Record, canonical: Record) -> bool:
-    """A careless theme names the home page as canonical on every page. Obeying it would empty the site."""
-    path, above = _folder_path(page.url), _folder_path(canonical.url)
-    below = site_of(page.url) == site_of(canonical.url) and path.startswith(above) and path != above
-    return not below or page.title == canonical.title
-
-
-def _folder_path(url: str) -> str:
-    return url.split("://", 1)[-1].partition("?")[0].removesuffix("index.html").rstrip("/") + "/"
+def _credible(txn: Transaction, page: Record, canonical: Record) -> bool:
+    """Careless themes name the home page on every page, or page 1 on page 2. Obeying them would lose the rest."""
+    if page.id == canonical.id or page.digest == canonical.digest:
+        return True
+    own, theirs = (block_texts(HASHES.get(txn, pack(record.id)) or b"") for record in (page, canonical))
+    lengths, kept = page.lengths or [MOST_LOST] * len(own), set(theirs)  # an older record has none
+    lost = sum(length for text, length in zip(own, lengths, strict=True) if text not in kept)
+    return lost <= min(MOST_LOST, MOST_LOST_SHARE * sum(lengths))

@@ -56,6 +56,7 @@ class Record(Struct, array_like=True):
     # If `firkin add` brought it.
     file: bytes = b""  # the absolute path that it came from
     stamp: int = 0  # of that file's state, if the file is this page alone
+    lengths: list[int] = []  # of its blocks, if its canonical link names another page
 
     @property
     def indexed(self) -> bool:
@@ -113,6 +114,8 @@ class Change(Struct, array_like=True):
             record.analysis = item.analysis and item.analysis.checked()
             record.fingerprint, record.digest = item.fingerprint, _digest(record, page)
             record.edited = [*edits, *["fingerprint"] * (item.fingerprint != fingerprint(item.page, item.fetched))]
+            if record.target not in (0, record.id):
+                record.lengths = [len(block.text) for block in page.blocks + page.unquoted]
             change.hashes, change.response = hashes, compress(item.fetched) if item.fetched else b""
         elif not page.listing:
             links = [replace(link, block=-1) for link in page.links]

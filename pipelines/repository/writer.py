@@ -93,7 +93,7 @@ class RepositoryWriter:
         while self._unsettled:
             members = duplicate_group(self.txn, self._unsettled.pop())
             self._unsettled.difference_update(members)
-            self._seat(members, elect(members))
+            self._seat(members, elect(self.txn, members))
         tables.TOTALS.put(self.txn, b"", self.totals)
         if self.totals.pages != self._pages_before:
             tables.GROWTH.put(self.txn, pack(int(time.time()) // 10 * 10), self.totals.pages)
@@ -188,7 +188,7 @@ class RepositoryWriter:
 
 
 def _as_elected(record: Record) -> object:
-    return record.verdict, record.fingerprint, record.target, record.url, record.title
+    return record.verdict, record.fingerprint, record.target, record.url, record.digest, record.lengths
 
 
 def _as_indexed(record: Record | None) -> object:
