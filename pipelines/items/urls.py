@@ -6,6 +6,7 @@ a false split costs one fetch, which the content-seen test absorbs, while a fals
 
 import re
 from string import ascii_letters, digits
+from urllib.parse import unquote
 
 from ada_url import join_url
 from xxhash import xxh3_64_intdigest
@@ -23,6 +24,7 @@ _NORMAL = re.compile(
     re.ASCII,
 )
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}|[\[\]|^]")
+_MEANINGFUL = re.compile(r"%(2[3-6A]|3[DF])", re.IGNORECASE)  # of # $ % & * = ?
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*|/\(S\([a-z0-9]{24}\)\)(?=/)", re.IGNORECASE)
 _NOISE = re.compile(
@@ -86,6 +88,16 @@ def url_key(url: str) -> str:
     if "#" in url and (route := route_of(_join(url, "") or url)):
         return f"{key}#{_ESCAPE.sub(_normal_escape, route)}"
     return key
+
+
+def as_read(text: str) -> str:
+    """A URL, or a part of one, as a person would type it: with no escape that only hides a character."""
+    return unquote(_MEANINGFUL.sub(lambda escape: f"%25{escape[1].upper()}", text), errors="surrogateescape")
+
+
+def spellings(url: str) -> set[str]:
+    """What an operator's rule may have been written for: the URL as its site writes it, and its key."""
+    return {as_read(url), as_read(url_key(url))}
 
 
 def doc_id(url: str) -> int:

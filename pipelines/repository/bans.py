@@ -1,43 +1,60 @@
 """URLs that the operator has removed for good."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from invindex import InputError
 from invindex.storage.store import Transaction
-from pipelines.items.urls import url_key
+from pipelines.items.urls import as_read, spellings, url_key
 from pipelines.repository.repository import BANS
 
 
 class Bans:
-    """A ban covers a URL and all below it: /a covers /a/b and /a?x, but /about only if it is written /a*."""
+    """A ban covers a URL and all below it: /a covers /a/b and /a?x, but /about only if it is written /a*.
+
+    Below /a?x=1 is any query of /a that has x=1, in any order.
+    """
 
     def __init__(self, patterns: Iterable[str] = ()) -> None:
         self.patterns = sorted(patterns)
-        self._exact = {pattern for pattern in self.patterns if not pattern.endswith("*")}
-        self._prefixes = tuple(
-            prefix
-            for pattern in self.patterns
-            for prefix in (
-                [pattern.rstrip("*")] if pattern[-1] in "*/" else [pattern + "/", pattern + "?", pattern + "&"]
-            )
-        )
+        self._queries = defaultdict[str, list[set[str]]](list)
+        prefixes = []
+        for pattern in map(as_read, self.patterns):
+            if pattern[-1] in "*/":
+                prefixes.append(pattern.rstrip("*"))
+            else:
+                prefixes.append(pattern + "/")
+                address, parameters = _parts(pattern)
+                self._queries[address].append(parameters)
+        self._prefixes = tuple(prefixes)
 
     @classmethod
     def load(cls, txn: Transaction) -> "Bans":
         return cls(pattern for _, pattern in BANS.items(txn))
 
     def cover(self, url: str) -> bool:
-        return bool(self.patterns) and ((bare := _bare(url)) in self._exact or bare.startswith(self._prefixes))
+        return bool(self.patterns) and any(self._cover(_bare(spelling)) for spelling in spellings(url))
+
+    def _cover(self, bare: str) -> bool:
+        address, parameters = _parts(bare)
+        return bare.startswith(self._prefixes) or any(each <= parameters for each in self._queries.get(address, ()))
 
 
 def ban_pattern(text: str) -> str:
     """The normal form of a URL or prefix as typed. It holds for every scheme."""
-    stem = text.strip().rstrip("*")
-    bare = _bare(stem if "://" in stem else f"https://{stem}")
+    stem, open_ended = text.strip().rstrip("*"), text.strip().endswith("*")
+    stem = stem if "://" in stem else f"https://{stem}"
+    address, mark, query = stem.partition("?") if open_ended else (stem, "", "")  # the start of a query has no key
+    bare = _bare(url_key(address)) + mark + query.replace(" ", "%20")
     if not bare.strip("/") or any(map(str.isspace, bare)):
         raise InputError(f"{text!r} is not a URL or the start of one")
-    return bare + "*" * text.strip().endswith("*")
+    return bare + "*" * open_ended
 
 
 def _bare(url: str) -> str:
-    return url_key(url).split("://", 1)[-1]
+    return url.split("://", 1)[-1]
+
+
+def _parts(bare: str) -> tuple[str, set[str]]:
+    address, _, query = bare.partition("?")
+    return address, set(query.split("&")) - {""}

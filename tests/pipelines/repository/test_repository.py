@@ -27,11 +27,12 @@ from pipelines.repository.writer import writing
 from pipelines.sinks.writing import deliver
 
 SITE = "http://a.test/"
+PROSE = "The heron stands in the shallows for an hour, and then it strikes at a passing eel. "
 
 
 def page(name, text="", title="Title", canonical=None, **links):
     found = [Link(SITE + target, doc_id(SITE + target), words) for target, words in links.items()]
-    read = Page(url=SITE + name, title=title, blocks=[Block(text or name)], links=found)
+    read = Page(url=SITE + name, title=title, blocks=list(map(Block, (text or name).split("|"))), links=found)
     fetched = Fetched(read.url, f"{title}{text or name}{links}".encode())
     return Change.of_page(read, fetched, canonical=0 if canonical is None else doc_id(SITE + canonical))
 
@@ -84,13 +85,17 @@ def test_an_unchanged_page_is_not_logged_again(folder):
         ([page("long", "x"), page("b", "x"), page("a", "x")], {"a": ["b", "long"]}),
         ([page("v2/a", "x"), page("v10/a", "x"), page("stable/a", "x")], {"stable/a": ["v10/a", "v2/a"]}),
         ([page("a", "x", canonical="long"), page("long", "x")], {"long": ["a"]}),
-        ([page("a", canonical="b"), Change.of_redirect(SITE + "b", SITE + "c"), page("c")], {"c": ["a"]}),
-        ([page("a", canonical="b"), page("b", canonical="a")], {"a": ["b"]}),
-        ([page("a", canonical="b"), page("b"), Change.of_removal(SITE + "b")], {"a": []}),
         (
-            [page("d/a", title="A", canonical="d/"), page("d/print", canonical="d/"), page("d/")],
-            {"d/a": [], "d/": ["d/print"]},
+            [page("a", "c", "A", canonical="b"), Change.of_redirect(SITE + "b", SITE + "c"), page("c")],
+            {"c": ["a"]},
         ),
+        ([page("a", "x", "A", canonical="b"), page("b", "x", canonical="a")], {"a": ["b"]}),
+        ([page("a", canonical="b"), page("b"), Change.of_removal(SITE + "b")], {"a": []}),
+        ([page("a", f"{PROSE}|Printed today", canonical="long"), page("long", f"{PROSE}|Comments")], {"long": ["a"]}),
+        ([page("a", "Fees", canonical=""), page("", "Welcome")], {"a": [], "": []}),
+        ([page("a?page=2", f"{PROSE}|{PROSE.upper()}", canonical="a"), page("a", PROSE)], {"a": [], "a?page=2": []}),
+        ([page("a", f"{PROSE * 50}|{PROSE * 3}", canonical="b"), page("b", PROSE * 50)], {"a": [], "b": []}),
+        ([page("a", "x", "A", canonical="b"), page("b", "x"), page("b", "rewritten")], {"a": [], "b": []}),
     ],
 )
 def test_which_url_is_shown(folder, changes, expected):
@@ -117,7 +122,8 @@ def test_what_is_shown_does_not_depend_on_history(batches):
         last = {change.record.id: change for batch in batches for change in batch}
         edit(fresh, reversed(last.values()))
         records = {record.id: record for record in lived.repository.records()}
-        assert {id: record.representative for id, record in records.items()} == elect(records)
+        with lived.repository.read() as txn:
+            assert {id: record.representative for id, record in records.items()} == elect(txn, records)
         assert shown(lived) == shown(fresh) and lived.repository.totals().pages == len(shown(fresh))
 
 
@@ -225,6 +231,22 @@ def test_searches_never_change_while_reindexes_and_their_link_passes_are_killed(
 def test_what_a_ban_covers(typed, covered):
     bans = Bans([ban_pattern(typed)])
     assert [path for path in ("doc", "doc/x", "doc?x", "docs", "other") if bans.cover(SITE + path)] == covered.split()
+
+
+@pytest.mark.parametrize(
+    ("typed", "covered", "spared"),
+    [
+        ("w?title=Secret*", "w?title=Secrets&action=view", "w?title=Open&action=view"),
+        ("w?title=Secret", "w?action=view&title=Secret&b=1", "w?title=Secrets"),
+        ("w?title=Special:*", "w?title=Special%3ALog&a=1", "w?title=Specials"),
+        ("w?title=A&action=ed*", "w?title=A&action=edit", "w?title=A&action=view"),
+        ("w?pr*", "w?print", "w?page=2"),
+        ("Why", "Why?x=1", "Why%3F"),
+    ],
+)
+def test_a_ban_covers_a_query_as_it_is_written(typed, covered, spared):
+    bans = Bans([ban_pattern(SITE + typed)])
+    assert bans.cover(SITE + covered) and not bans.cover(SITE + spared)
 
 
 @pytest.mark.parametrize("typed", ["", "*", "/", "two words"])
