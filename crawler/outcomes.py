@@ -58,6 +58,7 @@ PUT_OFF = {
     "too_deep": "deeper than `max_depth`",
     "quota": "its site's quota is full",
     "over_cap": "less important than the `max_documents` pages that are kept",
+    "nothing_new": "its pattern of URLs has given nothing new",
     "too_many_links": "has links beyond `max_links`, which were not followed",
     "nofollow": "tells robots not to follow its links",
 }

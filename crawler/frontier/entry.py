@@ -40,6 +40,7 @@ class Visit(Struct, array_like=True):
     history: History = field(default_factory=History)
     robots: bytes = b""  # the body of a robots.txt
     via: str = ""  # where a robots.txt has redirected to, while it is being followed
+    repeats: bool = False  # its text was all on other pages of the site, and it led to no new ones
 
 
 class Entry(Struct, array_like=True):

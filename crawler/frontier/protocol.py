@@ -93,6 +93,9 @@ class Frontier(Protocol):
     async def kept(self, names: Sequence[str]) -> list[int]:
         """How many kept entries each `host_name` has. The empty name counts all."""
 
+    async def count(self, site: int, features: Sequence[int], most: int) -> list[int]:
+        """Add one to each of a site's counters, up to `most`. Gives what they were before."""
+
     async def recall(self, name: str) -> bytes | None:
         """What the crawl last remembered under this name."""
 

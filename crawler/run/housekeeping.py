@@ -17,6 +17,7 @@ from crawler.politeness.robots_cache import RobotsCache
 from crawler.run.backend import Backend
 from crawler.run.setup import CrawlSetup
 from crawler.scope.quotas import Quotas
+from crawler.scope.sampling import Sampler
 from crawler.scope.seed_store import SeedStore
 from crawler.visit.admission import Admission
 from crawler.visit.links import LinkFollower
@@ -41,6 +42,7 @@ class Housekeeping:
     admission: Admission
     robots: RobotsCache
     quotas: Quotas
+    sampler: Sampler
     removals: RemovalGuard
     progress: Progress
     _doubted: set[int | None] = field(default_factory=set)  # hosts whose entries need a second look; None for all
@@ -117,6 +119,7 @@ class Housekeeping:
             self._doubted.clear()
             for host in {None} if None in doubts else doubts:
                 keys += await self._second_look(host)
+        keys = keys or await self.sampler.review()
         if self.setup.config.watch and not keys:
             keys = await self.removals.probes()
         await self.frontier.requeue(keys)

@@ -23,6 +23,7 @@ from crawler.run.housekeeping import Housekeeping
 from crawler.run.setup import CrawlSetup
 from crawler.run.shortfalls import shortfalls
 from crawler.scope.quotas import Quotas
+from crawler.scope.sampling import Sampler
 from crawler.scope.seed_store import SeedStore
 from crawler.visit.admission import Admission
 from crawler.visit.in_flight import InFlight
@@ -56,13 +57,14 @@ class Run:
         health, quotas, links = Health(), Quotas(frontier, config), LinkFollower(seeds, setup.order, progress.count)
         robots = RobotsCache(frontier, not_before=time.time() if config.refresh == "all" else 0.0)
         self._recorder = recorder = OutcomeRecorder(config, frontier, sink, quotas, progress, tasks)
-        self.admission = admission = Admission(config, frontier, sink, seeds, quotas, robots, pacer, recorder)
+        sampler = Sampler(frontier, config)
+        self.admission = admission = Admission(config, frontier, sink, seeds, quotas, sampler, robots, pacer, recorder)
         self._housekeeping = Housekeeping(
-            setup, backend, frontier, sink, seeds, links, admission, robots, quotas, removals, progress
+            setup, backend, frontier, sink, seeds, links, admission, robots, quotas, sampler, removals, progress
         )
         reader = RobotsReader(frontier, seeds, robots, pacer, health, links, recorder, self._housekeeping.reconsider)
         router = ResponseRouter(config, frontier, seeds, robots, reader, pacer, health, recorder, progress)
-        processor = PageProcessor(config, frontier, seeds, parser, hooks, links, router, recorder, progress)
+        processor = PageProcessor(config, frontier, seeds, parser, hooks, links, sampler, router, recorder, progress)
         self.in_flight = InFlight(spider.crawler, router, processor, recorder, tasks)
         self.own_requests = OwnRequests(spider, frontier, seeds, links, admission, progress)
         self._findings, self._closers = Findings(progress.parked), AsyncExitStack()

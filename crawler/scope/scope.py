@@ -10,10 +10,12 @@ from crawler.frontier.entry import host_id
 from crawler.scope.log_out import is_log_out
 from crawler.scope.seeds import Seed, bare_site, path_of
 from crawler.scope.traps import trap
-from pipelines.items.urls import WEB, doc_id, hostname, resolve
+from pipelines.items.urls import WEB, as_read, doc_id, hostname, spellings
 
 if TYPE_CHECKING:
     from tldextract import TLDExtract
+
+MOST_GUESSES = 20  # seeds on one site; more are a list of pages, and not of projects
 
 
 class Scope:
@@ -38,9 +40,16 @@ class Scope:
         site = self._config.site(url)
         if site.has_credentials and url.startswith(WEB) and is_log_out(url):
             return "log_out"
-        unlisted = site.include and not listing and not _matches(site.include, url, path)
-        refusal = "excluded" if unlisted or _matches(site.exclude, url, path) else trap(url, self._config.traps)
+        unlisted = site.include and not listing and not matches(site.include, url)
+        refusal = "excluded" if unlisted or matches(site.exclude, url) else trap(url, self._config.traps)
         return refusal if refusal and doc_id(url) not in self.starts else None
+
+    def sitemaps_beside(self, url: str) -> list[str]:
+        """A guess at one in a seed's folder: a project below a site's root has no robots.txt to name it."""
+        folder, seeds = re.split("[?#]", url)[0].rpartition("/")[0], len(self._folders.get(bare_site(url), ()))
+        if not url.startswith(WEB) or folder.count("/") < 3 or seeds > MOST_GUESSES:
+            return []
+        return [] if self.refusal(guess := f"{folder}/sitemap.xml", listing=True) else [guess]
 
     def has_credentials(self, url: str) -> bool:
         return self._config.site(url).has_credentials
@@ -62,20 +71,17 @@ def spans(seed: Seed, url: str) -> bool:
     return any(site == own and (seed.scope != "path" or path.startswith(folder)) for own, folder in seed.roots())
 
 
-def _matches(patterns: Sequence[str], url: str, path: str) -> bool:
-    return any(_pattern(each).match(url if "://" in each else path) for each in patterns)
+def matches(patterns: Sequence[str], url: str) -> bool:
+    return bool(patterns) and any(_pattern(each).match(form) for form in spellings(url) for each in patterns)
 
 
 @cache
 def _pattern(text: str) -> re.Pattern[str]:
     """As in robots.txt: it matches from the start of the path, * is anything, and a last $ is the end."""
-    body = text.removesuffix("$")
-    if "://" not in body:
-        rooted = body.startswith("/")
-        if "?" not in body and "#" not in body:
-            body = path_of(resolve(f"http://host/{body.removeprefix('/')}") or "http://host/")
-        body = body if rooted else "*" + body.removeprefix("/")
-    first, *rest = map(re.escape, body.split("*"))
+    body = as_read(text.removesuffix("$"))
+    whole = bool(re.match(r"[\w*]+://", body))
+    first, *rest = map(re.escape, (body if whole or body.startswith("/") else f"*{body}").split("*"))
+    first = first if whole else f"[^/]*//[^/]*+{first}"
     middle = "".join(f"(?>.*?{part})" for part in rest[:-1])  # atomic, so that no URL makes it backtrack for long
     return re.compile(first + middle + "".join(f".*{part}" for part in rest[-1:]) + "$" * text.endswith("$"))
 

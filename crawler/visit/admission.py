@@ -12,6 +12,7 @@ from crawler.politeness.pacing import Pacer
 from crawler.politeness.robots import Robots
 from crawler.politeness.robots_cache import RobotsCache
 from crawler.scope.quotas import Quotas
+from crawler.scope.sampling import Sampler
 from crawler.scope.seed_store import SeedStore
 from crawler.visit.recorder import OutcomeRecorder
 from pipelines.items.urls import origin
@@ -27,6 +28,7 @@ class Admission:
     sink: Sink
     seeds: SeedStore
     quotas: Quotas
+    sampler: Sampler
     robots: RobotsCache
     pacer: Pacer
     recorder: OutcomeRecorder
@@ -57,7 +59,8 @@ class Admission:
             await self.recorder.end(lease, replace(parked, due=rules.down.due))
             return parked.visit.outcome
         self.pacer.obey(entry.host, origin(entry.url), rules.robots.delay)
-        if refusal := self.robots_ruling(entry, rules.robots) or await self.quotas.refusal(entry):
+        refusal = self.robots_ruling(entry, rules.robots) or await self.sampler.refusal(entry)
+        if refusal := refusal or await self.quotas.refusal(entry):
             return await self._refuse(lease, refusal)
         return None
 

@@ -16,40 +16,45 @@ CACHED = 200_000  # links; most of a page's are on every page of its site
 class LinkFollower:
     def __init__(self, seeds: SeedStore, order: Order, count: Callable[[str], None]) -> None:
         self._seeds, self._order, self._count = seeds, order, count
-        self._scope, self._targets = seeds.scope, dict[int, Target | None]()  # what that scope made of each link
+        # What that scope made of each link. A pattern may refuse one spelling of a URL and not another.
+        self._scope, self._targets, self._refused = seeds.scope, dict[int, Target](), set[str]()
 
     def of_page(self, entry: Entry, page: Page, copy: bool = False) -> Links:
         """A `copy` hands on no worth: pages behind a mirror's relative links come last, but are not lost."""
-        if len(self._targets) > CACHED or self._scope is not self._seeds.scope:
-            self._scope, self._targets = self._seeds.scope, {}
+        if len(self._targets) + len(self._refused) > CACHED or self._scope is not self._seeds.scope:
+            self._scope, self._targets, self._refused = self._seeds.scope, {}, set()
         targets, chosen = self._targets, dict[int, Link]()
         if self._scope.has_credentials(entry.url):  # whatever else leads to the same URL, such as an icon
             for link in page.links:
-                if says_log_out(link.text) and link.id != entry.id and targets.get(link.id, True):
+                if says_log_out(link.text) and link.id != entry.id and link.url not in self._refused:
                     self._count("log_out")
-                    targets[link.id] = None
+                    self._refused.add(link.url)
+                    targets.pop(link.id, None)
         for link in () if page.nofollow else page.links:
-            if link.id not in targets:
-                targets[link.id] = self._target(link)
-            if targets[link.id] and not link.nofollow:
+            if (link.id in targets or self._admit(link)) and not link.nofollow:
                 chosen.setdefault(link.id, link)
         chosen.pop(entry.id, None)
         links: Sequence[Link] = list(chosen.values())
         if copy or not links:
             updates = {"depth": entry.signals.get("depth", 0.0) + 1}
-            return Links([target for link in links if (target := targets[link.id])], updates)
+            return Links([targets[link.id] for link in links], updates)
         links = self._order.follows(entry.signals, page, links)
         worth = dict(self._order.updates(entry.signals, page, links))
         if page.listing:
             worth["modified"] = [link.modified or 0.0 for link in links]
-        return Links([target for link in links if (target := targets[link.id])], worth, again=bool(entry.visit.fetched))
+        return Links([targets[link.id] for link in links], worth, again=bool(entry.visit.fetched))
 
     def starts(self, urls: Iterable[str], kind: Kind = Kind.PAGE) -> list[Links]:
         """Seeds, sitemaps and submitted URLs: each starts with the same cash, however often it is named."""
         return [Links([Target(key_of(url), url, kind)], self._order.seed(url), again=True) for url in urls]
 
-    def _target(self, link: Link) -> Target | None:
+    def _admit(self, link: Link) -> bool:
+        if link.url in self._refused:
+            return False
         if refusal := self._scope.refusal(link.url, link.listing):
             self._count(refusal)
-            return None
-        return Target(pack(host_id(link.url), link.id), link.url, Kind.LISTING if link.listing else Kind.PAGE)
+            self._refused.add(link.url)
+            return False
+        kind = Kind.LISTING if link.listing else Kind.PAGE
+        self._targets[link.id] = Target(pack(host_id(link.url), link.id), link.url, kind)
+        return True

@@ -7,11 +7,14 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from crawler.config import CrawlConfig
-from crawler.frontier.entry import Kind, key_of
+from crawler.frontier.entry import Entry, Kind, key_of
 from crawler.frontier.offers import Links
 from crawler.frontier.protocol import Frontier, Lease
+from crawler.scope.sampling import NOTHING_NEW, Sampler
 from crawler.scope.seed_store import SeedStore
+from crawler.scope.yields import recall_site
 from crawler.visit.links import LinkFollower
+from crawler.visit.notices import notice, stand_in_hashes
 from crawler.visit.progress import Progress
 from crawler.visit.recorder import OutcomeRecorder
 from crawler.visit.result import FetchResult
@@ -52,6 +55,7 @@ class PageProcessor:
     parser: Parser
     hooks: Hooks
     links: LinkFollower
+    sampler: Sampler
     router: ResponseRouter
     recorder: OutcomeRecorder
     progress: Progress
@@ -68,6 +72,8 @@ class PageProcessor:
             return None
         if entry.kind == Kind.LISTING and not page.listing:
             guessed = not entry.signals.get("backlinks") and not entry.visit.hops and not entry.kept
+            if guessed and not result.failure and (hashes := stand_in_hashes(page)):
+                await self.sampler.records.edit(entry.url, lambda site: site.note_missing(hashes))
             if guessed or self.seeds.scope.refusal(entry.url):
                 await self.recorder.close(lease, "no_sitemap", "it is an ordinary page")
                 return None
@@ -79,6 +85,11 @@ class PageProcessor:
             return None
         if result.failure:  # a shell is no page, but its menu may lead to some
             await self.recorder.close(lease, result.failure, result.detail, [self.links.of_page(entry, page)])
+            return None
+        if outcome := await self._no_page(entry, page, result.body):
+            links = self.links.of_page(entry, page, copy=True) if outcome != "soft_404" else Links()
+            await self.sampler.learn_miss(entry, outcome, links)
+            await self.recorder.close(lease, outcome, links=[links])
             return None
         if page.nofollow:
             self.progress.count("nofollow")
@@ -104,6 +115,8 @@ class PageProcessor:
             links.append(
                 Links(self.links.starts([page.canonical])[0].targets, {"depth": entry.signals.get("depth", 0)})
             )
+        if entry.id in self.seeds.scope.starts:
+            links += self.links.starts(self.seeds.scope.sitemaps_beside(entry.url), Kind.LISTING)
         if page.listing:
             await self._revisit_modified(page)
         # A validator covers neither that header, nor `ignore_meta_robots`, nor what scripts may yet make of a shell.
@@ -111,10 +124,25 @@ class PageProcessor:
         etag, last_modified = (_validator(validators.get(name, "")) for name in ("etag", "last-modified"))
         visit = replace(entry.visit, etag=etag, last_modified=last_modified)
         text = hash(tuple((link.id, link.modified or 0) for link in page.links)) if page.listing else text_hash(page)
+        if kept and text != visit.text_hash:
+            visit.repeats = await self.sampler.learn(entry, page, reading.headers, links[0])
+        elif page.noindex and not page.listing:
+            await self.sampler.learn_miss(entry, "noindex", links[0])
         same = kept and entry.kept and text == visit.text_hash
         outcome = "listing" if page.listing else "unchanged" if same else item.outcome if kept else "noindex"
         entry = self.recorder.confirmed(replace(entry, visit=visit, kept=kept), outcome, text, _said(page))
         await self.recorder.end(reading.lease, entry, links)
+
+    async def _no_page(self, entry: Entry, page: Page, body: bytes) -> str | None:
+        """The outcome of an answer that is not worth keeping, though it came as a page."""
+        if outcome := notice(page, body):
+            return outcome
+        hashes = entry.signals.get("depth") and stand_in_hashes(page)  # a site may give its home page for any URL
+        if hashes and hashes & (await recall_site(self.frontier, entry.url)).missing:
+            return "soft_404"
+        if entry.visit.repeats and text_hash(page) == entry.visit.text_hash and await self.sampler.drops(entry):
+            return NOTHING_NEW
+        return None
 
     async def _revisit_modified(self, listing: Page) -> None:
         now, frontier = time.time(), self.frontier

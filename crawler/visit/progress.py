@@ -8,6 +8,7 @@ from scrapy.crawler import Crawler
 from crawler.frontier.entry import Kind
 from crawler.frontier.protocol import Report
 from crawler.outcomes import READ
+from crawler.scope.sampling import NOTHING_NEW
 from pipelines.items.urls import origin
 
 
@@ -29,14 +30,16 @@ class Progress:
         self.caught_up = False
         self.wake()
 
-    def count(self, outcome: str) -> None:
-        self.outcomes[outcome] += 1
-        self._crawler.stats.inc_value(f"firkin/outcome/{outcome}")
+    def count(self, outcome: str, change: int = 1) -> None:
+        self.outcomes[outcome] += change
+        self._crawler.stats.inc_value(f"firkin/outcome/{outcome}", change)
 
     def ended(self, report: Report) -> None:
         entry, visit = report.entry, report.entry.visit
         self.working.discard(report.lease.token)
         if visit.time != report.lease.entry.visit.time:  # otherwise it only went back to its queue
+            if report.lease.entry.visit.outcome == NOTHING_NEW and self.outcomes[NOTHING_NEW]:
+                self.count(NOTHING_NEW, -1)  # it had only been put last
             if entry.kind != Kind.ROBOTS:
                 self.count(visit.outcome)
             elif visit.outcome == "parked":

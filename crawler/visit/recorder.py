@@ -14,6 +14,7 @@ from crawler.frontier.protocol import Frontier, Lease, Report
 from crawler.outcomes import FAILED, GONE, PUT_OFF, READ, RULED_OUT
 from crawler.politeness.robots_cache import LIFETIME
 from crawler.scope.quotas import Quotas
+from crawler.scope.sampling import NOTHING_NEW
 from crawler.visit.progress import Progress
 from crawler.visit.tasks import Tasks
 from pipelines.repository.commands import Put
@@ -41,7 +42,7 @@ class OutcomeRecorder:
     async def close(self, lease: Lease, outcome: str, detail: str = "", links: Sequence[Links] = ()) -> None:
         """End a lease that gave no page."""
         entry = lease.entry
-        evicted = entry.kept and outcome in ("quota", "over_cap")
+        evicted = entry.kept and outcome in ("quota", "over_cap", NOTHING_NEW)
         if outcome in GONE or outcome in RULED_OUT or evicted:
             if evicted:
                 await self._sink.apply(Put([Change.of_removal(entry.url)]))
@@ -86,7 +87,8 @@ class OutcomeRecorder:
         now = time.time()
         visit = replace(entry.visit, outcome=outcome, detail=detail, time=now, tries=0, via="")
         entry = replace(entry, visit=visit, host=entry.home)
-        if outcome in RULED_OUT or outcome in PUT_OFF:
+        dropped = outcome == NOTHING_NEW and visit.repeats  # it is revisited, since an empty list may fill
+        if outcome in RULED_OUT or (outcome in PUT_OFF and not dropped):
             return replace(entry, state=State.DONE)
         if outcome in ("parked", "private_address", "error"):
             return replace(entry, state=State.PARKED, due=now + self._config.park_minutes * 60)

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import invindex
@@ -12,8 +13,10 @@ from crawler.outcomes import FAILED, MEANINGS, PUT_OFF, RULED_OUT
 from crawler.politeness.robots import Robots
 from crawler.run.backend import open_backend
 from crawler.run.shortfalls import Shortfall, shortfalls
+from crawler.scope.sampling import NOTHING_NEW
 from crawler.scope.scope import Scope, spans
 from crawler.scope.seed_store import recall_seeds
+from crawler.scope.yields import recall_site
 from invindex.results import Explanation
 from invindex.storage.table import pack
 from pipelines.boilerplate.template import Template
@@ -90,6 +93,8 @@ def _explain(folder: DataFolder, url: str) -> Why:
     if rule := rules.rule(url):
         answer.robots_line = f"line {rule[0]}: {rule[1]}"
     if entry:
+        if entry.visit.outcome == NOTHING_NEW:
+            entry.visit.detail = open_backend(folder.path).ask(partial(recall_site, url=url)).evidence(url)
         _add_visit(answer, entry)
     elif not record:
         scope = Scope(open_backend(folder.path).ask(recall_seeds), load_config())

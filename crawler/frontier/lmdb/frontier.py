@@ -16,6 +16,7 @@ from crawler.frontier.entry import Entry, State, robots_target
 from crawler.frontier.lmdb.hosts import Host, HostHeap
 from crawler.frontier.lmdb.queues import (
     CALENDARS,
+    COUNTS,
     FORMAT,
     GATES,
     KEPT,
@@ -32,7 +33,7 @@ from crawler.frontier.offers import Links, merge
 from crawler.frontier.protocol import BUSY, Lease, LeaseBatch, Pace, Report
 from invindex.storage.store import Store, Transaction
 from invindex.storage.table import pack, unpack
-from pipelines.repository.commits import Committer
+from pipelines.repository.commits import Batcher, Committer
 
 CHUNK = 2000  # entries in one step of a long job
 
@@ -43,6 +44,7 @@ class LmdbFrontier:
     def __init__(self, folder: Path) -> None:
         self.store = Store(folder, FORMAT)
         self._committer = Committer(self.store)
+        self._counts = Batcher(self._count, size=64)
         self._weights: Mapping[str, float] = {}
         self._heap = HostHeap()
         self._tokens = counting(1)
@@ -170,6 +172,9 @@ class LmdbFrontier:
         with self.store.read() as txn:
             return bool(KEPT.get(txn))
 
+    async def count(self, site: int, features: Sequence[int], most: int) -> list[int]:
+        return await self._counts.submit(([pack(site, feature) for feature in features], most))
+
     async def recall(self, name: str) -> bytes | None:
         with self.store.read() as txn:
             return MEMOS.get(txn, name.encode())
@@ -179,6 +184,14 @@ class LmdbFrontier:
             return False
         await self._write(lambda writer: MEMOS.put(writer.txn, name.encode(), value))
         return True
+
+    async def _count(self, batch: list[tuple[list[bytes], int]]) -> list[list[int]]:
+        def add(txn: Transaction, key: bytes, most: int) -> int:
+            if (before := COUNTS.get(txn, key) or 0) < most:
+                COUNTS.put(txn, key, before + 1)
+            return before
+
+        return await self._committer.run(lambda txn: [[add(txn, key, most) for key in keys] for keys, most in batch])
 
     def _grant(self, entry: Entry, now: float) -> Lease:
         token = self._leased[entry.key] = next(self._tokens)

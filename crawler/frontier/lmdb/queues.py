@@ -36,6 +36,7 @@ GATES = Table[None](b"g", None)  # key of a queued robots.txt
 PAUSES = Table[tuple[float, float]](b"p", tuple[float, float])  # host: ready time and delay
 KEPT = Table[int](b"k", int)  # host name
 MEMOS = Table[bytes](b"m", bytes)  # name
+COUNTS = Table[int](b"c", int)  # site, feature
 TOTALS = Table[Totals](b"t", Totals)
 
 

@@ -118,6 +118,9 @@ class RedisFrontier:
         counts = await self._client.hmget(self._prefix + b"kept", names) if names else []
         return [int(count or 0) for count in counts]
 
+    async def count(self, site: int, features: Sequence[int], most: int) -> list[int]:
+        return list(await self._script.run("count", binary(pack(site)), binary(pack(*features)), most))
+
     async def recall(self, name: str) -> bytes | None:
         value: bytes | None = await self._client.hget(self._prefix + b"memos", name)
         return value

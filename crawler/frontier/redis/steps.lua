@@ -216,6 +216,17 @@ function steps.assign(changes)
   end
 end
 
+-- The features are eight bytes each, and so is the site.
+function steps.count(site, features, most)
+  local counters, counts = PREFIX .. 'counts:' .. site, {}
+  for at = 1, #features, 8 do
+    local feature = features:sub(at, at + 7)
+    counts[#counts + 1] = tonumber(redis.call('HGET', counters, feature)) or 0
+    if counts[#counts] < most then write('HINCRBY', counters, feature, 1) end
+  end
+  return counts
+end
+
 function steps.remember(name, value, replacing)
   if replacing and replacing ~= (redis.call('HGET', PREFIX .. 'memos', name) or '') then return 0 end
   write('HSET', PREFIX .. 'memos', name, value)

@@ -134,10 +134,12 @@ def test_a_copy_is_indexed_once_and_its_links_count_for_nothing(site):
 @together
 def test_a_canonical_link_counts_only_if_it_is_in_scope_and_fetches_well(site):
     def naming(url):
-        return html("heron", head=f'<link rel="canonical" href="{url}">')
+        return Answer(f'<link rel="canonical" href="{url}">{site["/unlinked"].body}')
 
-    site.put(a=naming("/unlinked"), b=naming("/dead"), c=naming("http://elsewhere.test/"), d=naming("/"))
-    site["/unlinked"] = html("heron")
+    site["/unlinked"], site["/"] = html("heron"), html("", *"abcd")
+    site.update(
+        {"/a": naming("/unlinked"), "/b": naming("/dead"), "/c": naming("http://elsewhere.test/"), "/d": naming("/")}
+    )
     yield
     assert site.find("heron") == ["/b", "/c", "/d", "/unlinked"]
 

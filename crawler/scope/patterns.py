@@ -1,0 +1,64 @@
+"""The patterns that a URL belongs to. In one, {n} is a number or a hash and * is anything."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from crawler.scope.seeds import bare_site, path_of
+
+FOLDER_DEPTH = 6
+
+_NUMBER = re.compile(r"\b(?=[a-f]*\d)[\da-f]{7,}\b|(?<!%)(?<!%\w)\d+")
+_COMMIT = re.compile(r"[/=][\da-f]{40}(?:[\da-f]{24})?\b")
+_SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|cfm|pl|do|action)$")
+_WORD = re.compile(r"[a-z_-]{1,16}")
+
+
+class Patterns(NamedTuple):
+    """Each begins with the site."""
+
+    own: str  # /wiki/Heron?oldid=*, or with no query /tags/*
+    family: str  # the same view of other pages: /wiki/*?oldid=*
+    wider: tuple[str, ...]  # its folders, or each of its parameters alone
+    ending: str = ""  # /wiki/*/history
+
+    @property
+    def all(self) -> list[str]:
+        return list(filter(None, dict.fromkeys([self.own, self.family, *self.wider, self.ending])))
+
+
+@lru_cache(10_000)
+def patterns(url: str) -> Patterns:
+    path, _, query = path_of(url).partition("?")
+    site, names = bare_site(url), _NUMBER.sub("{n}", path).strip("/").split("/")
+    return _of_query(site, names, query) if query else _of_path(site, names)
+
+
+def names_a_commit(url: str) -> bool:
+    """Such a URL is most often a page as it once was."""
+    return bool(_COMMIT.search(url))
+
+
+def in_series(url: str, other: str) -> bool:
+    """Whether they differ in numbers alone."""
+    return _NUMBER.sub("", url) == _NUMBER.sub("", other)
+
+
+def _of_query(site: str, names: list[str], query: str) -> Patterns:
+    pairs = [pair.partition("=")[::2] for pair in re.split(r"&|;|%3B(?=\w+%3D)", query.replace("%3D", "="))]
+    keys = "&".join(f"{key}=*" for key in sorted({key for key, _ in pairs}))
+    own, anywhere = "/".join([site, *names]), "/".join([site, *names[:-1][:1], "*"])
+    alone = [f"{key}=*" for key, _ in pairs] + [f"{key}={value}" for key, value in pairs if _WORD.fullmatch(value)]
+    # The name of a program says what it shows, and the name of a page does not.
+    program = len(names) == 1 or _SCRIPT.search(names[-1])
+    return Patterns(f"{own}?{keys}", f"{own if program else anywhere}?{keys}", tuple(f"{anywhere}?*{a}" for a in alone))
+
+
+def _of_path(site: str, names: list[str]) -> Patterns:
+    """The pages at a site's root have nothing in common, so they make no pattern unless they are numbered."""
+    folders = ["/".join([site, *names[:depth], "*"]) for depth in range(1, len(names))]
+    numbered = "{n}" in names[-1]
+    own = "/".join([site, *names]) if numbered else folders[-1] if folders else ""
+    before, last = (names[:-2], names[-2:]) if numbered else (names[:-1], names[-1:])
+    ending = "/".join([site, *before[:-1][:1], "*", *last]) if len(before) > numbered else ""
+    return Patterns(own, own, tuple(folders[:FOLDER_DEPTH]), ending)

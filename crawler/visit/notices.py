@@ -1,0 +1,74 @@
+"""Notices that come with status 200 in place of a page: "not found", and a form to sign in.
+
+An article may be about either, and a page may have a sign-in box beside it. So a notice must also say little else.
+"""
+
+import re
+from itertools import accumulate
+from urllib.parse import unquote
+
+from xxhash import xxh3_64_intdigest
+
+from pipelines.items.page import Page
+
+LITTLE = 700  # characters, less those of menus
+LABELS = 200  # the same, for a page that is no more than a form
+SENTENCE = 40
+
+_PARTS = re.compile(r" [-–—|·•»«/~]+ |[:|｜()\[\]!.,]")
+_NOT_FOUND = re.compile(
+    r"(?:(?:http |error |fehler |erreur )*404(?: error)?(?: page)?|(?:404 )?(?:"
+    r"(?:(?:the|this|that|requested) )*(?:(?:page|file|document|article|item|product|post|content|resource|url) )?"
+    r"(?:(?:that )?you(?: are| were|['’]re)? (?:looking for|requested) )?"
+    r"(?:(?:was |is )?not found|(?:can ?not|can['’]t|could not|couldn['’]t) be found|does(?: not|n['’]t) exist(?: yet)?"
+    r"|no longer exists)|nothing found|no such (?:page|file|item)"
+    r"|we (?:can ?not|can['’]t|could not|couldn['’]t) find (?:the|this|that) page.*"
+    r"|(?:(?:die )?seite )?(?:wurde )?nicht gefunden|page (?:introuvable|non trouvée)|página no encontrada"
+    r"|página não encontrada|pagina non trovata|(?:pagina )?niet gevonden|nie znaleziono strony|sidan hittades inte"
+    r"|страница не найдена|(?:お探しの)?ページが見つかりません(?:でした)?|页面(?:未找到|不存在)|找不到(?:页面|網頁)))"
+)
+_SIGN_IN = re.compile(
+    r"(?<![^\W_])(?:(?:log|sign)[-_ ]?(?:in|on)|authenticat\w+|anmeld\w+|einloggen|connexion|se connecter"
+    r"|iniciar sesi[oó]n|entrar|accedi|inloggen|aanmelden|zaloguj|logowanie|logga in|вход|войти)(?![^\W_])"
+    r"|ログイン|登录|登入"
+)
+_PASSWORD = re.compile(r"pass(?:wor[dt]|phrase)|kennwort|mot de passe|contraseña|senha|wachtwoord|hasło|пароль")
+_PASSWORD_FIELD = re.compile(rb"<input\s[^<>]*\btype\s*=\s*[\"']?password", re.IGNORECASE)
+
+
+def notice(page: Page, body: bytes) -> str | None:
+    """The outcome of a page that is only a notice."""
+    if page.filetype != "html" or not _says_little(page):
+        return None
+    headings = [block for block in page.blocks if 0 < block.level <= 6]
+    top = min((block.level for block in headings), default=0)
+    names = [page.title.lower(), *[block.text.lower() for block in headings if block.level == top][:2]]
+    if any(_NOT_FOUND.fullmatch(part.strip()) for name in names for part in _PARTS.split(name)):
+        return "soft_404"
+    if _PASSWORD_FIELD.search(body) and (_SIGN_IN.search(" ".join([*names, page.url.lower()])) or _only_labels(page)):
+        return "sign_in"
+    return None
+
+
+def stand_in_hashes(page: Page) -> frozenset[int]:
+    """One of these is the same for every URL that a site answers with one short page, even if that quotes the URL.
+
+    So the answer to a guess at a sitemap shows a site's "not found" in any language, at no cost (Bar-Yossef, Broder,
+    Kumar and Tomkins, "Sic transit gloria telae", 2004).
+    """
+    if not page.blocks or not _says_little(page):
+        return frozenset()
+    text, path = f"{page.title}\n{page.text}", page.url.split("/", 3)[3]
+    echoes = {"", *(form for part in (path, path.rstrip("/").rpartition("/")[2]) for form in (part, unquote(part)))}
+    return frozenset(xxh3_64_intdigest(text.replace(echo, "").encode(errors="replace")) for echo in echoes)
+
+
+def _says_little(page: Page) -> bool:
+    return all(length <= LITTLE for length in accumulate(len(block.text) for block in page.blocks if not block.place))
+
+
+def _only_labels(page: Page) -> bool:
+    texts = [block.text.lower() for block in page.blocks if not block.place]
+    sentences = [text for text in texts if len(text) >= SENTENCE or text.endswith(".")]
+    asks = all(_SIGN_IN.search(text) or _PASSWORD.search(text) for text in sentences)
+    return asks and sum(map(len, texts)) <= LABELS and any(map(_PASSWORD.search, texts))
