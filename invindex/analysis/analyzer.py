@@ -15,7 +15,7 @@ from xxhash import xxh3_64_intdigest
 from invindex.analysis import stemmer
 from invindex.analysis.folding import close_up, fold, is_word, lower, unify
 
-LONGEST_STEMMED, SHORTEST_ROOT, SHORTEST_PART = 60, 5, 4  # letters
+LONGEST_STEMMED, SHORTEST_ROOT, SHORTEST_PART, LONGEST_ACRONYM = 60, 5, 4, 5  # letters
 _DIGIT = re.compile(r"\d")
 _ENDINGS = {"s": 1, "e": 2, "d": 3, "g": 4, "y": 5, "n": 6, "r": 7}
 
@@ -34,6 +34,7 @@ class Analyzer:
     codes: tuple[str, ...] = ()
     snowball: str = ""
     porter: bool = False
+    capitals: tuple[str, ...] = ()
     letters: tuple[str, ...] = ()
     prefixes: tuple[str, ...] = ()
     shortest: int = 3
@@ -46,7 +47,9 @@ class Analyzer:
         return bool(self.snowball or self.prefixes)
 
     def word(self, spelling: str) -> str:
-        """What the lexicon keeps of a token."""
+        """What the lexicon keeps of a token. A name or an acronym in plain letters is likely to be foreign."""
+        if self.capitals and (not spelling.isascii() or (spelling.isupper() and len(spelling) > LONGEST_ACRONYM)):
+            spelling = _replaced(spelling, self.capitals)
         return lower(spelling)
 
     def key(self, word: str) -> str:
@@ -55,14 +58,15 @@ class Analyzer:
 
     def root(self, word: str) -> str:
         """Identifiers and numbers have no endings. Accents go last, because Snowball's stemmers read them."""
-        word = word if word.isalpha() else close_up(word)
+        word = word if word.isalpha() or self.is_stop(unify(word)) else close_up(word)
         plain = word if word.isascii() else unify(word)
         if self.porter and plain.isascii():
             return stemmer.porter(plain)
         if not self.stems_beyond_ascii or len(word) > LONGEST_STEMMED or not is_word(word) or _DIGIT.search(word):
             return plain
-        for pair in self.letters:
-            word = word.replace(pair[0], pair[1])
+        if self.is_stop(plain):  # a term of its own, or Italian `del` would be found by `delete`
+            return plain + "."
+        word = _replaced(word, self.letters)
         if self.prefixes:
             word = self._prefixes.sub("", word)
         return unify(stemmer.snowball(self.snowball, word) if self.snowball else word) or word
@@ -136,6 +140,12 @@ class FirstAnalyzer(Analyzer):
 
     def form(self, word: str, root: str) -> int:
         return 0 if word == root else _form(word, root)
+
+
+def _replaced(word: str, pairs: tuple[str, ...]) -> str:
+    for pair in pairs:
+        word = word.replace(pair[:-1], pair[-1])
+    return word
 
 
 def _form(word: str, root: str) -> int:

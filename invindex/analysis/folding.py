@@ -5,10 +5,10 @@ import unicodedata
 
 LOWER_CASE, CAPITALISED, UPPER_CASE, INNER = range(4)  # INNER: a part of a longer word
 
-# Accents, Hebrew and Arabic vowel points, and what cannot be seen. Other scripts' marks are part of the spelling.
+# Accents, Hebrew and Arabic vowel points, the nukta, and what cannot be seen. Other marks are part of the spelling.
 _IGNORED = re.compile(
-    "[\xad\u0300-\u036f\u0591-\u05c7\u061c\u0640\u064b-\u065f\u1ab0-\u1aff\u1dc0-\u1dff\u200b-\u200f\u202a-\u202e"
-    "\u2060-\u206f\u20d0-\u20ff\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
+    "[\xad\u0300-\u036f\u0591-\u05c7\u061c\u0640\u064b-\u065f\u093c\u1ab0-\u1aff\u1dc0-\u1dff\u200b-\u200f"
+    "\u202a-\u202e\u2060-\u206f\u20d0-\u20ff\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
 )
 _PLAIN = {"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ð": "d", "ł": "l", "ı": "i", "ħ": "h", "þ": "th"}
 _UNDECOMPOSED = re.compile(f"[{''.join(_PLAIN)}]")

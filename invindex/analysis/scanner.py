@@ -34,6 +34,7 @@ Tokens: TypeAlias = Annotated[Array, TOKEN]
 UNDERSCORE, HYPHEN, DOT, COLON, PLUS, HASH = b"_-.:+#"
 SIGILS = tuple(b"@$#")
 BREAKS = tuple(b" \n")
+HANGUL = 0xEA, 0xED  # the range of its first bytes
 APOSTROPHE, POSSESSIVE = b"'s"
 UNSPACED = [  # Thai and Lao, Myanmar, Khmer, kana, Han, Hangul, compatibility Han, half-width kana
     (0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3005, 0x31FF), (0x3400, 0x9FFF), (0xAC00, 0xD7FF),
@@ -213,7 +214,8 @@ def scan(data: Text, at: int, end: int, position: int, tokens: Tokens) -> tuple[
         elif kind == IDEOGRAPH:
             stop = _past_marks(data, stop, end)
             n = _emit(tokens, n, at, stop, position, SINGLE)
-            second = stop + (_byte(data, stop, end) in BREAKS)  # a line may have been broken anywhere
+            # A line may have been broken anywhere, except in Hangul, whose spaces are real.
+            second = stop + (_byte(data, stop, end) in BREAKS and not HANGUL[0] <= data[at] <= HANGUL[1])
             following, size = _char(data, second, end)
             if following == IDEOGRAPH:
                 n = _emit(tokens, n, at, _past_marks(data, second + size, end), position, PAIR)

@@ -1,5 +1,6 @@
 """The stemmers: nltk's of Porter (1980) for English, and Snowball's for the other languages."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
@@ -13,6 +14,8 @@ _ENDINGS = (
     *("s", "e", "y", "ed", "ing", "al", "er", "ic", "ou", "ll", "ant", "ent", "ful", "ism", "ator", "sion", "tion"),
     *("nci", "bli", "eli", "lli", "sli", "tli", "iti", "logi"),
 )
+# Over a third of the rest only lose an e: it follows two syllables, and ends no longer suffix.
+_SILENT_E = re.compile(r"(?>.*?[aeiou][^aeiouy]){2}.*(?<!at|iz|iv|bl|nc|ll)e")
 
 
 def snowball(language: str, word: str) -> str:
@@ -37,10 +40,12 @@ def possible_stems(word: str) -> Iterator[str]:
 
 @lru_cache(maxsize=1 << 18)
 def _stem(word: str) -> str:
-    stemmer, singular = _stemmer(), word[:-1]
+    stemmer, shorter = _stemmer(), word[:-1]
+    if word[-1] == "e" and _SILENT_E.fullmatch(word):
+        return shorter
     # A regular plural has the stem of its singular, which is often known or needs no stemming.
-    if word[-1] == "s" and len(word) > 4 and not word.endswith(("ss", "ies", "sses")) and singular not in stemmer.pool:
-        return porter(singular)
+    if word[-1] == "s" and len(word) > 4 and not word.endswith(("ss", "ies", "sses")) and shorter not in stemmer.pool:
+        return porter(shorter)
     root: str = stemmer.stem(word)
     return root
 

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 _PARTS = re.compile(r"(?:([A-Za-z][\w+.-]*)://)?(?:[^/?#@]*@)?([^/?#]*)([^#]*)")
 _PORT = re.compile(r":\d+$")
+_PAGE_SUFFIX = re.compile(r"(?:(?<=/)index)?\.(?:x?html?|php|aspx?|jsp)(?=$|\?)")
 _NUMBER = r"\d{1,9}(?:\.\d{1,9})*"
 # A bare whole number is a version only as a folder or a parameter that says so: /post/7 is a page.
 VERSION = re.compile(
@@ -50,7 +51,7 @@ def _punycode(label: str) -> str:
 
 def url_words(path: str) -> str:
     """The part of a path that describes the page."""
-    return re.sub(r"(?:(?<=/)index)?\.(?:x?html?|php|aspx?|jsp)(?=$|\?)", "", path)
+    return _PAGE_SUFFIX.sub("", path)
 
 
 def version(url: str) -> int:

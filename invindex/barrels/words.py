@@ -57,20 +57,21 @@ class Words(NamedTuple):
         return self.only(order[0, :count]), places
 
 
-def entry(analyzer: Analyzer, spelling: str) -> str:
-    """A token's line in a lexicon."""
-    key = analyzer.key(word := analyzer.word(spelling))
-    return word if key == word else key + SEPARATOR + word
+def _lines(analyzer: Analyzer, spellings: list[str]) -> bytes:
+    words = list(map(analyzer.word, spellings))
+    keys = analyzer.key("\n".join(words)).split("\n")  # in one call, which is quicker
+    pairs = zip(keys, words, strict=False)
+    return "".join([f"{word}\n" if key == word else f"{key}{SEPARATOR}{word}\n" for key, word in pairs]).encode()
 
 
 def entries(analyzer: Analyzer, spellings: bytes) -> tuple[Words, Array]:
-    """The `entry` and the `case` of each line. Those in ASCII need no Python."""
-    given = Words.of(spellings)
-    upper, lower, foreign = map(given.having, (ascii_uppercase.encode(), ascii_lowercase.encode(), NOT_ASCII))
+    """Each one's line in a lexicon, and its `case`. Those in ASCII need no Python, but for unusual capitals."""
+    given, unusual = Words.of(spellings), NOT_ASCII + "".join(analyzer.capitals).encode()
+    upper, lower, foreign = map(given.having, (ascii_uppercase.encode(), ascii_lowercase.encode(), unusual))
     cases = np.where(upper, np.where(lower, folding.CAPITALISED, folding.UPPER_CASE), folding.LOWER_CASE)
     others = given.only(foreign).strings()
     cases[foreign] = list(map(folding.case, others))
-    folded = Words.of(spellings.lower() + "\n".join([*(entry(analyzer, other) for other in others), ""]).encode())
+    folded = Words.of(spellings.lower() + _lines(analyzer, others))
     return folded.only(np.where(foreign, len(foreign) + np.cumsum(foreign) - 1, np.arange(len(foreign)))), cases
 
 

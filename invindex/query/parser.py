@@ -16,7 +16,7 @@ from invindex.barrels.postings import BODY, TITLE, URL
 from invindex.errors import QueryError
 from invindex.request import LONGEST_QUERY
 
-PAIRS_OF_A_WORD = 2
+PAIRS_OF_A_WORD, PAIRS_OF_A_SPELLED_WORD = 2, 6
 FIELDS = {"title": TITLE, "url": URL}
 FILTERS = ("site", "filetype", "lang", "after", "before")
 
@@ -27,6 +27,7 @@ _NEGATABLE = re.compile(r"[^\W\d]\w\w|[^\W\d]\w*[-.:+#/]+\w|[^\W\d]\+\+|[^\W\x00
 _PATH = re.compile(r"[.:]")
 _BRIDGE = re.compile(r"[\s'’ʼ]")  # in a token that pages have only so that they are found by a word written closed up
 _HIRAGANA, _KATAKANA = re.compile("[\u3041-\u309f]"), re.compile("[\u30a1-\u30ff]")
+_ALPHABETS = re.compile("[\u0e00-\u17ff]")  # among the scripts without spaces: Thai, Lao, Myanmar and Khmer
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
 
@@ -72,6 +73,7 @@ class Query(NamedTuple):
     filters: tuple[Filter, ...] = ()
     excluded: tuple[str, ...] = ()
     browses: bool = False  # it has a filter of its own, so with no words it lists whatever passes
+    text: str = ""  # what is sought, as it was typed
 
 
 def parse(text: str, syntax: bool = True, fields: Collection[str] = ()) -> Query:
@@ -79,7 +81,8 @@ def parse(text: str, syntax: bool = True, fields: Collection[str] = ()) -> Query
     if len(text) > LONGEST_QUERY:
         raise QueryError(f"a query may have at most {LONGEST_QUERY} characters, and this has {len(text)}")
     if not syntax:
-        return Query(_by_pairs([Clause(chunk, [found]) for chunk in text.split() if (found := pattern(chunk)).words]))
+        chunks = [Clause(chunk, [found]) for chunk in text.split() if (found := pattern(chunk)).words]
+        return Query(_by_pairs(chunks), text=text)
     clauses: list[Clause] = []
     filters: dict[tuple[str, bool], tuple[str, ...]] = {}
     excluded, joining, filtered = [], False, False
@@ -112,7 +115,13 @@ def parse(text: str, syntax: bool = True, fields: Collection[str] = ()) -> Query
             clauses.append(clause)
         joining = False
     rules = tuple(Filter(name, values, negated) for (name, negated), values in filters.items())
-    return Query(_by_pairs(clauses), rules, tuple(excluded), not all(rule.negated for rule in rules))
+    sought = " ".join([clause.text for clause in clauses if clause.sign != "-"])
+    return Query(_by_pairs(clauses), rules, tuple(excluded), not all(rule.negated for rule in rules), sought)
+
+
+def is_fragment(text: str, query: Query) -> bool:
+    """Whether a clause's text is a pair that was cut from a longer run, and so means nothing to a reader."""
+    return not text.isascii() and _pairs(pattern(text)) == 1 and text not in query.text.split()
 
 
 def _by_pairs(clauses: list[Clause]) -> list[Clause]:
@@ -120,7 +129,8 @@ def _by_pairs(clauses: list[Clause]) -> list[Clause]:
     found = []
     for clause in clauses:
         (first, *others), pairs = clause.patterns, 0 if clause.text.isascii() else _pairs(clause.patterns[0])
-        if pairs <= PAIRS_OF_A_WORD or others or clause.sign or first.phrase or first.prefix:
+        longest = PAIRS_OF_A_SPELLED_WORD if pairs and _ALPHABETS.search(clause.text) else PAIRS_OF_A_WORD
+        if pairs <= longest or others or clause.sign or first.phrase or first.prefix:
             found.append(clause)
             continue
         for unspaced, run in groupby(first.words, lambda token: token.role in (PAIR, SINGLE)):

@@ -8,7 +8,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import NamedTuple
 
 from invindex.config import SearchConfig
-from invindex.query.parser import Filter
+from invindex.query.parser import Filter, is_fragment
 from invindex.query.plan import can_relax, quoted_words, rarest
 from invindex.rankers import WEIGHTS
 from invindex.request import DEEPEST_OFFSET, LONGEST_QUERY, MOST_RESULTS, SearchRequest, SuggestRequest, require_choice
@@ -145,6 +145,7 @@ class Federation:
                     ranking, results.dropped = loose, dropped
         results.total, results.total_exact, results.facets = ranking.total, ranking.exact, ranking.facets
         results.excluded = list(query.excluded)
+        results.dropped = [text for text in results.dropped if not is_fragment(text, query)]
         return _Found(ranking, results)
 
     def _completed(self, shards: ShardSet, request: SearchRequest, found: _Found) -> _Found:

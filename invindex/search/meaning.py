@@ -4,6 +4,7 @@ A page's similarity is the mean of two cosines with the query: that of its first
 """
 
 import math
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -22,6 +23,8 @@ LEAST_SIMILARITY = 0.3  # of such a page
 # Among more pages, nonsense comes nearer to one by chance. So a query whose words no page has must come this much
 # nearer for each tenfold.
 CHANCE = 0.06
+# A digit or a sign, a joint inside a name, or the start of a flag or a path.
+_CODE = re.compile(r"[\d_@$#=<>{}[\]\\|~^*+%&]|\w[.:/(]+\w|(?<!\S)[-./]+\w")
 
 
 def find_meaning(
@@ -33,10 +36,10 @@ def find_meaning(
     weight: float,
 ) -> Meaning | None:
     """None for a lone word, and for codes and identifiers: these are looked up, and a model would only blur them."""
-    prose = [patterns[0] for text, patterns in plan.wanted if patterns and _is_prose(text)]
+    prose = [patterns[0] for text, patterns in plan.wanted if patterns and not _CODE.search(text)]
     words = [n for terms in prose for n in terms]
     length = len(words) - (len(prose) < len(plan.wanted))  # the words beside an identifier say less
-    if length < 2 or not (vector := embed(" ".join(c.text for c in query.clauses if c.sign != "-"))):
+    if length < 2 or not (vector := embed(query.text)):
         return None
     meaning = Meaning(vector, weight * min((length - 1) / (FULL_WEIGHT - 1), 1.0) ** 2, {})
     if not requires(query):
@@ -46,10 +49,6 @@ def find_meaning(
         found = found[found["similarity"] >= LEAST_SIMILARITY + CHANCE * unknown * math.log10(counts.documents + 1)]
         meaning.near = dict(zip(found["key"].tolist(), found["number"].tolist(), strict=True))
     return meaning
-
-
-def _is_prose(text: str) -> bool:
-    return all(word.strip("\"'“”‘’()?!,.:;").replace("-", "", 1).replace("'", "").isalpha() for word in text.split())
 
 
 def gains(candidates: Array, weight: float) -> Array:

@@ -12,6 +12,7 @@ from invindex.search.messages import Relate
 
 SHORTEST_PIECE, LONGEST_SPLIT = 3, 40  # letters
 LONGEST_SUFFIX = 3  # letters that a derived word's stem may have more
+LONG_PIECE = 7  # letters that are not in another word by chance, and are too many for a prefix
 
 
 def pieces(word: str, links: tuple[str, ...]) -> Iterator[tuple[str, str]]:
@@ -51,7 +52,7 @@ class Relatives:
         return _commonest(self._found["accented", word])
 
     def compounds(self, word: str) -> list[str]:
-        """Those that are made of it and of another word of the same language."""
+        """Those that are made of it and of another word of the same language, or of several if it is long."""
         return _commonest(self._found["compound", word])
 
     def derived(self, word: str) -> list[str]:
@@ -71,19 +72,25 @@ def _derived(analyzer: Analyzer, word: str, others: Counter[str]) -> Iterable[st
 
 
 def _compounds(analyzer: Analyzer, related: dict[str, Counter[str]], census: Census) -> set[tuple[str, str]]:
-    found = [
-        (word, other, rest)
+    longer = [
+        (word, part, other)
         for word, others in related.items()
         if (part := analyzer.part(word))
         for other in by_length(other for other in others if part in analyzer.key(other))[: Relate.LONGER]
-        for piece, rest in _holding(part, other, analyzer)
-        if analyzer.identity(piece) == analyzer.identity(word)
     ]
-    if not found:
-        return set()
+    certain = {(word, other) for word, part, other in longer if min(len(part), len(other) - len(word)) >= LONG_PIECE}
+    doubtful = [
+        (word, other, rest)
+        for word, part, other in longer
+        if (word, other) not in certain
+        for piece, rest in _holding(part, other, analyzer)
+        if analyzer.identity(piece) == analyzer.identity(word) and not analyzer.is_stop(rest)
+    ]
+    if not doubtful:
+        return certain
     language = Census(census.shards, census.filters, analyzer.name)
-    language.look_up(rest for _, _, rest in found)
-    return {(word, other) for word, other, rest in found if language.pages(rest) and not analyzer.is_stop(rest)}
+    language.look_up(rest for _, _, rest in doubtful)
+    return certain | {(word, other) for word, other, rest in doubtful if language.pages(rest)}
 
 
 @lru_cache(maxsize=1 << 14)

@@ -70,7 +70,9 @@ class Reading:
         for spelling, word in list(unknown.items())[:MOST_REPAIRS]:
             if near := self.census.shards.tally(Resemble(word, self.query.filters)):
                 best = min(near, key=lambda other: (*_distance(unify(word), unify(other)), -near[other], other))
-                mended = re.sub(rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])", best, mended)
+                # Too many real words are near some language's stop word, and little is gained by finding one.
+                if not self.census.is_listed(best) or sorted(best) == sorted(word):
+                    mended = re.sub(rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])", best, mended)
         return None if mended == self._text else mended
 
     def _is_known(self, found: Pattern) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from invindex.analysis.folding import close_up, lower
+from invindex.analysis.folding import close_up, lower, unify
 from invindex.analysis.languages import FIRST
 from invindex.analysis.scanner import WORD
 from invindex.query.parser import Clause, Pattern, Query, Token, pattern
@@ -48,7 +48,7 @@ def vary(query: Query, census: Census, joined: set[str]) -> Query:
     clauses = [replace(clause) for clause in query.clauses]
     typed = [c for c in clauses if c.patterns and c.patterns[0].weight == 1 and not _is_stop(c, census)][:MOST_WORDS]
     words = list(filter(_is_free_word, typed))
-    found = [*_joined(clauses, census, joined), *_unhyphenated(typed), *_apart(words, census)]
+    found = [*_joined(clauses, census, joined), *_unhyphenated(typed, census), *_apart(words, census)]
     if any(analyzer.snowball for analyzer in census.analyzers):
         asked = [token.word for clause in typed for token in clause.patterns[0].words if token.role == WORD]
         relatives = Relatives(census, asked[:MOST_WORDS])
@@ -107,12 +107,13 @@ def _joined(clauses: list[Clause], census: Census, joined: set[str]) -> Iterator
             yield from (_Variant(clause, other, typed) for clause in pair if not _is_stop(clause, census))
 
 
-def _unhyphenated(clauses: list[Clause]) -> Iterator[_Variant]:
+def _unhyphenated(clauses: list[Clause], census: Census) -> Iterator[_Variant]:
     """`wifi` for `Wi-Fi`, and `dont` for `don't`. Pages have the other way round already."""
     for clause in clauses:
         if len((found := clause.patterns[0]).words) > 1 and not found.prefix:
             word = "".join(token.word for token in found.words)
-            if close_up(lower(clause.text.rpartition(":")[2]).strip('"?!,.()')) == word:
+            written = lower(clause.text.rpartition(":")[2]).strip('"?!,.()')
+            if close_up(written) == word and not census.is_listed(unify(written)):
                 yield _Variant(clause, _spelled(found, (word,)), found.words)
 
 

@@ -109,6 +109,7 @@ def test_stems_are_nltk_s():
     source = set(re.findall("[a-z]{3,20}", Path(porter.__file__).read_text()))  # it quotes every rule and exception
     endings = [word for word in source if len(word) < 8]
     words = source | {
-        root + ending + more for root, ending, more in product(["rat", "conform"], endings, ["", "s", "ly"])
+        root + ending + more
+        for root, ending, more in product(["rat", "conform", "decay"], endings, ["", "s", "e", "ly"])
     }
     assert {word: ENGLISH.root(word) for word in words} == {word: porter.PorterStemmer().stem(word) for word in words}

@@ -6,7 +6,7 @@ import pytest
 
 from invindex.analysis import folding
 from invindex.analysis.languages import ENGLISH
-from invindex.barrels.words import Words, entries, entry
+from invindex.barrels.words import SEPARATOR, Words, entries
 
 
 def lines(words):
@@ -33,5 +33,6 @@ def test_sorting(count):
 def test_folding(count):
     given = spellings(count)
     words, cases = entries(ENGLISH, lines(given))
-    assert words.strings() == [entry(ENGLISH, spelling) for spelling in given]
+    lowered = map(ENGLISH.word, given)
+    assert words.strings() == [SEPARATOR.join(dict.fromkeys([ENGLISH.key(word), word])) for word in lowered]
     assert cases.tolist() == list(map(folding.case, given))

@@ -42,6 +42,10 @@ def test_every_snowball_language_has_an_analyzer():
         ("pl", "plik plików pliku"),
         ("fi", "talo talossa talosta"),
         ("tr", "kitap kitaplar KİTAPLAR"),
+        ("tr", "ışık IŞIKLARI ışıklar"),
+        ("tr", "anahtar ANAHTARLARI"),
+        ("hi", "हिंदी हिन्दी"),
+        ("hi", "पांच पाँच"),
         ("el", "δρόμος δρομοι ΔΡΟΜΟΥΣ"),
         ("hi", "किताब किताबें किताबों"),
         ("ar", "مكتبة المكتبة بالمكتبة والمكتبة للمكتبة ومكتبة"),
@@ -133,6 +137,34 @@ def test_unspaced_text_is_found_across_a_line_break_and_a_question_by_its_pairs(
     assert every(searcher, "水族館") == every(searcher, '"水族館"') == "01"
     assert found(searcher, "水族館の休みはいつですか")[:1] == ["1"]
     assert "0" in found(searcher, "水族館は月曜日") and found(searcher, '"水族館は月曜日"') == ["1"]
+
+
+@pytest.mark.parametrize(
+    ("lang", "q", "wanted", "unwanted"),
+    [
+        ("it", "delete", "delete", "acqua del rubinetto"),
+        ("es", "comer", "comemos", "como siempre"),
+        ("en", "shell", "a shell", "she'll come"),
+        ("en", "we’ll", "we'll come", "a well"),
+        ("ko", "사과", "사과 주스", "회사 과장"),
+        ("th", "รถยนต์", "ซื้อรถยนต์ใหม่", "นักเรียนอ่านหนังสือ"),
+        ("hi", "फाइल", "फ़ाइल", "फल"),
+        ("de", "Fahrzeug", "Kraftfahrzeugversicherung", "Fahrplan"),
+    ],
+)
+def test_a_word_finds_its_own_kind_and_no_look_alike(written, lang, q, wanted, unwanted):
+    assert found(written(lang, wanted, unwanted), q, correct=False) == ["0"]
+
+
+def test_repair_makes_a_stop_word_only_by_swapping_letters(make):
+    searcher = make(page("es", "los barcos", lang="es"), page("en", "password with care", lang="en"))
+    assert searcher.search("lost password").corrected is None
+    assert searcher.search("wiht care").corrected == "with care"
+
+
+def test_the_pairs_of_a_question_are_not_named_as_dropped(written):
+    searcher = written("zh", "修改密码的方法")
+    assert searcher.search("如何修改我的密码 邮箱").dropped == ["邮箱"]
 
 
 def test_synonyms_are_stemmed_in_each_language(make):

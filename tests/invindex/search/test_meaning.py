@@ -119,3 +119,12 @@ def test_shards_and_pages_of_results_agree_and_the_query_is_embedded_once(embedd
     assert len({result.url for result in results}) == len(results) == everything[0].total
     assert [result.score for result in results] == sorted((result.score for result in results), reverse=True)
     assert whole.search(queries[0], offset=45, limit=30).results == results[45:75]
+
+
+@pytest.mark.parametrize(
+    "q", ["can’t recall", "¿cambiar contraseña?", "out-of-date list…", "पासवर्ड बदलें", "如何修改我的密码", "C, or Go?"]
+)
+def test_the_model_reads_prose_in_any_script_as_it_was_typed(embedded, q):
+    searcher = embedded(*PAGES)
+    searcher.search(f"{q} -socks lang:en", correct=False)
+    assert searcher._embedder.read == [q]

@@ -15,6 +15,8 @@ from pipelines.repository.writer import writing
 GERMAN = "Die Fähre nach Helgoland legt jeden Morgen um neun Uhr ab, wenn das Wetter es erlaubt und genug Gäste kommen."
 ENGLISH = "The ferry to the island leaves every morning at nine, if the weather allows and enough guests turn up."
 NORWEGIAN = "Fergen til øya går hver morgen klokken ni, hvis været tillater det og det ikke er for få gjester."
+SWISS = "Mir sind geschter am See ghocket und händ übers Wätter gredt, wills de ganz Tag grägnet hät im Hafe."
+LOREM = "Lorem ipsum dolor sit amet, consectetur adipiscing elit, sed do eiusmod tempor incididunt ut labore. " * 3
 HEBREW = "המעבורת אל האי יוצאת בכל בוקר בשעה תשע, אם מזג האוויר מאפשר זאת ומגיעים מספיק אורחים"
 
 
@@ -30,7 +32,11 @@ HEBREW = "המעבורת אל האי יוצאת בכל בוקר בשעה תשע,
         ([GERMAN, *[ENGLISH] * 4], "de", "de"),
         ([NORWEGIAN], "nb", "nb"),
         ([HEBREW], "", "he"),
-        ([GERMAN], "nds", "nds"),  # the detector cannot know better
+        ([SWISS], "gsw", "gsw"),  # the detector cannot know better
+        ([GERMAN], "deu", "de"),  # a tag that is not the usual one
+        ([ENGLISH], "us", "en"),
+        ([LOREM, ENGLISH], "en", "en"),
+        ([GERMAN, GERMAN.replace("Fähre", "Bahn"), *[ENGLISH] * 4], "en", "en"),  # a long quotation
         ([GERMAN + "\x00\x1b\x85\ufdd0\uffff\ud800\U0010ffff"], "", "de"),
     ],
 )
