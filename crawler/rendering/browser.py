@@ -19,8 +19,8 @@ TABS = 2
 MEMORY_MB = 1024  # for any one of its processes
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
 FLAGS = (
-    # Every connection begins with a look-up, even of a literal address. WebRTC's datagrams are the one exception.
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    # Every connection but WebRTC's begins with a look-up, even of a literal address, and this fails them all at once.
+    "--host-resolver-rules=MAP * ^NOTFOUND",
     "--no-proxy-server",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # the headless shell's name for it
@@ -31,6 +31,7 @@ FLAGS = (
     "--disable-gpu",
     "--blink-settings=imagesEnabled=false",
 )
+NO_WEBRTC = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection"  # it would look for routes
 
 
 class Browser:
@@ -64,6 +65,7 @@ class Browser:
             service_workers="block",
             viewport={"width": 1280, "height": 2000},
         ) as context:
+            await context.add_init_script(NO_WEBRTC)
             return await work(await context.new_page())
 
     async def _running(self) -> playwright.Browser:
