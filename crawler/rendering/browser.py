@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
 from playwright import async_api as playwright
@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 TABS = 2
 MEMORY_MB = 1024  # for any one of its processes
+STUCK = 30  # seconds to open or close a tab, after which the browser is as good as crashed
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
 FLAGS = (
     # Every connection but WebRTC's begins with a look-up, even of a literal address, and this fails them all at once.
@@ -31,13 +32,19 @@ FLAGS = (
     "--disable-gpu",
     "--blink-settings=imagesEnabled=false",
 )
+CONTEXT = {"accept_downloads": False, "service_workers": "block", "viewport": {"width": 1280, "height": 2000}}
 NO_WEBRTC = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection"  # it would look for routes
+
+
+class _Crashed(Exception):
+    pass
 
 
 class Browser:
     def __init__(self, executable: Path | None, user_agent: str) -> None:
-        self._executable, self._user_agent = executable, user_agent
-        self._tabs, self._starting = asyncio.Semaphore(TABS), asyncio.Lock()
+        self._executable = executable
+        self._options: dict[str, Any] = {"user_agent": user_agent, **CONTEXT}
+        self._tabs, self._starting, self._suspects = asyncio.Semaphore(TABS), asyncio.Lock(), asyncio.Lock()
         self._chromium: playwright.Browser | None = None
         self._closers = AsyncExitStack()
         self._lacking = ""  # why there is no browser to be had
@@ -45,28 +52,34 @@ class Browser:
     async def use(self, work: Callable[[playwright.Page], Awaitable[T]]) -> T:
         """Do some work in a new tab, which shares no cookies or storage with any other. Raises `Failed`."""
         async with self._tabs:
-            for _ in range(2):  # it may have been another tab that brought the browser down
-                chromium = await self._running()
-                try:
-                    return await self._in_new_tab(chromium, work)
-                except playwright.Error as error:
-                    if chromium.is_connected():
-                        raise Failed("render_failed", _first_line(error)) from None
+            with suppress(_Crashed):
+                return await self._in_new_tab(work)
+            async with self._suspects:  # another tab may have been the cause, so each tries once more without the other
+                with suppress(_Crashed):
+                    return await self._in_new_tab(work)
             raise Failed("render_failed", "it crashed the browser")
 
     async def close(self) -> None:
-        with suppress(playwright.Error):
-            await self._closers.aclose()
+        with suppress(playwright.Error, TimeoutError):
+            await asyncio.wait_for(self._closers.aclose(), 2 * STUCK)
 
-    async def _in_new_tab(self, chromium: playwright.Browser, work: Callable[[playwright.Page], Awaitable[T]]) -> T:
-        async with await chromium.new_context(
-            user_agent=self._user_agent,
-            accept_downloads=False,
-            service_workers="block",
-            viewport={"width": 1280, "height": 2000},
-        ) as context:
-            await context.add_init_script(NO_WEBRTC)
-            return await work(await context.new_page())
+    async def _in_new_tab(self, work: Callable[[playwright.Page], Awaitable[T]]) -> T:
+        chromium = await self._running()
+        try:
+            async with asyncio.timeout(STUCK) as limit, await chromium.new_context(**self._options) as context:
+                await context.add_init_script(NO_WEBRTC)
+                page = await context.new_page()
+                limit.reschedule(None)  # the work has its own
+                try:
+                    return await work(page)
+                finally:
+                    limit.reschedule(asyncio.get_running_loop().time() + STUCK)
+        except playwright.Error as error:
+            if chromium.is_connected():
+                raise Failed("render_failed", _first_line(error)) from None
+        except TimeoutError:
+            self._chromium = None if self._chromium is chromium else self._chromium
+        raise _Crashed
 
     async def _running(self) -> playwright.Browser:
         async with self._starting:

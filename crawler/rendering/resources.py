@@ -101,7 +101,7 @@ class Resources:
         foreign = hostname(url) != hostname(self._page) and domain_of(hostname(url)) != domain_of(hostname(self._page))
         if request.method not in ("GET", "HEAD", "OPTIONS") and (foreign or request.method != "POST"):
             return f"{request.method} is not sent"
-        if foreign and self._run.setup.network.headers(url):
+        if foreign and self._run.setup.network.credentials(url):
             return "it would use another site's credentials"
         if self._run.admission.seeds.scope.refusal(url, listing=True) == "excluded":
             return "a pattern excludes it"

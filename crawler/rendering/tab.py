@@ -18,10 +18,12 @@ from scrapy.http import Response
 from crawler.handler import Failed
 from crawler.rendering.resources import Resources
 from pipelines.extract.html.shells import has_little_text
+from pipelines.items.urls import origin
 
 QUIET = 0.25  # seconds between two looks at a page that asks for nothing
 PATIENCE = 3.0  # seconds without a request, after which a page is taken as it is, though empty or restless
 ANSWER = 5.0  # seconds in which a page must give up its document once its time is over
+MOST_LOADS = 3  # of a page that reloads itself
 SNAPSHOT = Path(__file__).with_name("snapshot.js").read_text()
 FETCHED = ("Script", "XHR", "Fetch", "Preflight", "Other")  # the last is a worker's script, or the page's icon
 CRAWLERS_OWN = ("accept-encoding", "cookie", "user-agent")
@@ -35,12 +37,15 @@ class Tab:
         self._address = shell.url.partition("#")[0]
         self._requests: set[asyncio.Task[None]] = set()
         self._last_request = time.monotonic()
-        self._leaves_for = ""
+        self._loaded = False  # until then its scripts may be compiling, and only seem idle
+        self._loads, self._leaves_for = 0, ""
 
     async def render(self, timeout: float, max_bytes: int) -> Response:
         """The finished document, or a redirect if the page goes elsewhere."""
         self._session = await self._page.context.new_cdp_session(self._page)
         self._session.on("Fetch.requestPaused", self._asked)
+        for end_of_loading in ("load", "crash", "close"):
+            self._page.on(end_of_loading, self._on_load)
         await self._session.send("Fetch.enable")
         began = time.monotonic()
 
@@ -66,10 +71,15 @@ class Tab:
         body = b""
         while not self._leaves_for:
             await asyncio.sleep(QUIET)
-            if self._requests and left() > 0:
+            if (self._requests or not self._loaded) and left() > 0:
                 continue
             looked = time.monotonic()
-            before, body = body, await asyncio.wait_for(self._snapshot(max_bytes), max(left(), ANSWER))
+            try:
+                before, body = body, await asyncio.wait_for(self._snapshot(max_bytes), max(left(), ANSWER))
+            except playwright.Error as error:
+                if "navigation" in error.message and left() > 0:  # it is loading itself again
+                    continue
+                raise
             idle = 0 if self._requests else looked - self._last_request
             if left() <= 0 or idle > PATIENCE or (idle > QUIET and body == before and not has_little_text(body)):
                 break
@@ -77,9 +87,14 @@ class Tab:
 
     async def _snapshot(self, max_bytes: int) -> bytes:
         markup = await self._page.evaluate(SNAPSHOT, [self._address, max_bytes])
+        if origin(self._page.url) != origin(self._address):
+            raise Failed("render_failed", "it went to an address that is no page")
         if not isinstance(markup, str) or len(body := markup.encode(errors="replace")) > max_bytes:
             raise Failed("too_large", "once rendered")
         return body
+
+    def _on_load(self, page: playwright.Page) -> None:
+        self._loaded, self._last_request = True, time.monotonic()
 
     def _asked(self, event: dict[str, Any]) -> None:
         self._requests.add(task := asyncio.create_task(self._answer(event)))
@@ -98,9 +113,11 @@ class Tab:
     async def _response(self, kind: str, asked: dict[str, Any]) -> Response | None:
         url, method = asked["url"], asked["method"]
         if kind == "Document" and url == self._address:
+            self._loads += 1
             shell = self._shell.copy()
+            shell.headers.pop("Content-Disposition", None)
             shell.headers.appendlist("Content-Security-Policy", POLICY)
-            return shell
+            return shell if self._loads <= MOST_LOADS else None
         if kind == "Document" and method == "GET":
             self._leaves_for = url + asked.get("urlFragment", "")
         if kind == "Stylesheet":  # it changes no text, but some scripts wait for one

@@ -33,7 +33,7 @@ class Landmarks:
             if streamed and any(node.css_first("template[id]") for node in self._content):
                 self._content += streamed
             if not any(node.css_first("h1") for node in self._content):
-                self._content += body.css("h1")[-1:]  # it may stand in a banner above the main part
+                self._content += map(_with_introduction, body.css("h1")[-1:])  # it may stand above the main part
 
     def boilerplate(self, doubted: Set[int] = frozenset()) -> set[int]:
         """The `mem_id` of each node whose text is not the page's own, unless it is `doubted`."""
@@ -85,6 +85,12 @@ def _is_boilerplate(node: LexborNode, role: str, early: Callable[[], set[int]]) 
         opens = attributes.get("id") or role == "tabpanel" or attributes.get("hidden") == "until-found"
         return not (opens or node.css_first("h1"))  # some pages hide all until their scripts have run
     return False
+
+
+def _with_introduction(headline: LexborNode) -> LexborNode:
+    """The section that a headline heads, if it has one to itself."""
+    section = next((node for node in _ancestors(headline) if node.tag in ("section", "article")), None)
+    return section if section and not section.css_first("main,[role=main]") else headline
 
 
 def _before_headline(body: LexborNode) -> set[int]:

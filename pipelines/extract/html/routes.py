@@ -32,7 +32,10 @@ def read_routes(page: Page, markup: str, max_links: int) -> None:
     for block in page.blocks:
         if block.level and (route := anchors.get(block.anchor) or route_of(page.url)):
             block.anchor = unquote(route)
-    if route_of(page.url) and not route_of(page.canonical):  # that one is the shell's, and on every route
+    if not route_of(page.url):
+        # Its routes may each be the same page with another part unfolded. What they all repeat must stay on one.
+        page.selected |= any(url.startswith(f"{page.url}#") for url, _ in links)
+    elif not route_of(page.canonical):  # that one is the shell's, and on every route
         page.canonical = here if here != page.url else ""
 
 

@@ -33,8 +33,9 @@ document.body.insertAdjacentHTML("beforeend", `<img src="/a.png"><video src="/a.
 ].forEach(quietly);
 Promise.all([
     tried("private", hidden), tried("redirected", "/to-hidden"), tried("forbidden", "/secret"),
-    tried("sidestepped", "/to-secret"), tried("deleted", "/item", { method: "DELETE" }), tried("read", `${open}/closed`),
-    tried("moved", "/to-text"), tried("posted", "/query", { method: "POST", body: "q" }), tried("shared", `${open}/cors`),
+    tried("sidestepped", "/to-secret"), tried("deleted", "/item", { method: "DELETE" }),
+    tried("moved", "/to-text"), tried("posted", "/query", { method: "POST", body: "q" }),
+    tried("read", `${open}/closed`), tried("shared", `${open}/cors`),
     new Promise((done) => (new Worker("/worker.js").onmessage = ({ data }) => done(data))),
 ]).then((words) => (app.innerHTML = `<p>got ${words.join(" ")}<p>FILLER`));
 """
@@ -76,9 +77,10 @@ def crawl(tmp_path_factory, program, hidden):
     prying["/to-text"], prying["/text"], prying["/query"] = moved("/text"), plain("text"), plain("answer")
     named["/closed"], named["/cors"] = plain("closed"), plain("open", headers={"Access-Control-Allow-Origin": "*"})
 
-    project.configure(f'[crawl.sites."{named.host}"]')
-    assert project.crawl(app, prying).status == 0
-    yield SimpleNamespace(project=project, app=app, prying=prying)
+    named["/"], named["/app.js"], named["/text/home"] = app["/"], app["/app.js"], Answer(status=503)
+
+    assert project.crawl(app, prying, named, tries=1).status == 0
+    yield SimpleNamespace(project=project, app=app, prying=prying, failing=named)
     project.close()
 
 
@@ -114,18 +116,15 @@ def test_a_page_gets_only_what_the_crawl_allows(crawl):
     assert [hit.body for hit in crawl.prying.hits if hit.method == "POST"] == [b"q"]
 
 
-def test_reindexing_needs_no_browser_and_a_refresh_looks_past_the_shell(crawl):
+def test_a_page_whose_data_fails_to_come_fails_with_it(crawl):
+    assert crawl.project.why(crawl.failing.url).outcome == "server_error"
+
+
+def test_with_no_browser_pages_are_kept_and_the_summary_says_how_to_get_one(crawl):
     project, app = crawl.project, crawl.app
     assert project.firkin("reindex").status == 0 and project.find("quokka", app) == ["/#!/guide"]
-    app["/text/home"], app["/text/guide"] = text("bilby", "#!/guide"), Answer(status=503)
-    crawl.prying["/"] = html()
-    project.crawl(app, refresh="all", tries=1)
-    assert project.find("bilby", app) == ["/"] and project.find("quokka", app) == ["/#!/guide"]
-    assert project.why(f"{app.url}/#!/guide").outcome == "server_error"
-
-
-def test_with_no_browser_the_summary_says_how_to_get_one_and_links_are_followed(project, site):
-    site["/"], site["/faq"] = Answer(f'<nav><a href="/faq">FAQ</a></nav>{SHELL}<script></script>'), html("quokka")
-    ran = project.crawl(site, chromium="nowhere")
+    app["/"].body, app["/faq"] = f'<nav><a href="/faq">FAQ</a></nav>{app["/"].body}', html("bilby")
+    ran = project.crawl(app, refresh="all", chromium="nowhere")
+    assert not any("if-none-match" in hit.headers for hit in app.hits)  # the shell's ETag says nothing of the text
     assert "needs_javascript" in ran.out and "playwright install chromium" in ran.out
-    assert project.why(site.url).outcome == "needs_javascript" and project.find("quokka", site) == ["/faq"]
+    assert project.find("wombat", app) == ["/"] and project.find("bilby", app) == ["/faq"]

@@ -61,6 +61,7 @@ def test_blocks(markup, expected):
         ("<header><h1>x</h1></header><div><header><h1>a</h1>b</header>c</div>", "a b c"),
         ("<h1>a</h1><div><header><h2>b</h2></header>c</div>", "a b c"),
         ("<div><h1>a</h1>x</div><main>b</main>", "a b"),
+        ("<section><div><h1>a</h1></div><p>b</section><p>x<main>c</main>", "a b c"),
         ("<nav>x<main>a</main>", "a"),
         ("<nav>a<p>b", "a b"),
         ("<div hidden><h1>a</h1></div>b", "a b"),

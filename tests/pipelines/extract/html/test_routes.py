@@ -1,3 +1,4 @@
+from pipelines.boilerplate.template import PageSample, learn
 from tests.pipelines.documents import read
 
 HOME = "http://h.test/docs/"
@@ -21,3 +22,12 @@ def test_no_section_leads_off_its_route():
 def test_a_route_to_a_heading_names_its_page_as_canonical():
     for route in ("#/guide?id=setup", "#/guide#setup"):
         assert read(BODY, url=HOME + route, x_firkin_rendered="1").canonical == f"{HOME}#/guide"
+
+
+def test_what_all_routes_repeat_stays_on_the_page_that_they_belong_to():
+    common = "<p>This interface gives the tides of every harbour on the coast."
+    menu = "".join(f'<p><a href="#/call{n}">Call {n}</a>' for n in range(6))
+    urls = [HOME, *(f"{HOME}#/call{n}" for n in range(6))]
+    pages = [read(f"<title>{url}</title>{common}{menu}<p>See {url}", url=url, x_firkin_rendered="1") for url in urls]
+    template = learn([PageSample(page.url, page.title, page.hashes) for page in pages])
+    assert [page.url for page in pages if "harbour" in template.document(page).text] == [HOME]

@@ -1,0 +1,59 @@
+"""Pages that misbehave, in a real Chromium. They ask for nothing."""
+
+import asyncio
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from scrapy.http import HtmlResponse
+
+from crawler.handler import Failed
+from crawler.rendering import browser as browser_module, tab
+from crawler.rendering.browser import Browser
+
+pytestmark = pytest.mark.anyio
+
+FILL = "document.body.attachShadow({ mode: 'open' }).innerHTML = 'quokka '.repeat(100)"
+
+
+@pytest.fixture(scope="module")
+async def browser(program):
+    program("chromium")
+    yield (browser := Browser(None, "firkinbot"))
+    await browser.close()
+
+
+async def render(browser, code, timeout=60):
+    shell = HtmlResponse(
+        "http://app.test/",
+        body=f"<body><script>{code}</script>".encode(),
+        encoding="utf-8",
+        headers={"Content-Type": "text/html"},
+    )
+    return await browser.use(lambda page: tab.Tab(page, shell, SimpleNamespace(rested=0)).render(timeout, 10_000))
+
+
+async def test_a_page_that_hangs_or_eats_memory_costs_only_itself(browser, monkeypatch):
+    monkeypatch.setattr(tab, "ANSWER", 0.1)
+    monkeypatch.setattr(browser_module, "MEMORY_MB", 400)
+    greedy = "const kept = new Uint8Array(4e8).fill(1); for (;;) kept[0]++"
+    hung, fat = await asyncio.gather(render(browser, "for (;;);", 0.1), render(browser, greedy), return_exceptions=True)
+    assert "still busy" in hung.detail and "crashed" in fat.detail
+
+
+async def test_a_page_that_goes_elsewhere_is_a_redirect(browser):
+    response = await render(browser, "location.replace('/next#/guide')")
+    assert (response.status, response.headers["Location"]) == (302, b"http://app.test/next#/guide")
+
+
+async def test_a_page_that_crashes_the_browser_does_not_cost_the_one_beside_it(browser):
+    async def crash(page):
+        session = await page.context.browser.new_browser_cdp_session()
+        processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+        psutil.Process(next(each["id"] for each in processes if each["type"] == "browser")).kill()
+        await page.wait_for_event("load")
+
+    reloading = asyncio.create_task(render(browser, f"if (name) {FILL}; else name = 'again', location.reload()"))
+    with pytest.raises(Failed, match="crashed the browser"):
+        await browser.use(crash)
+    assert '<template shadowrootmode="open">quokka quokka' in (await reloading).text
