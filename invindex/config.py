@@ -18,6 +18,8 @@ class SearchConfig(BaseModel):
     """Sets of words or phrases that mean the same."""
     boosts: dict[str, Annotated[float, Field(ge=0.001, le=1000)]] = {}
     """What multiplies the score of a page whose URL holds this pattern. `*` stands for any characters."""
+    pins: dict[str, Annotated[str, Field(min_length=1)]] = {}
+    """For a query, the URL of the page that comes first."""
     weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = {}
     """Changes to the default ranker's weight for each signal."""
     rankers: dict[str, Any] = {}

@@ -11,6 +11,7 @@ from invindex.results import Group, Match
 LONGEST_QUERY = 4096
 MOST_RESULTS, DEEPEST_OFFSET = 100, 1000
 MOST_SITES = 100
+MOST_CHARS = 100_000
 
 
 def _encodable(text: Any) -> Any:
@@ -44,13 +45,21 @@ class SuggestRequest(_Request):
     limit: int = Field(8, ge=1, le=MOST_RESULTS, description="How many suggestions to give.")
 
 
-class SearchRequest(_Request):
-    limit: int = Field(10, ge=1, le=MOST_RESULTS, description="How many results to give.")
-    offset: int = Field(0, ge=0, le=DEEPEST_OFFSET, description="How many results to skip.")
+class _Query(_Request):
     match: Match = Field("auto", description="`auto` prefers pages with all the words, and relaxes rather than fail.")
-    group: Group = Field("similar", description="What folds into one result: near-duplicates, a whole site or nothing.")
     syntax: bool = Field(True, description="`false` reads `q` as plain words.")
     correct: bool = Field(True, description="`false` searches for unknown words as they were typed.")
+
+
+class PassageRequest(_Query):
+    limit: int = Field(10, ge=1, le=MOST_RESULTS, description="The most passages to give.")
+    max_chars: int = Field(6000, ge=1, le=MOST_CHARS, description="The most characters in all their texts together.")
+
+
+class SearchRequest(_Query):
+    limit: int = Field(10, ge=1, le=MOST_RESULTS, description="How many results to give.")
+    offset: int = Field(0, ge=0, le=DEEPEST_OFFSET, description="How many results to skip.")
+    group: Group = Field("similar", description="What folds into one result: near-duplicates, a whole site or nothing.")
     complete: bool = Field(False, description="Complete an unknown last word, for searching as someone types.")
     rank: str = Field("default", max_length=100, description="The rescorer: `default`, `bm25` or `morris`.")
     explain: bool = Field(False, description="Give each signal's part of the score.")

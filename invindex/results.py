@@ -26,6 +26,7 @@ class Result:
     lang: str = ""
     archived: bool = True  # false if the page forbids a stored copy
     explanation: dict[str, float] | None = None  # each signal's part of the score
+    pinned: bool = False  # the operator put it first for this query
 
 
 @dataclass(slots=True)
@@ -61,6 +62,31 @@ class Results:
     excluded: list[str] = field(default_factory=list)  # what a minus sign ruled out
     facets: Facets = field(default_factory=Facets)
     partial: bool = False  # true if a shard did not answer
+    missing_shards: list[int] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Passage:
+    """Whole sentences or blocks of one section, as plain text."""
+
+    id: str  # of its page
+    url: str  # leads to its section
+    title: str
+    heading: str  # empty before the page's first
+    text: str
+    score: float
+    pinned: bool = False
+
+
+@dataclass(slots=True)
+class Passages:
+    query: str
+    corrected: str | None = None
+    total: int = 0  # pages that match
+    passages: list[Passage] = field(default_factory=list)
+    omitted: int = 0  # better passages that `max_chars` had no room for
+    dropped: list[str] = field(default_factory=list)  # as in `Results`
+    partial: bool = False
     missing_shards: list[int] = field(default_factory=list)
 
 

@@ -29,6 +29,7 @@ _scratch = _Scratch()
 class Evidence:
     def __init__(self, matching: Matching) -> None:
         self._matching, self.plan = matching, matching.plan
+        self._terms = np.empty(0, signals.TERM)  # as the kernel left them after its last document
 
     def measure(self, documents: Array) -> tuple[Array, Array]:
         """A row of SIGNALS and a FOCUS for each document."""
@@ -37,12 +38,15 @@ class Evidence:
         documents, pairs = documents[order], np.array(self._pairs(weights), signals.PAIR)
         for vocabulary in self._matching.snapshot.vocabularies:  # a word's form depends on the analyzer
             some = slice(*documents.searchsorted((vocabulary.start, vocabulary.stop)).tolist())
+            if some.start == some.stop:
+                continue
             terms = [
                 (w, vocabulary.term(t.spelling)[1], t.case, t.word, t.marked, self.plan.sequence.count(n), 0, 0)
                 for n, (w, t) in enumerate(zip(weights, self.plan.terms, strict=False))
             ]
+            self._terms = np.array(terms, signals.TERM)
             signals.measure(
-                self._matching.snapshot.sources, self._matching.numbers, np.array(terms, signals.TERM), pairs,
+                self._matching.snapshot.sources, self._matching.numbers, self._terms, pairs,
                 documents[some], np.empty(2 * len(terms), CURSOR), np.empty(runs, signals.TALLY),
                 np.empty(positions // signals.STRIDE + 1), _scratch.places, rows[some], foci[some],
             )  # fmt: skip
@@ -50,6 +54,11 @@ class Evidence:
             rows[:, signals.FORM] *= INFLECTED_FORM
         back = order.argsort()
         return rows[back], foci[back]
+
+    def hits(self, document: int) -> list[Array]:
+        """Where each term is in one document, as PLACE rows."""
+        self.measure(np.array([document]))
+        return [_scratch.places[first:stop].copy() for first, stop in self._terms[["first", "stop"]].tolist()]
 
     @cached_property
     def weights(self) -> list[float]:

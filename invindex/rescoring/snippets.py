@@ -37,13 +37,21 @@ class SnippetSource:
         """The link to the section whose text is this run."""
         if run < HEAD or not (anchor := self._read(run - 2)):
             return None
-        title = self._read(run - 1)
-        if not title:  # it resumes an earlier section
+        link = url.partition("#")[0] + "#" + quote(anchor, safe="/?:@!$&'()*+,;=~")
+        return SectionLink(self.title_of(run), link)
+
+    def title_of(self, run: int) -> str:
+        """That of the section whose text is this run."""
+        if run < HEAD:
+            return ""
+        if not (title := self._read(run - 1)) and (anchor := self._read(run - 2)):  # it resumes an earlier section
             sizes = np.diff(self._starts[HEAD:run])[::3]
             earlier = (HEAD + 3 * np.flatnonzero(sizes == len(anchor))).tolist()
             title = next((self._read(n + 1) for n in earlier if self._read(n) == anchor), b"")
-        link = url.partition("#")[0] + "#" + quote(anchor, safe="/?:@!$&'()*+,;=~")
-        return SectionLink(" ".join(title.decode(errors="ignore").split()), link)
+        return " ".join(title.decode(errors="ignore").split())
+
+    def text(self, run: int) -> str:
+        return self._bytes(self._starts.item(run), self._end(run)).decode()
 
     def snippet(self, run: int, position: int, hits: int, terms: Container[int]) -> str:
         """The passage at `position`, where `hits` has a bit for each query word; or else what best describes it."""

@@ -11,7 +11,7 @@ from msgspec import DecodeError, Struct, msgpack
 from invindex.errors import InputError
 from invindex.query.parser import Filter
 from invindex.query.plan import Counts, Plan
-from invindex.results import Facets, Result
+from invindex.results import Facets, Passage, Result
 from invindex.vectors.embedder import QueryVector
 
 
@@ -140,7 +140,36 @@ class Present(Struct, tag="Present"):
     reply: ClassVar[Any] = tuple[dict[int, Result], dict[int, str], dict[int, int]]  # and the terms that each has
 
 
-Request = Count | Relate | Describe | Complete | Resemble | Titles | Use | Neighbours | Gather | Present
+class Quote(Struct, tag="Quote"):
+    """The best passages of the documents with these keys."""
+
+    plan: Plan
+    counts: Counts
+    keys: dict[int, int]  # as in `Present`
+    budget: int  # characters that a passage should not exceed
+    meaning: Meaning | None = None
+    reply: ClassVar[Any] = dict[int, list[Passage]]
+
+
+class Located(Struct):
+    key: int
+    number: int
+    url: str  # the one of its addresses that was meant
+    passes: bool  # the filters
+
+
+class Locate(Struct, tag="Locate"):
+    """The documents that have an address: `exact`ly, or as an alias or in another spelling."""
+
+    url: str
+    filters: tuple[Filter, ...]
+    exact: bool
+    reply: ClassVar[Any] = list[Located]
+
+
+Request = (
+    Count | Relate | Describe | Complete | Resemble | Titles | Use | Neighbours | Gather | Present | Quote | Locate
+)
 
 
 class Shard(Protocol):

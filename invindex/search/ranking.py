@@ -16,7 +16,7 @@ from invindex.request import SearchRequest
 from invindex.results import Facets
 from invindex.search.grouping import CANDIDATE, leaders
 from invindex.search.meaning import gains
-from invindex.search.messages import Gather, Gathered, Meaning
+from invindex.search.messages import Gather, Gathered, Located, Meaning
 from invindex.search.shard import COUNTED, RESCORED
 from invindex.search.shardset import ShardSet
 
@@ -33,6 +33,7 @@ class Ranking:
         self, shards: ShardSet, plan: Plan, counts: Counts, meaning: Meaning | None, request: SearchRequest
     ) -> None:
         self.plan, self.counts, self.meaning = plan, counts, meaning
+        self.pinned: int | None = None  # the key of a page that was put first
         group, wanted = request.group, request.offset + request.limit
         self._group, depth = group, DEPTH
         while depth < wanted:
@@ -61,10 +62,24 @@ class Ranking:
         if group == "host":
             self._score_hosts()
 
+    def pin(self, shard: int, page: Located) -> None:
+        """Put a page first, with its group, whether or not it matches."""
+        if page.key not in self.candidates["key"].tolist():
+            row = np.zeros(1, CANDIDATE)
+            row["key"], row["shard"], row["number"] = page.key, shard, page.number
+            self.total += self.total <= len(self.groups)  # else it may be among the matches that were not gathered
+            self._leaders = np.append(self._leaders, len(self.candidates))
+            self.candidates, self.scores = np.append(self.candidates, row), np.append(self.scores, 0)
+        leader = self._leaders[self.candidates["key"].tolist().index(page.key)]
+        self.groups = np.append(leader, self.groups[self.groups != leader])
+        self.pinned, self.scores[leader] = page.key, self.scores.max()
+
     def members(self, leader: int) -> list[int]:
         """The places of a group's candidates, the one to show first."""
         members: list[int] = (self._leaders == leader).nonzero()[0].tolist()
-        if self._group == "similar" and len(members) > 1:
+        if self.pinned is not None and leader == self.groups[0]:
+            members.sort(key=lambda member: self.candidates["key"].item(member) != self.pinned)
+        elif self._group == "similar" and len(members) > 1:
             shown = max((m for m in members if self._as_good(m, leader)), key=self.candidates["version"].item)
             members.sort(key=lambda member: member != shown)
         return members

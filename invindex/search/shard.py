@@ -15,7 +15,7 @@ from invindex.results import Result
 from invindex.retrieval.matching import Matching
 from invindex.retrieval.snapshot import Snapshot
 from invindex.retrieval.survey import Survey
-from invindex.search import lexical, presenting
+from invindex.search import lexical, locating, presenting, quoting
 from invindex.search.grouping import CANDIDATE
 from invindex.search.messages import (
     Complete,
@@ -24,8 +24,10 @@ from invindex.search.messages import (
     Description,
     Gather,
     Gathered,
+    Locate,
     Neighbours,
     Present,
+    Quote,
     Relate,
     Request,
     Resemble,
@@ -69,6 +71,10 @@ class LocalShard:
                 return self._gather(request)
             case Present():
                 return self._present(request)
+            case Quote():
+                return quoting.quote(self._snapshot, self._vectors, request)
+            case Locate():
+                return locating.look_up(self._snapshot, request)
 
     def _complete(self, request: Complete) -> dict[str, int]:
         allowed = self._snapshot.filtered(request.filters).factors
