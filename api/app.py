@@ -1,7 +1,6 @@
 """The FastAPI application, put together."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -15,9 +14,10 @@ from api.http.middleware import CrossOrigin, Envelope, LoadShedding
 from api.http.operations import Operations
 from api.http.service import Service
 from api.http.sessions import Sessions
+from api.queries.log import QueryLog
 from api.routes import admin, health, pages, public, rest, shard, status
 from api.search.cluster import Cluster, connect
-from api.search.engine import Threads
+from api.search.engine import Engine, Threads
 from api.search.processes import Processes
 from api.search.source import Source
 from api.web import problems
@@ -37,7 +37,7 @@ def create_app(data: Path, config: ServeConfig, search: SearchConfig | None = No
 def create_cluster_app(data: Path, shards: Sequence[str], config: ServeConfig) -> FastAPI:
     """The same API and pages over the shards at these URLs."""
     engine = Threads(Source(partial(Cluster, connect(shards, config))), config.max_searches, config.max_searches)
-    return _search_app(Service(config, engine, Operations(data, engine, clustered=True), Sessions(data / SIGNED_OUT)))
+    return _search_app(_service(data, config, engine, clustered=True))
 
 
 def create_shard_app(data: Path, number: int, of: int, token: str, *, config: ServeConfig | None = None) -> FastAPI:
@@ -52,7 +52,12 @@ def create_shard_app(data: Path, number: int, of: int, token: str, *, config: Se
 def _local_service(data: Path, config: ServeConfig, search: SearchConfig | None) -> Service:
     source, capacity = Source(partial(open_index, data.resolve() / "index"), search), config.max_searches
     engine = Processes(source, config.workers, capacity) if config.workers else Threads(source, THREADS, capacity)
-    return Service(config, engine, Operations(data, engine), Sessions(data / SIGNED_OUT))
+    return _service(data, config, engine)
+
+
+def _service(data: Path, config: ServeConfig, engine: Engine, clustered: bool = False) -> Service:
+    operations, queries = Operations(data, engine, clustered=clustered), QueryLog(data, config.query_log_days)
+    return Service(config, engine, operations, Sessions(data / SIGNED_OUT), queries)
 
 
 def _search_app(service: Service) -> FastAPI:
@@ -60,16 +65,10 @@ def _search_app(service: Service) -> FastAPI:
 
 
 def _assemble(service: Service, guard: auth.TokenAuth, *routers: APIRouter) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        service.engine.start()
-        yield
-        await service.engine.stop()
-
     app = FastAPI(
         title="Firkin",
         version=version("firkin"),
-        lifespan=lifespan,
+        lifespan=lambda _: service.running(),
         openapi_url=None if guard is auth.cluster else "/openapi.json",
         docs_url=None,
         redoc_url=None,

@@ -25,6 +25,7 @@ class ServeConfig(BaseModel):
     workers: int = Field(default=2, ge=0, le=256)  # search processes; 0 searches in the server's own
     max_searches: int = Field(default=64, ge=1)  # running or waiting; the next one gets a 503
     shard_timeout: float = Field(default=2.0, gt=0, le=600)
+    query_log_days: int = Field(default=30, ge=0, le=3660)  # 0 keeps no log
 
     @field_validator("root_path")
     @classmethod

@@ -2,6 +2,7 @@
 
 import csv
 import html
+import json
 import re
 import sys
 import textwrap
@@ -14,10 +15,12 @@ import typer
 
 from firkin.options import size
 from invindex import Results, VectorProgress
-from pipelines.support.terminal import plain
+from pipelines.support.terminal import plain, say
 
 if TYPE_CHECKING:
+    from api.queries.report import Queries
     from crawler.admin.reports import BrokenLink, Status, Why
+    from invindex.evaluate import Judged
 
 LOG_EVERY = 10.0  # seconds
 
@@ -29,7 +32,7 @@ def show_results(found: Results, offset: int) -> None:
             print(f"{label}: {plain(words)}")
     for number, result in enumerate(found.results, offset + 1):
         title = result.title + (f" › {result.section.title}" if result.section else "")
-        typer.secho(f"{number:>2}. {plain(title)}", bold=True)
+        typer.secho(f"{number:>2}. {plain(title)}{' (pinned)' * result.pinned}", bold=True)
         typer.secho(f"    {plain(result.section.url if result.section else result.url)}", fg="cyan")
         parts = [plain(html.unescape(part)) for part in re.split("</?mark>", result.snippet)]
         typer.echo("    " + "".join(typer.style(p, fg="yellow") if n % 2 else p for n, p in enumerate(parts)))
@@ -141,6 +144,39 @@ def show_broken_as_csv(links: list["BrokenLink"]) -> None:
     for link in links:
         for source in [*link.sources, *link.listings] or [""]:
             writer.writerow(map(_cell, [link.url, link.outcome, link.detail, source]))
+
+
+def show_queries(report: "Queries") -> None:
+    if not report.days:
+        print("No query has been logged" if report.kept_days else "The query log is off: query_log_days is 0")
+        return
+    most = max(day.searches for day in report.days) or 1
+    typer.secho(f"{'Day (UTC)':<10}  {'Searches':>9}  {'No result':>9}  {'Opened':>9}", bold=True)
+    for day in report.days:
+        bar = "#" * round(30 * day.searches / most)
+        print(f"{day.day}  {day.searches:>9,}  {day.no_results:>9,}  {day.opened:>9,}  {bar}".rstrip())
+    lists = {"Top queries": report.top, "With no result": report.no_results, "With nothing opened": report.not_opened}
+    for heading, queries in lists.items():
+        if queries:
+            typer.secho(f"\n{'Searches':>9}  {'Results':>9}  {'Opened':>9}  {heading}", bold=True)
+        for query in queries:
+            sites = f"  (on {', '.join(query.sites)})" * bool(query.sites)
+            print(f"{query.count:>9,}  {query.results:>9,}  {query.opened:>9,}  {plain(query.query + sites)}")
+
+
+def show_queries_as_csv(report: "Queries") -> None:
+    writer = csv.writer(sys.stdout)
+    writer.writerow(["query", "count", "results", "opened", "most_opened", "sites"])
+    for query in report.top:
+        page, sites = next(iter(query.pages), ""), " ".join(query.sites)
+        writer.writerow([_cell(query.query), query.count, query.results, query.opened, _cell(page), _cell(sites)])
+
+
+def show_judged(judged: list["Judged"]) -> None:
+    for row in judged:
+        print(json.dumps({"query": row.query, "relevant": row.relevant, "site": row.site}).replace("\x7f", "\\u007f"))
+    if not judged:
+        say("the query log has no opened result, so there is nothing to judge")
 
 
 def _cell(text: str) -> str:

@@ -1,6 +1,10 @@
 """What the routes of one app share."""
 
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
 
 from starlette.requests import HTTPConnection
 
@@ -8,7 +12,12 @@ from api.config import ServeConfig
 from api.http.operations import Operations
 from api.http.sessions import Sessions
 from api.metrics import Metrics
+from api.queries.log import QueryLog
 from api.search.engine import Engine
+from api.search.handlers import Tally
+from invindex.request import PassageRequest, SearchRequest
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -17,7 +26,29 @@ class Service:
     engine: Engine
     operations: Operations
     sessions: Sessions
+    queries: QueryLog
     metrics: Metrics = field(default_factory=Metrics)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self.engine.start()
+        self.queries.start()
+        try:
+            yield
+        finally:
+            self.queries.stop()
+            await self.engine.stop()
+
+    async def search(
+        self, handler: Callable[..., tuple[T, Tally]], request: SearchRequest | PassageRequest, typing: bool = False
+    ) -> T:
+        """Every search comes through here, to be admitted, run and counted. `typing` says that more may follow."""
+        answer, (total, outcome) = await self.engine.ask(partial(handler, request=request))
+        self.metrics.searches.labels(outcome).inc()
+        # A later page is the same search, and a missing shard is not the query's fault.
+        if not getattr(request, "offset", 0) and (total or outcome != "partial"):
+            self.queries.searched(request.q, request.site, total, typing)
+        return answer
 
 
 def service(request: HTTPConnection) -> Service:

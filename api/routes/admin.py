@@ -1,5 +1,6 @@
 """The operator's routes. They are off without an admin token, and need it."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from api.http import auth
 from api.http.service import service
+from api.queries.report import Queries
 from api.web.problems import documented
 from crawler.admin.reports import BrokenLink, Status, Why
 
@@ -71,3 +73,9 @@ async def why(
 async def broken(request: Request) -> list[BrokenLink]:
     """Dead links, with the pages that hold them."""
     return await service(request).operations.broken()
+
+
+@router.get("/queries", responses=documented(422))
+async def queries(request: Request, limit: Annotated[int, Query(ge=1, description="Of each list.")] = 100) -> Queries:
+    """The commonest queries, those that found nothing and those for which nothing was opened, and totals by day."""
+    return await asyncio.to_thread(service(request).queries.report, limit)

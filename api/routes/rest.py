@@ -63,8 +63,7 @@ async def search(request: Request) -> Response:
         asked = SearchRequest.model_validate({**request.query_params, "site": request.query_params.getlist("site")})
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
-    body, outcome = await service(request).engine.ask(partial(handlers.search_as_json, request=asked))
-    service(request).metrics.searches.labels(outcome).inc()
+    body = await service(request).search(handlers.search_as_json, asked, typing=asked.complete)
     return Response(body, media_type="application/json")
 
 

@@ -1,17 +1,19 @@
 """The status page. It only reads, so a browser's session is enough for it."""
 
+import asyncio
 from collections import Counter
 
 from fastapi import APIRouter, Depends, Request, Response
 
 from api.http import auth
 from api.http.service import service
-from api.web.chart import chart
+from api.web.chart import bars, chart
 from api.web.render import render
 from crawler import outcomes
-from invindex import InputError
+from invindex import DamageError, InputError
 
 MOST_ROWS = 100
+MOST_QUERIES = 10
 KINDS = {
     "good": outcomes.READ,
     "failed": {*outcomes.FAILED, "gone"},
@@ -43,7 +45,16 @@ async def status_page(request: Request) -> Response:
     status = await operations.status()
     facts = {"status": status, "broken": await operations.broken(), "clustered": operations.clustered}
     layout = {"chart": chart(status.growth), "kind": kind, "shares": shares, "meanings": outcomes.MEANINGS}
-    return render(request, "status.html", {**facts, **layout, "most": MOST_ROWS})
+    return render(request, "status.html", {**facts, **layout, **await _queries(request), "most": MOST_ROWS})
+
+
+async def _queries(request: Request) -> dict[str, object]:
+    """A damaged log spoils only its own section."""
+    try:
+        queries = await asyncio.to_thread(service(request).queries.report, MOST_QUERIES)
+    except DamageError as error:
+        return {"queries": None, "log_problem": str(error)}
+    return {"queries": queries, "bars": bars(queries.days)}
 
 
 @router.get("/status/why")

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 from msgspec import json
 
 from invindex import Document, InputError, Results, Searcher, VectorProgress
 from invindex.request import SearchRequest
+from invindex.results import Passages
 from invindex.search.messages import Request, encode
 
 if TYPE_CHECKING:
@@ -32,15 +33,26 @@ class Stats:
     vectors: VectorProgress | None  # None with no model
 
 
+class Tally(NamedTuple):
+    """What the metrics and the query log take from a search."""
+
+    total: int
+    outcome: str
+
+    @classmethod
+    def of(cls, found: Results | Passages) -> Self:
+        return cls(found.total, outcome(found))
+
+
 def search(searcher: Reader, request: SearchRequest) -> Results:
     return searcher.answer(request)
 
 
-def search_as_json(searcher: Reader, request: SearchRequest) -> tuple[bytes, str]:
-    return json.encode(found := search(searcher, request)), outcome(found)
+def search_as_json(searcher: Reader, request: SearchRequest) -> tuple[bytes, Tally]:
+    return json.encode(found := search(searcher, request)), Tally.of(found)
 
 
-def outcome(found: Results) -> str:
+def outcome(found: Results | Passages) -> str:
     return "partial" if found.partial else "none" if not found.total else "corrected" if found.corrected else "found"
 
 

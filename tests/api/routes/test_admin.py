@@ -106,7 +106,7 @@ def test_the_status_page_from_signing_in_to_signing_out(page, up):
     page.keyboard.press("Enter")
     expect(page.get_by_role("row").filter(has_text="1 gone")).to_be_visible()
     expect(page.get_by_role("link", name="/dead")).to_be_visible()
-    expect(page.locator(".chart")).to_be_visible()
+    expect(page.get_by_role("img", name="pages at")).to_be_visible()
     assert ADMIN not in page.url and serious_violations(page) == []
     page.get_by_label("URL").fill(f"{up.site}/private")
     page.keyboard.press("Enter")

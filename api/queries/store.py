@@ -1,0 +1,71 @@
+"""The query log's file. It is SQLite, because several servers add to it and a report sums it in several ways."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+FILE = "queries.sqlite"  # in the data folder
+MOST_BYTES = 10_000_000
+DAY = 24 * 3600
+
+BEGIN = """
+PRAGMA auto_vacuum = FULL;
+PRAGMA secure_delete = ON;
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS counts (
+    query TEXT, site TEXT, day TEXT,
+    url TEXT,  -- the result that was opened `count` times, or '' in the row that counts the searches
+    count INTEGER,
+    failed INTEGER,  -- how many of the searches found nothing
+    results INTEGER,  -- of the latest
+    PRIMARY KEY (query, site, day, url)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS drafts (time REAL, query TEXT, site TEXT, results INTEGER, counted INTEGER);
+"""
+ADD = """
+INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+SET count = count + excluded.count, failed = failed + excluded.failed, results = coalesce(excluded.results, results)
+"""
+DROP_RAREST = """
+DELETE FROM counts WHERE query IN (
+    SELECT query FROM counts GROUP BY query ORDER BY sum(count), max(day)
+    LIMIT (SELECT count(DISTINCT query) / 5 + 1 FROM counts)
+)
+"""
+
+
+def day_of(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).date().isoformat()
+
+
+def first_day(now: float, days: int) -> str:
+    """Today is the last of the days that are kept."""
+    return day_of(now - (days - 1) * DAY)
+
+
+@contextmanager
+def writing(data: Path) -> Iterator[sqlite3.Connection]:
+    """One transaction, which other servers wait for. It leaves the file within its limit."""
+    data.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(data / FILE)) as file, file:
+        file.executescript(BEGIN)
+        yield file
+        while _size(file) > MOST_BYTES and file.execute(DROP_RAREST).rowcount:
+            pass
+
+
+def add(file: sqlite3.Connection, query: str, site: str, day: str, url: str, count: int, results: int | None) -> None:
+    """A search has `results`, and an opening a `url`. A count of -1 takes a search back."""
+    row = query, site, day, url
+    file.execute(ADD, (*row, count, count * (results == 0), results if count > 0 else None))
+    if count < 0:
+        file.execute("DELETE FROM counts WHERE (query, site, day, url) = (?, ?, ?, ?) AND count <= 0", row)
+
+
+def _size(file: sqlite3.Connection) -> int:
+    pages, free, size = (
+        file.execute(f"PRAGMA {n}").fetchone()[0] for n in ("page_count", "freelist_count", "page_size")
+    )
+    return int((pages - free) * size)
