@@ -4,11 +4,15 @@
    It lives in a shadow root, sizes itself in pixels and parses no HTML, so the host page's CSS cannot reach it,
    a strict Content-Security-Policy does not stop it, and crawled text stays text. */
 (() => {
-  const script = document.currentScript;
-  if (window.Firkin) return;
+  if (Object.hasOwn(window, "Firkin")) return; // an element with that id is a property too, but not an own one
+  // A module has no currentScript, but its address is in the stack.
+  const script = document.currentScript ?? [...document.scripts].find(({ src }) => src && new Error().stack.includes(src));
   const server = new URL(".", script.src);
   const { site = location.host, trigger, theme, token, placeholder = "Search" } = script.dataset;
   const sites = site.split(/[\s,]+/).filter((name) => name && name !== "*");
+
+  const WAITING = 400, TIMEOUT = 10_000; // milliseconds until a search says that it is slow, and until it gives up
+  const RETRY = "Press Enter to try again.";
 
   const DARK = `color-scheme: dark; --card: #201e1b; --well: #2e2a25; --line: #3d3832; --ink: #f1ede6;
     --body: #cfc9bf; --faint: #aaa397; --accent: #f0b05e; --mark: #54401a;`;
@@ -137,7 +141,8 @@
     select(list.firstChild);
   }
 
-  let selected, controller, pending;
+  let selected, controller, pending, failed, forbidden;
+  const pause = () => new Promise((resume) => setTimeout(resume, 60));
 
   function select(option) {
     selected = option;
@@ -151,22 +156,48 @@
     controller?.abort();
     const { signal } = (controller = new AbortController());
     const q = input.value;
+    failed = false;
     if (!q.trim()) return render(sites.length ? `Type to search ${sites.join(", ")}` : "Type to search");
+    const giveUp = (message) => {
+      controller.abort();
+      failed = true;
+      render(message);
+    };
+    const timers = [
+      setTimeout(() => signal.aborted || render("Searching…"), WAITING),
+      setTimeout(() => signal.aborted || giveUp(`Search is taking too long. ${RETRY}`), TIMEOUT),
+    ];
+    await pause();
+    const { found, problem } = await ask(q, signal);
+    timers.forEach(clearTimeout);
+    if (signal.aborted) return false;
+    if (found) render(summary(found), found.results);
+    else giveUp(problem);
+    return Boolean(found);
+  }
+
+  /** What was found, or the problem in words for a visitor. What the site's owner must do goes to the console. */
+  async function ask(q, signal) {
+    const refused = (advice) => (console.warn(`Firkin: ${advice}`), { problem: "Search is not set up for this site." });
     try {
-      await new Promise((resume) => setTimeout(resume, 60));
       const headers = token ? { Authorization: `Bearer ${token}` } : {};
       const reply = await fetch(`${address("api/search", q)}&complete=true`, { signal, headers });
-      const found = await reply.json();
-      if (signal.aborted) return false;
-      if (reply.ok) render(summary(found), found.results);
-      else render(`Search failed: ${found.detail}`);
-      return true;
-    } catch (error) {
-      if (signal.aborted) return false;
-      render("Search is not available just now.");
-      console.warn(`Firkin: is ${server} up, and is ${location.origin} in its index or its cors_origins?`, error);
+      if (reply.ok) return { found: await reply.json() };
+      if ([401, 403].includes(reply.status)) return refused("data-token must hold the server's search_token");
+      if ([400, 422].includes(reply.status)) return { problem: `Search failed: ${(await reply.json()).detail}` };
+    } catch {
+      // A script cannot tell a refusal by CORS from a server that is down. But anyone may read this file.
+      const up = await fetch(script.src, { signal, method: "HEAD", cache: "no-store" }).then(({ ok }) => ok, () => false);
+      if (up) return refused(`${location.origin} is neither in the index at ${server} nor in its cors_origins`);
+      await pause(); // word of a policy comes after the failure
+      if (forbidden) return refused(`this page's Content-Security-Policy must allow ${server.origin} in connect-src`);
     }
+    return { problem: `Search is not available just now. ${RETRY}` };
   }
+
+  document.addEventListener("securitypolicyviolation", ({ blockedURI, effectiveDirective, disposition }) => {
+    forbidden ||= effectiveDirective === "connect-src" && disposition === "enforce" && blockedURI.startsWith(server.origin);
+  });
 
   // Opening, closing and keys
 
@@ -174,15 +205,36 @@
     if (!host.isConnected) document.body.append(host); // again, if the site has swapped its body
   }
 
+  const still = new CSSStyleSheet();
+
+  function holdPageStill() {
+    const root = document.documentElement;
+    // The window scrolls by the root's overflow if it has any, and else by the body's.
+    const scroller = getComputedStyle(root).overflow === "visible" ? "body" : "html";
+    const gutter = innerWidth > root.clientWidth ? "html:has(firkin-search[open]) { scrollbar-gutter: stable }" : "";
+    still.replaceSync(`${scroller}:has(firkin-search[open]) { overflow: hidden !important } ${gutter}`);
+    if (!document.adoptedStyleSheets.includes(still)) document.adoptedStyleSheets = [...document.adoptedStyleSheets, still];
+    host.toggleAttribute("open", true);
+  }
+
   function open(q) {
     attach();
     if (typeof q === "string") input.value = q;
-    if (!dialog.open) dialog.showModal();
+    if (!dialog.open) {
+      holdPageStill();
+      dialog.showModal();
+    }
+    input.focus();
     input.select();
     pending = search();
   }
   const close = () => dialog.close();
 
+  dialog.addEventListener("close", () => {
+    if (dialog.open) return; // it has been opened again since
+    controller.abort();
+    host.removeAttribute("open");
+  });
   opener.addEventListener("click", open);
   closer.addEventListener("click", close);
   input.addEventListener("input", () => (pending = search()));
@@ -196,17 +248,23 @@
     const target = event.ctrlKey || event.metaKey ? "_blank" : "_self";
     dialog.appendChild(h("form", { method: "post", action: new URL("login", server), target, hidden: "" }, ...fields)).submit();
   });
-  dialog.addEventListener("mousedown", ({ target }) => target === dialog && close());
+  dialog.addEventListener("mousedown", (event) => {
+    if (event.target === dialog) close();
+    else if (event.target !== input) event.preventDefault(); // the focus stays in the box
+  });
 
-  input.addEventListener("keydown", async (event) => {
+  dialog.addEventListener("keydown", async (event) => {
     if (event.isComposing) return;
     if (event.key === "ArrowDown") select(selected?.nextSibling ?? list.firstChild);
     else if (event.key === "ArrowUp") select(selected?.previousSibling ?? list.lastChild);
-    else if (event.key !== "Enter") return;
+    else if (event.key !== "Enter" || event.target !== input) return;
     event.preventDefault();
+    input.focus();
     selected?.scrollIntoView({ block: "nearest" });
+    if (event.key !== "Enter") return;
+    if (failed) return void (pending = search());
     // Enter waits for the answer to what was typed, and never opens a result of an earlier query.
-    if (event.key !== "Enter" || !(await pending) || !selected) return;
+    if (!(await pending) || !selected || !dialog.open) return;
     if (event.ctrlKey || event.metaKey) window.open(selected.href, "_blank", "noopener");
     else selected.click();
   });
@@ -218,7 +276,8 @@
     const [target] = event.composedPath();
     const writing = target.isContentEditable || /^(INPUT|TEXTAREA|SELECT)$/.test(target.tagName);
     const held = event.ctrlKey || event.metaKey;
-    if (held ? event.key !== "k" || event.shiftKey || event.altKey : event.key !== "/" || writing) return;
+    const letter = /^[\0-~]$/.test(event.key) ? event.key.toUpperCase() : event.code?.slice(3); // Cyrillic, say, has no K
+    if (held ? letter !== "K" || event.shiftKey || event.altKey : event.key !== "/" || writing) return;
     event.preventDefault();
     event.stopPropagation();
     if (held && dialog.open) close();
