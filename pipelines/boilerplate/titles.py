@@ -42,8 +42,7 @@ def without_affixes(title: str, affixes: Set[str]) -> str:
 def lone_title(page: Page) -> str:
     """With no other titles to compare, the evidence is the page's headings, its metadata and its host's name."""
     title, declared = page.title[:MAX_TITLE], page.headline[:MAX_TITLE]
-    home = page.url.count("/") == 3 and page.url.endswith("/")  # which is found by the site's name
-    if home or page.headline == page.title:
+    if page.is_home or page.headline == page.title:  # a home page is found by the site's name
         return title
     names = {_letters(page.site_name), *_host_names(page.url)} - {""}
     headings = [block for block in page.blocks if 0 < block.level <= 3 and _letters(block.text) not in names]

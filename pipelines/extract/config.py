@@ -52,13 +52,14 @@ def _listed(value: object) -> object:
 
 
 class Selectors(BaseModel):
-    """CSS selectors that override what Firkin would work out for itself."""
+    """CSS selectors, and a switch, that override what Firkin would work out for itself."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     content_selector: Annotated[str, AfterValidator(_selector)] = ""
     ignore_selector: Annotated[str, AfterValidator(_selector)] = ""
     title_selector: Annotated[str, AfterValidator(_selector)] = ""
+    main_text: bool = True
 
 
 class ExtractConfig(Selectors):

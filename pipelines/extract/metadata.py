@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Set
 
-from pipelines.items.dates import real_date, timestamp as timestamp
+from pipelines.items.dates import real_date
 from pipelines.items.page import Link, Page
 from pipelines.items.urls import doc_id, resolve
 

@@ -32,7 +32,7 @@ class Markdown(Extractor):
 
     def read(self, fetched: Fetched, options: ExtractConfig) -> Page:
         settings, text = _front_matter(_decode(fetched))
-        page = read_html(_render(text), fetched.url, Selectors(), options.max_links)
+        page = read_html(_render(text), fetched.url, Selectors(main_text=False), options.max_links)
         page.title, page.description = tidy(settings.get("title", "")), tidy(settings.get("description", ""))
         page.lang, page.filetype = language(settings.get("lang", "")), "md"
         page.published = real_date(settings.get("date", "")) or page.published

@@ -8,6 +8,7 @@ import ctypes
 import gc
 import resource
 import signal
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,10 +16,12 @@ from msgspec import msgpack
 
 from pipelines.extract import ExtractConfig, Unreadable, extract
 from pipelines.items.page import Fetched, Page
+from pipelines.items.urls import site_of
 from pipelines.support.child import Parent
 
 Answer = Page | tuple[str, str]  # a page, or the outcome and detail of an Unreadable
 HUGE = 2 << 20  # bytes. A page's tree takes twenty times its size, so such pages are parsed one at a time
+_MANY, _SITES = 32, 10_000  # pages of one site, and sites remembered
 
 
 def serve(parent: Parent, settings: str) -> None:
@@ -27,6 +30,7 @@ def serve(parent: Parent, settings: str) -> None:
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     parent.signal_when_gone(signal.SIGKILL)  # a library that is stuck with the GIL would not hear it hang up
     options, decoder = ExtractConfig.model_validate_json(settings), msgpack.Decoder(Fetched)
+    templated, seen = options.model_copy(update={"main_text": False}), defaultdict[str, set[int]](set)
     _limit_memory(options.parse_memory_mb << 20)
     gc.freeze()
     gc.set_threshold(50_000)
@@ -36,7 +40,7 @@ def serve(parent: Parent, settings: str) -> None:
         # Nothing handles SIGALRM, so it ends the process even in the middle of a C library.
         signal.setitimer(signal.ITIMER_REAL, options.parse_seconds)
         try:
-            answer = msgpack.encode(extract(fetched, options))
+            answer = msgpack.encode(extract(fetched, templated if _among_many(fetched.url, seen) else options))
         except Unreadable as error:
             answer = msgpack.encode((error.outcome, error.detail))
         except (TypeError, ValueError) as error:
@@ -45,6 +49,15 @@ def serve(parent: Parent, settings: str) -> None:
         parent.send(answer)
         if len(fetched.body) > HUGE and (give_back := getattr(ctypes.CDLL(None), "malloc_trim", None)):
             give_back(0)  # or glibc would keep what the tree took
+
+
+def _among_many(url: str, seen: defaultdict[str, set[int]]) -> bool:
+    """Whether its site is sure to have a template, which takes the place of finding each page's main text."""
+    if len(seen) > _SITES:
+        seen.clear()
+    if len(pages := seen[site_of(url)]) < _MANY:
+        pages.add(hash(url))
+    return len(pages) == _MANY
 
 
 def _limit_memory(allowance: int) -> None:

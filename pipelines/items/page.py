@@ -63,6 +63,10 @@ class Page(Struct, kw_only=True, omit_defaults=True):
     hashes: bytes = b""  # `template.block_hashes`, if the worker has worked them out
 
     @property
+    def is_home(self) -> bool:
+        return self.url.endswith("/") and self.url.count("/") == 3
+
+    @property
     def text(self) -> str:
         """All of its text, a block on each line."""
         return "\n".join([block.text for block in self.blocks])

@@ -9,6 +9,7 @@ from pipelines.extract.base import Extractor, Unreadable, decode_with_encoding
 from pipelines.extract.config import ExtractConfig, Selectors
 from pipelines.extract.html import structured
 from pipelines.extract.html.body import Body
+from pipelines.extract.html.clutter import find_clutter
 from pipelines.extract.html.head import Head
 from pipelines.extract.html.markup import as_html, prepared
 from pipelines.extract.html.routes import RENDERED, read_routes
@@ -58,5 +59,7 @@ def read_html(markup: str, url: str, selectors: Selectors, max_links: int, encod
         if len(declared := structured.as_markup(head.items)) > 2 * len(page.text):
             page.blocks = page.blocks + read_html(declared, url, Selectors(content_selector="body"), 1).blocks
     head.describe(page)
+    if selectors.main_text and not page.selected and page.blocks is reader.blocks:
+        page.clutter = find_clutter(page, reader, " ".join(str(item.get("@type")) for item in head.items))
     page.links_cut = links.cut
     return page

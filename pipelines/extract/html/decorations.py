@@ -17,6 +17,7 @@ _BRACKETED = re.compile(r"\[[^\[\]]{1,40}\]")
 _TEX = re.compile(r"\\(?:begin|end)\{\w+\*?\}|\\(?:[a-zA-Z]+|.)|[{}]")
 _TEX_COMMAND = re.compile(r"\\[a-zA-Z]{2,}[{_^]|\{\\[a-z]{2}|^\$|^\\[a-z(\[]")
 _AS_BLOCK = re.compile(r"display\s*:\s*(block|flex|grid|table|list-item)")
+_IMAGE_FILE = re.compile(r"\S+\.(?:jpe?g|png|gif|webp|svg)", re.IGNORECASE)
 _PLEA = re.compile(r"script|\bjs\b", re.IGNORECASE)
 _LONGEST_PLEA = 400  # characters; more is the page itself, as it is served to browsers without scripts
 
@@ -85,7 +86,12 @@ def is_footnote_mark(link: LexborNode, text: str) -> bool:
     return raised or link.attrs.get("role") == "doc-noteref" or (text[0] + text[-1] == "[]" and text[1:-1].isdigit())
 
 
-def without_tex(text: str) -> str:
+def description(alt: str) -> str:
+    """What an image's `alt` says. Programs fill it with the file's name, or a formula's source."""
+    return "" if _IMAGE_FILE.fullmatch(alt) else _without_tex(alt)
+
+
+def _without_tex(text: str) -> str:
     """If it is a formula's source, only the letters and numbers that a reader would see."""
     return _TEX.sub(" ", text) if "\\" in text and _TEX_COMMAND.search(text) else text
 
@@ -101,4 +107,4 @@ def restyle(body: LexborNode, markup: str) -> None:
     if 'class="math' in markup:
         for node in body.css(".math"):
             if (source := node.first_child) and source.next is None and (text := source.text_content):
-                source.replace_with(without_tex(text.strip()))
+                source.replace_with(_without_tex(text.strip()))

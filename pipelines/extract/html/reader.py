@@ -15,7 +15,7 @@ from xxhash import xxh32_intdigest
 from invindex.document import TERM
 from pipelines.extract.base import tidy
 from pipelines.extract.html.anchors import PERMALINK, PERMALINK_BESIDE_TITLE, anchor_of
-from pipelines.extract.html.decorations import is_footnote_mark, line_numbers, without_tex
+from pipelines.extract.html.decorations import description, is_footnote_mark, line_numbers
 from pipelines.extract.links import Links
 from pipelines.items.page import Block
 
@@ -141,7 +141,7 @@ class Reader:
             if (source := node.attrs.get("src")) and (target := self.links.target(source)):
                 self.images[target[0]] = None
             if alt := node.attrs.get("alt"):
-                self._write(f" {without_tex(alt)} ", node)
+                self._write(f" {description(alt)} ", node)
         elif tag == _NOFRAMES:  # the parser leaves its markup as text
             if fallback := LexborHTMLParser(node.text()).body:
                 self.links.add_within(fallback)

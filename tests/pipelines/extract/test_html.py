@@ -16,7 +16,7 @@ from tests.pipelines.documents import lines, read
         ("<pre><span>a</span>b\n  c</pre>d<pre>e<br>f</pre>", ["ab c", "d", "e f"]),
         ("<a href=/a>Home</a><a href=/b>Plans</a>", ["Home Plans"]),
         ("<ruby>図<rt>と</rt></ruby>書館", ["図書館"]),
-        ("a&nbsp;\tb\x1b[31m<img alt=c>", ["a b c"]),
+        ("a&nbsp;\tb\x1b[31m<img alt=c><img alt=IMG_1.jpg>", ["a b c"]),
         ("<h2><div>a</div><div>b</div></h2>c", ["a b", "c"]),
         ("<x-y><template shadowrootmode=open>a<template>x</template><p>b</p></template>c</x-y>", ["a", "b", "c"]),
         (
