@@ -6,7 +6,7 @@ only the menus, footers and notices that are so named.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
@@ -56,36 +56,41 @@ class _Article:
         kept, declared = self._core.children[:], self._declared
         for inner, outer in pairwise(self._core.path()):
             declared |= inner.tag == "article"
-            own = bool(outer.parent) and not inner.holds(self._start)  # it is what holds the headline, or is inside it
+            prose = Counter[tuple[str, frozenset[str]]]()  # of each kind of part, such as a thread's replies
             for part in outer.children:
-                if part is not inner:
-                    if self._is_beside(part, inner, declared, own):
-                        yield part
-                    else:
-                        kept.append(part)
+                prose[part.tag, part.words] += part.prose if part is not inner else 0
+            for part in outer.children:
+                if part is inner:
+                    continue
+                if self._is_beside(part, inner, declared, prose[part.tag, part.words] if part.words else part.prose):
+                    yield part
+                else:
+                    kept.append(part)
         yield from _outermost(kept, self._is_clutter)
 
-    def _is_beside(self, part: Part, inner: Part, declared: bool, own: bool) -> bool:
+    def _is_beside(self, part: Part, inner: Part, declared: bool, prose: int) -> bool:
         """Whether a part that stands beside one of the core's wrappers, `inner`, is no more of the article."""
-        core = self._core
+        core, alike = self._core, _alike(part, inner)
         if part.last < self._start:
-            return part.linking or (declared and not _alike(part, inner))
+            return part.linking or (declared and not alike)
+        under_headline = not inner.holds(self._start)
+        if part.mostly_links and part.linked > core.prose and (under_headline or not declared):
+            return False  # the list that the article introduces
         if not declared:
-            if own or _alike(part, inner):
-                return False
-            return bool(part.words & _ASIDES) or (part.mostly_links and part.linked < core.prose)
+            wrapped = under_headline and inner.parent is not None and inner.parent.parent is not None
+            return not (wrapped or alike) and bool(part.words & _ASIDES or part.mostly_links)
         if part.mostly_links:
             return True
         opening = part.prose and self._start < part.first == part.last < core.first
-        if opening or (_alike(part, inner) and part.linked < part.prose) or 2 * part.listed > part.size:
+        if opening or (alike and part.linked < part.prose) or 2 * part.listed > part.size:
             return False
-        return part.linking or part.prose < SEQUEL * core.prose
+        return part.linking or prose < SEQUEL * core.prose
 
     def _is_clutter(self, part: Part) -> bool:
         core = self._core
         if part.mostly_links and part.last < self._start:
             return True
-        pointer = 3 * part.plain < part.linked and not (part.prose or part.listed)
+        pointer = core.holds(part.first) and 3 * part.plain < part.linked and not (part.prose or part.listed)
         if pointer and self._declared and core.linked < POINTERS * core.prose:
             return True
         aside = part.words & _ASIDES and (self._declared or part.linking)

@@ -27,7 +27,7 @@ class Part:
     size: int = 0  # characters in all
     linked: int = 0  # those in links
     prose: int = 0  # those in paragraphs
-    listed: int = 0  # those in code, tables and definition lists
+    listed: int = 0  # those in code, tables and lists, outside links
     children: list["Part"] = field(default_factory=list)
 
     def holds(self, block: int) -> bool:
@@ -77,7 +77,7 @@ def parts(reader: Reader) -> list[Part]:
         if not block.level and (plain := leaf.size - leaf.linked) >= max(PARAGRAPH, leaf.linked):
             leaf.prose = plain
     for part in reversed(found):
-        if part.tag in ("pre", "table", "dl"):
+        if part.tag in ("pre", "table", "dl", "ul", "ol"):
             part.listed = part.plain
         if whole := part.parent:
             whole.listed += part.listed

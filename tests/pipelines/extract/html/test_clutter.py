@@ -39,6 +39,10 @@ PAGES = {
     f"<section><h2>See also</h2>{links('see')}</section></div>{FOOTER}",
     "table": f"{DATED}{MENU}<h1>Head</h1><div>{prose('about', 3)}</div><table>{'<tr><td>a<td>1' * 20}</table>",
     "list of links": f"{MENU}<h1>Head</h1><div>{prose('about', 2)}</div>{links('listed', 40)}",
+    "dated list of links": f"{DATED}<h1>Head</h1><div>{prose('about', 2)}</div>{links('listed', 40)}",
+    "recipe": f"{DATED}<h1>Head</h1><div>{prose('about', 4)}</div><div><h2>You need</h2><ul><li>Flour<li>Two eggs</ul>",
+    "question and replies": f"<article>{STORY}{prose('ask', 6)}</article>"
+    + "".join(f"<div class=reply>{prose('reply')}</div>" for _ in range(4)),
     "only links": links("listed"),
     "thread": f"{MENU}<h1>Head</h1><div class=post>{prose('ask', 5)}</div><div class='post odd'>{prose('a')}</div>"
     "<div class=post>Thanks</div>",
