@@ -31,9 +31,10 @@ def show_results(found: Results, offset: int) -> None:
         if words:
             print(f"{label}: {plain(words)}")
     for number, result in enumerate(found.results, offset + 1):
-        title = result.title + (f" › {result.section.title}" if result.section else "")
+        title = result.title + (f" › {result.heading}" if result.heading else "")
         typer.secho(f"{number:>2}. {plain(title)}{' (pinned)' * result.pinned}", bold=True)
-        typer.secho(f"    {plain(result.section.url if result.section else result.url)}", fg="cyan")
+        day = "" if result.date is None else time.strftime("  %Y-%m-%d", time.gmtime(result.date))
+        typer.echo(typer.style(f"    {plain(result.section.url if result.section else result.url)}", fg="cyan") + day)
         parts = [plain(html.unescape(part)) for part in re.split("</?mark>", result.snippet)]
         typer.echo("    " + "".join(typer.style(p, fg="yellow") if n % 2 else p for n, p in enumerate(parts)))
         if result.explanation:

@@ -1,7 +1,7 @@
 """What goes into a search. The library, the REST route, the search page and the command all make one of these."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -12,6 +12,12 @@ LONGEST_QUERY = 4096
 MOST_RESULTS, DEEPEST_OFFSET = 100, 1000
 MOST_SITES = 100
 MOST_CHARS = 100_000
+MOST_TOTALS = 12  # values of one filter
+
+Sort = Literal["relevance", "date"]
+Period = Literal["week", "month", "year"]
+DAYS = {"week": 7, "month": 31, "year": 366}
+ONE_WORD = r"^[\w+.-]{0,40}$"
 
 
 def _encodable(text: Any) -> Any:
@@ -29,6 +35,9 @@ class _Request(BaseModel):
     site: Annotated[tuple[Text, ...], BeforeValidator(lambda site: [site] if isinstance(site, str) else site)] = Field(
         (), max_length=MOST_SITES, description="A host, with port and path prefix if wanted. Repeat it for several."
     )
+    type: str = Field("", pattern=ONE_WORD, description="A file type, such as `pdf`.")
+    lang: str = Field("", pattern=ONE_WORD, description="A language's code, such as `de`.")
+    within: Period | None = Field(None, description="Only pages that are dated within the last such time.")
 
     @classmethod
     def of(cls, q: str, **options: Any) -> Self:
@@ -60,9 +69,11 @@ class SearchRequest(_Query):
     limit: int = Field(10, ge=1, le=MOST_RESULTS, description="How many results to give.")
     offset: int = Field(0, ge=0, le=DEEPEST_OFFSET, description="How many results to skip.")
     group: Group = Field("similar", description="What folds into one result: near-duplicates, a whole site or nothing.")
+    sort: Sort = Field("relevance", description="`date` gives the newest first, and undated pages last.")
     complete: bool = Field(False, description="Complete an unknown last word, for searching as someone types.")
     rank: str = Field("default", max_length=100, description="The rescorer: `default`, `bm25` or `morris`.")
     explain: bool = Field(False, description="Give each signal's part of the score.")
+    totals: bool = Field(False, description="Give the `total` that each further filter would leave.")
 
 
 def require_range(name: str, value: int, least: int, most: int) -> None:

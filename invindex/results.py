@@ -1,10 +1,13 @@
 """What comes out of a search. The REST route returns these as they are."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
 Match = Literal["auto", "all", "any"]
 Group = Literal["similar", "host", "none"]
+
+_TITLE_BREAK = re.compile(r"\s[-–—|·»]\s")
 
 
 @dataclass(slots=True)
@@ -27,6 +30,19 @@ class Result:
     archived: bool = True  # false if the page forbids a stored copy
     explanation: dict[str, float] | None = None  # each signal's part of the score
     pinned: bool = False  # the operator put it first for this query
+    link: str = ""  # opens the page at the match: by the section's anchor, or else by a text fragment
+    date: int | None = None  # in seconds since 1970
+    similar_total: int = 0  # `similar` lists only the first of them
+
+    @property
+    def heading(self) -> str:
+        """The section's title, unless it only repeats the page's, with or without the site's name."""
+        heading = self.section.title if self.section else ""
+        return "" if _words(heading) in map(_words, [self.title, *_TITLE_BREAK.split(self.title)]) else heading
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[\w+#]+", text.casefold())
 
 
 @dataclass(slots=True)
@@ -63,6 +79,8 @@ class Results:
     facets: Facets = field(default_factory=Facets)
     partial: bool = False  # true if a shard did not answer
     missing_shards: list[int] = field(default_factory=list)
+    total_at_least: int = 0  # so many can be paged through for certain, even if `total` is an estimate
+    totals: dict[str, dict[str, int]] | None = None  # for an option and a value of it, the `total` that it would give
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """Quote the best passage of the best section. Only the text around it is read, however long the page."""
 
+import re
 from collections.abc import Container
 from html import escape
 from urllib.parse import quote
@@ -20,6 +21,8 @@ LONGEST_NAME = 1000  # bytes of a fragment or a heading
 LONGEST = 700  # bytes quoted, however few words they hold
 STEP = 256  # bytes scanned at a time
 _CONTROLS_TO_SPACES = b" " * 32 + bytes(range(32, 256))
+_ROUTED = re.compile(r"#[/!]")  # such a fragment names the page, so no anchor may replace it
+_OPENING = re.compile(r".{1,40}(?!\S)")  # whole words, of one block
 
 
 class SnippetSource:
@@ -37,7 +40,7 @@ class SnippetSource:
         """The link to the section whose text is this run."""
         if run < HEAD or not (anchor := self._read(run - 2)):
             return None
-        link = url.partition("#")[0] + "#" + quote(anchor, safe="/?:@!$&'()*+,;=~")
+        link = url if _ROUTED.search(url) else url.partition("#")[0] + "#" + quote(anchor, safe="/?:@!$&'()*+,;=~")
         return SectionLink(self.title_of(run), link)
 
     def title_of(self, run: int) -> str:
@@ -52,6 +55,24 @@ class SnippetSource:
 
     def text(self, run: int) -> str:
         return self._bytes(self._starts.item(run), self._end(run)).decode()
+
+    def text_fragment(self, run: int, url: str) -> str:
+        """For a section that no anchor of its own leads to, what has a browser scroll to its heading."""
+        if run < HEAD + 2 or self._starts.item(run) == self._starts.item(run - 1):
+            return ""
+        if run == HEAD + 2 and self._starts.item(HEAD - 1) == self._starts.item(HEAD):  # it is the top of the page
+            return ""
+        if (
+            (anchor := self._read(run - 2))
+            and not _ROUTED.search(url)
+            and (run == HEAD + 2 or self._read(run - 5) != anchor)
+        ):
+            return ""
+        heading = self._read(run - 1).decode(errors="ignore")
+        # The words after it tell the heading from the same words elsewhere.
+        start, after = _opening(heading), _opening(self._read(run).decode(errors="ignore"))
+        parts = [start, after] if start == heading and after else [start or heading]
+        return ":~:text=" + ",-".join(quote(part, safe="").replace("-", "%2D") for part in parts)
 
     def snippet(self, run: int, position: int, hits: int, terms: Container[int]) -> str:
         """The passage at `position`, where `hits` has a bit for each query word; or else what best describes it."""
@@ -124,6 +145,10 @@ def _locate(data: Text, position: int, first: int, hits: int, tokens: Tokens) ->
                     kept += 1
         at = end
     return kept, min(left, right), right, position > first + QUOTED
+
+
+def _opening(text: str) -> str:
+    return found[0].strip() if (found := _OPENING.match(text)) else ""
 
 
 def _whole(data: bytes) -> bytes:

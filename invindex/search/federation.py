@@ -3,17 +3,29 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import cache
 from typing import NamedTuple
 
+from invindex.barrels.barrel import NO_DATE
 from invindex.config import SearchConfig
-from invindex.query.parser import Filter, is_fragment
+from invindex.query.parser import is_fragment
 from invindex.query.plan import can_relax, quoted_words, rarest
 from invindex.rankers import WEIGHTS
-from invindex.request import DEEPEST_OFFSET, LONGEST_QUERY, MOST_RESULTS, SearchRequest, SuggestRequest, require_choice
+from invindex.request import (
+    DEEPEST_OFFSET,
+    LONGEST_QUERY,
+    MOST_RESULTS,
+    Period,
+    SearchRequest,
+    Sort,
+    SuggestRequest,
+    require_choice,
+)
 from invindex.rescoring.evidence import missing
 from invindex.results import Explanation, Group, Match, Result, Results
+from invindex.search.filters import filters_of, totals
 from invindex.search.meaning import find_meaning
 from invindex.search.messages import Count, Describe, Present, Shard
 from invindex.search.ranking import Ranking
@@ -25,6 +37,8 @@ from invindex.vectors.embedder import Embedder, QueryVector, embed_query
 
 MOST_SIMILAR = 20  # URLs listed under one result
 _LAST_WORD = re.compile(r"(?:^|\s)([^\W\d][\w.]*[^\W\d])\Z")
+
+Embed = Callable[[str], QueryVector | None]
 
 
 class _Found(NamedTuple):
@@ -66,42 +80,58 @@ class Federation:
         rank: str = "default",
         correct: bool = True,
         complete: bool = False,
+        type: str = "",
+        lang: str = "",
+        within: Period | None = None,
+        sort: Sort = "relevance",
+        totals: bool = False,
     ) -> Results:
         """One page of results. docs/queries.md describes the query language and these options."""
         return self.answer(SearchRequest.of(**{name: value for name, value in locals().items() if name != "self"}))
 
     def answer(self, request: SearchRequest) -> Results:
         began, shards = time.perf_counter(), self._shard_set()
-        found = self._find(shards, request)
-        if request.complete and request.correct:
-            found = self._completed(shards, request, found)
-        ranking, results = found.ranking, found.results
+        embed = cache(self._embed) if request.totals else self._embed
+        ranking, results = self._settle(shards, request, embed)
         leaders = ranking.groups[request.offset : request.offset + request.limit].tolist()
-        groups = [ranking.members(leader)[: MOST_SIMILAR + 1] for leader in leaders]
+        groups = [ranking.members(leader) for leader in leaders]
         shown, urls = _present(shards, ranking, groups, request.rank if request.explain else None)
-        key, score = ranking.candidates["key"].item, ranking.scores.item
+        key, date, score = ranking.candidates["key"].item, ranking.candidates["date"].item, ranking.scores.item
         for leader, (first, *others) in zip(leaders, groups, strict=True):
             if result := shown.get(key(first)):
-                result.score = score(leader)
+                result.score, result.similar_total = score(leader), len(others)
+                result.date = None if (seconds := date(first)) == NO_DATE else seconds
                 result.similar = [urls[key(other)] for other in others if key(other) in urls]
                 if result.explanation:
                     result.explanation |= ranking.meaning_of(first)
                     if abs(rest := result.score - sum(result.explanation.values())) > 1e-6:
                         result.explanation["group"] = rest
                 results.results.append(result)
+        if request.totals:
+            results.totals = totals(request, results.facets, lambda it: self._settle(shards, it, embed).results.total)
         results.missing_shards, results.partial = shards.missing, bool(shards.missing)
         results.took_ms = round(1000 * (time.perf_counter() - began), 2)
         return results
 
-    def suggest(self, q: str, *, site: str | Sequence[str] = (), limit: int = 8) -> list[str]:
+    def suggest(
+        self,
+        q: str,
+        *,
+        site: str | Sequence[str] = (),
+        limit: int = 8,
+        type: str = "",
+        lang: str = "",
+        within: Period | None = None,
+    ) -> list[str]:
         """Queries that begin as this one does, from the index's words and titles."""
-        request = SuggestRequest.of(q, site=site, limit=limit)
-        return suggest(self._shard_set(), request.q, _site_filter(request.site), request.limit)
+        request = SuggestRequest.of(q, site=site, limit=limit, type=type, lang=lang, within=within)
+        return suggest(self._shard_set(), request.q, filters_of(request), request.limit)
 
     def explain(self, q: str, key: int, *, site: str | Sequence[str] = (), rank: str = "default") -> Explanation:
         """Why the document with this key stands where it does."""
         shards = self._shard_set()
-        found = self._find(shards, SearchRequest.of(q, site=site, rank=rank, offset=DEEPEST_OFFSET, limit=MOST_RESULTS))
+        deepest = SearchRequest.of(q, site=site, rank=rank, offset=DEEPEST_OFFSET, limit=MOST_RESULTS)
+        found = self._find(shards, deepest, self._embed)
         ranking, keys = found.ranking, found.ranking.candidates["key"].tolist()
         place = keys.index(key) if key in keys else None
         ranker = rank if place is not None and place < ranking.rescored else "bm25"
@@ -123,18 +153,39 @@ class Federation:
     def _embed(self, text: str) -> QueryVector | None:
         return embed_query(self._embedder, text)
 
-    def _find(self, shards: ShardSet, request: SearchRequest) -> _Found:
+    def _settle(self, shards: ShardSet, request: SearchRequest, embed: Embed) -> _Found:
+        """All of an answer but its page of results."""
+        found = self._find(shards, request, embed)
+        if request.complete and request.correct:
+            found = self._completed(shards, request, found, embed)
+        if request.sort == "date":
+            found = self._by_date(shards, request, found)
+        ranking, results = found
+        results.total, results.total_exact, results.facets = ranking.total, ranking.exact, ranking.facets
+        results.total_at_least = results.total if results.total_exact else len(ranking.groups)
+        return found
+
+    def _by_date(self, shards: ShardSet, request: SearchRequest, found: _Found) -> _Found:
+        """`auto` can no longer put the pages with all the words first. So if there are any, it keeps only those."""
+        ranking, results = found
+        if request.match == "auto":
+            strict = {"q": (results.corrected or request.q)[:LONGEST_QUERY], "match": "all", "correct": False}
+            if (whole := self._find(shards, request.model_copy(update=strict), self._embed).ranking).has_words:
+                ranking, results.dropped = whole, []
+        return _Found(Ranking(shards, ranking.plan, ranking.counts, ranking.meaning, request, by_date=True), results)
+
+    def _find(self, shards: ShardSet, request: SearchRequest, embed: Embed) -> _Found:
         require_choice("rank", request.rank, self._config.ranker_names())
-        results, sites, match, syntax = Results(request.q), _site_filter(request.site), request.match, request.syntax
-        reading = Reading(shards, results.query, syntax, sites, self._config.synonyms)
+        results, filters, match, syntax = Results(request.q), filters_of(request), request.match, request.syntax
+        reading = Reading(shards, results.query, syntax, filters, self._config.synonyms)
         typed = reading.query  # a model reads typos well, and knows words that the index lacks
         if request.correct and (mended := reading.repair()):
             results.corrected = mended
-            reading = Reading(shards, mended[:LONGEST_QUERY], syntax, sites, self._config.synonyms)
+            reading = Reading(shards, mended[:LONGEST_QUERY], syntax, filters, self._config.synonyms)
         query, planned, meaning = reading.query, localise(shards, *reading.plan(match)), None
         weight = self._config.weights.get("meaning", WEIGHTS["meaning"])
         if weight and match == "auto" and request.rank == "default" and "default" not in self._config.rankers:
-            meaning = find_meaning(shards, self._embed, typed, *planned, weight)
+            meaning = find_meaning(shards, embed, typed, *planned, weight)
         ranking = Ranking(shards, *planned, meaning, request)
         if match == "auto":
             # Quoted parts give way if nothing has them, or if that gives up fewer words, as in a pasted error message.
@@ -143,22 +194,21 @@ class Federation:
                 loose = Ranking(shards, *localise(shards, *reading.plan(match, relaxed=True)), meaning, request)
                 if len(dropped := _dropped(loose)) < len(results.dropped) or not ranking.has_words:
                     ranking, results.dropped = loose, dropped
-        results.total, results.total_exact, results.facets = ranking.total, ranking.exact, ranking.facets
         results.excluded = list(query.excluded)
         results.dropped = [text for text in results.dropped if not is_fragment(text, query)]
         return _Found(ranking, results)
 
-    def _completed(self, shards: ShardSet, request: SearchRequest, found: _Found) -> _Found:
+    def _completed(self, shards: ShardSet, request: SearchRequest, found: _Found, embed: Embed) -> _Found:
         """A last word that the index cannot use is read as half typed, before it is read as a typo."""
         last = _LAST_WORD.search(request.q[-200:])
         if not last or _used(begun := last[1].lower(), found):
             return found
-        words = (suggestion.split()[0] for suggestion in suggest(shards, last[1], _site_filter(request.site), 8))
+        words = (suggestion.split()[0] for suggestion in suggest(shards, last[1], filters_of(request), 8))
         word = next((word for word in words if word.lower().startswith(begun)), begun)
         if word.lower() == begun:
             return found
         text = (request.q[: -len(last[1])] + word)[:LONGEST_QUERY]
-        completed = self._find(shards, request.model_copy(update={"q": text}))
+        completed = self._find(shards, request.model_copy(update={"q": text}), embed)
         if not _used(word.lower(), completed):
             return found
         results = completed.results
@@ -188,7 +238,7 @@ def _present(
     requests: dict[int, Present] = {}
     keys, homes, numbers = (ranking.candidates[name] for name in ("key", "shard", "number"))
     for members in groups:
-        for place in members:
+        for place in members[: MOST_SIMILAR + 1]:
             request = requests.setdefault(
                 homes.item(place), Present(ranking.plan, ranking.counts, {}, {}, {}, ranking.meaning)
             )
@@ -197,8 +247,3 @@ def _present(
                 request.explain[keys.item(place)] = rank if place < ranking.rescored else "bm25"
     replies = shards.ask_each(requests.get).values()
     return {k: v for r, _, _ in replies for k, v in r.items()}, {k: v for _, u, _ in replies for k, v in u.items()}
-
-
-def _site_filter(site: Sequence[str]) -> tuple[Filter, ...]:
-    sites = tuple(filter(str.strip, site))
-    return (Filter("site", sites),) if sites else ()

@@ -25,7 +25,13 @@ CANDIDATE = record(
     key=np.uint64, first=np.float64, score=np.float64, terms=np.int64, version=np.int64, host=np.int64,
     sketch=(np.uint8, SKETCH), title=np.uint32, shard=np.uint32, number=np.int64, boost=np.float64,
     page=np.float64, passage=np.float64, meaning=np.float64, vectors=np.uint32, complete=np.bool_, near=np.bool_,
+    date=np.int64,
 )  # fmt: skip
+
+
+def newest_first(dates: Array, scores: Array, keys: Array) -> Array:
+    """The order by date. Undated pages have the least, and relevance decides between equals."""
+    return np.lexsort((keys, -scores, ~dates))
 
 
 def leaders(candidates: Array, group: Group) -> Array:

@@ -125,6 +125,7 @@ class Gather(Struct, tag="Gather"):
     depth: int
     rank: str
     meaning: Meaning | None = None
+    by_date: bool = False  # the newest of all the matches instead, none of them rescored
     reply: ClassVar[Any] = Gathered
 
 

@@ -39,7 +39,10 @@ def result(key: int, stored: StoredFields, page: SnippetSource, focus: Focus, ur
     snippet, section = page.snippet(run, position, hits, marked) if stored.snippet else "", page.section(run, url)
     if stored.snippet and not hits and not section and "<mark>" not in snippet:  # nothing else would show its heading
         snippet = " · ".join(filter(None, (page.heading(run, marked, stored.title), snippet)))
+    link = section.url if section else url
+    if stored.filetype == "html" and stored.snippet and (fragment := page.text_fragment(run, url)):
+        link += fragment if "#" in link else f"#{fragment}"
     return Result(
         f"{key:016x}", url, stored.title, 0.0, snippet, section,
-        filetype=stored.filetype, lang=stored.lang, archived=stored.archive,
+        filetype=stored.filetype, lang=stored.lang, archived=stored.archive and stored.snippet, link=link,
     )  # fmt: skip

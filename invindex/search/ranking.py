@@ -1,7 +1,7 @@
 """Merge the shards' candidates into one order, and fold it into groups.
 
 The second stage always reorders the same candidates: the first RESCORED, and those that are near in meaning. The rest
-follow in first-stage order. So every page of results is a slice of one list.
+follow in first-stage order. So every page of results is a slice of one list. In order of date, nothing is rescored.
 """
 
 from collections import Counter
@@ -14,7 +14,7 @@ from invindex.kernels.kernel import Array
 from invindex.query.plan import Counts, Plan
 from invindex.request import SearchRequest
 from invindex.results import Facets
-from invindex.search.grouping import CANDIDATE, leaders
+from invindex.search.grouping import CANDIDATE, leaders, newest_first
 from invindex.search.meaning import gains
 from invindex.search.messages import Gather, Gathered, Located, Meaning
 from invindex.search.shard import COUNTED, RESCORED
@@ -22,25 +22,32 @@ from invindex.search.shardset import ShardSet
 
 DEPTH = 300  # candidates gathered at first; four times as many each time that they make too few groups
 DEEPEST = COUNTED
+FEWEST_GROUPS = 10  # that are gathered, whatever page is asked for
 FACET_VALUES = 100
 HOST_SUPPORT = 0.1  # what a site's second page adds to its score, and half as much for each one after
 
 
 class Ranking:
-    """Enough groups for the page that is asked for, if there are that many."""
+    """Enough groups for the page that is asked for and one more, if there are that many."""
 
     def __init__(
-        self, shards: ShardSet, plan: Plan, counts: Counts, meaning: Meaning | None, request: SearchRequest
+        self,
+        shards: ShardSet,
+        plan: Plan,
+        counts: Counts,
+        meaning: Meaning | None,
+        request: SearchRequest,
+        by_date: bool = False,
     ) -> None:
         self.plan, self.counts, self.meaning = plan, counts, meaning
         self.pinned: int | None = None  # the key of a page that was put first
-        group, wanted = request.group, request.offset + request.limit
-        self._group, depth = group, DEPTH
+        group, wanted = request.group, max(request.offset + request.limit + 1, FEWEST_GROUPS)
+        self._group, self._by_date, depth = group, by_date, DEPTH
         while depth < wanted:
             depth *= 4
         while True:
-            replies: dict[int, Gathered] = shards.ask(Gather(plan, counts, depth, request.rank, meaning))
-            self.candidates, self.rescored = _merged(replies, depth, meaning)
+            replies: dict[int, Gathered] = shards.ask(Gather(plan, counts, depth, request.rank, meaning, by_date))
+            self.candidates, self.rescored = _newest(replies, depth) if by_date else _merged(replies, depth, meaning)
             self._leaders = leaders(self.candidates, group)
             self.groups: Array = (self._leaders == np.arange(len(self._leaders))).nonzero()[0]
             matches = sum(reply.matches for reply in replies.values())
@@ -54,12 +61,15 @@ class Ranking:
         self.facets = Facets(
             *(_summed([getattr(r.facets, name) for r in replies.values()]) for name in Facets.__slots__)
         )
-        # Only the first DEPTH are looked at for duplicates, so that the total is the same on every page.
-        folded = min(len(self.candidates), DEPTH) - int(self.groups.searchsorted(DEPTH))
+        # Duplicates are counted only as deep as every page gathers, so that the total is the same on all.
+        looked = DEPTH
+        while looked < depth and self.groups.searchsorted(looked) < FEWEST_GROUPS:
+            looked *= 4
+        folded = min(len(self.candidates), looked) - int(self.groups.searchsorted(looked))
         self.total = hosts if group == "host" else min(matches, COUNTED) - folded
-        self.exact = matches < COUNTED and (matches <= DEPTH or group != "similar")
+        self.exact = matches < COUNTED and (matches <= looked or group != "similar")
         self.scores = self.candidates["score"].copy()
-        if group == "host":
+        if group == "host" and not by_date:
             self._score_hosts()
 
     def pin(self, shard: int, page: Located) -> None:
@@ -79,7 +89,7 @@ class Ranking:
         members: list[int] = (self._leaders == leader).nonzero()[0].tolist()
         if self.pinned is not None and leader == self.groups[0]:
             members.sort(key=lambda member: self.candidates["key"].item(member) != self.pinned)
-        elif self._group == "similar" and len(members) > 1:
+        elif self._group == "similar" and len(members) > 1 and not self._by_date:
             shown = max((m for m in members if self._as_good(m, leader)), key=self.candidates["version"].item)
             members.sort(key=lambda member: member != shown)
         return members
@@ -109,11 +119,21 @@ class Ranking:
         self.groups = self.groups[np.argsort(-self.scores[self.groups], kind="stable")]
 
 
-def _merged(replies: dict[int, Gathered], depth: int, meaning: Meaning | None) -> tuple[Array, int]:
-    """The candidates in order, and how many of them were rescored."""
+def _joined(replies: dict[int, Gathered]) -> Array:
     found = np.frombuffer(bytearray().join(reply.candidates for reply in replies.values()), CANDIDATE)
     sizes = [len(reply.candidates) // CANDIDATE.itemsize for reply in replies.values()]
     found["shard"] = np.array(list(replies)).repeat(sizes)
+    return found
+
+
+def _newest(replies: dict[int, Gathered], depth: int) -> tuple[Array, int]:
+    found = _joined(replies)
+    return found.take(newest_first(found["date"], found["first"], found["key"])[:depth]), 0
+
+
+def _merged(replies: dict[int, Gathered], depth: int, meaning: Meaning | None) -> tuple[Array, int]:
+    """The candidates in order, and how many of them were rescored."""
+    found = _joined(replies)
     order = np.lexsort((found["key"], -found["first"])) if len(replies) > 1 or meaning else np.arange(len(found))
     head, tail = order[:RESCORED], order[RESCORED:depth]
     if meaning:

@@ -16,7 +16,7 @@ from invindex.retrieval.matching import Matching
 from invindex.retrieval.snapshot import Snapshot
 from invindex.retrieval.survey import Survey
 from invindex.search import lexical, locating, presenting, quoting
-from invindex.search.grouping import CANDIDATE
+from invindex.search.grouping import CANDIDATE, newest_first
 from invindex.search.messages import (
     Complete,
     Count,
@@ -110,7 +110,8 @@ class LocalShard:
         snapshot, matching = self._snapshot, Matching(self._snapshot, request.plan, request.counts)
         if request.rank not in snapshot.config.ranker_names():
             raise InputError(f"this shard has no ranker {request.rank!r}")
-        top, matches = matching.best(min(request.depth, snapshot.documents), COUNTED)
+        depth = snapshot.documents if request.by_date else min(request.depth, snapshot.documents)
+        top, matches = matching.best(depth, COUNTED)
         rescored: Array | slice = slice(RESCORED)
         matched, near = len(matches), np.zeros(len(top), np.bool_)
         if request.meaning and (numbers := [*snapshot.numbers(request.meaning.near).values()]):
@@ -118,15 +119,19 @@ class LocalShard:
             top = np.concatenate([top, found[~np.isin(found["number"], top["number"])]])
             matches, near = np.union1d(matches, found["number"]), np.isin(top["number"], found["number"])
             rescored = near | (np.arange(len(top)) < RESCORED)
+        if request.by_date and len(top):
+            order = newest_first(snapshot.rows(top["number"])["date"], top["score"], top["key"])[: request.depth]
+            top, near = top[order], near[order]
         candidates = np.zeros(len(top), CANDIDATE)
         if len(top):
             rows = snapshot.rows(top["number"])
-            for name in ("key", "version", "sketch", "title"):
+            for name in ("key", "version", "sketch", "title", "date"):
                 candidates[name] = rows[name]
             candidates["host"], candidates["near"] = snapshot.hosts(top["number"]), near
             candidates["first"] = candidates["score"] = top["score"]
             candidates["number"] = top["number"]
-            self._rescore(request, matching, top[rescored], candidates, rescored)
+            if not request.by_date:
+                self._rescore(request, matching, top[rescored], candidates, rescored)
         return Gathered(candidates.tobytes(), len(matches), len(matches) - matched, snapshot.facets(matches))
 
     def _rescore(self, request: Gather, matching: Matching, top: Array, candidates: Array, rows: Array | slice) -> None:

@@ -65,6 +65,7 @@ def test_a_half_typed_word_is_completed_and_a_whole_one_is_not(client, typed, re
         ("search", {"q": "a", "offset": 1001}, "1000"),
         ("search", {"q": "a", "offset": -1}, "offset"),
         ("search", {"q": "a", "match": "some"}, "'auto', 'all' or 'any'"),
+        ("search", {"q": "a", "sort": "size"}, "'relevance' or 'date'"),
         ("search", {"q": "a", "rank": "luck"}, "luck"),
         ("suggest", {"q": "a" * 4097}, "4096"),
     ],

@@ -259,3 +259,24 @@ def test_no_text_is_an_error(shop, q, match):
 def test_the_longest_query_is_answered(shop):
     assert found(shop, " ".join(f"w{n}" for n in range(800)) + " daily") == ["daily"]
     assert found(shop, "da* " * 1000) == ["daily"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "first"),
+    [
+        ("servr conf", "server configuration"),
+        ("server confgu", "server configuration"),
+        ("server configuratoin", "server configuration"),
+        ("zzzzzz server conf", "zzzzzz server configuration"),
+        ("servr ", "Server configuration"),
+    ],
+)
+def test_a_typo_leaves_the_suggestions(make, typed, first):
+    assert make(page("a", "the configuration of a server", title="Server configuration")).suggest(typed)[0] == first
+
+
+@pytest.mark.parametrize("title", ["Using find -name", 'Using "site:x.test" safely', "Using this OR that -else"])
+def test_a_suggested_title_finds_its_page_whatever_operators_it_holds(make, title):
+    searcher = make(page("a", "text", title=title))
+    found = searcher.search(searcher.suggest("using ")[0])
+    assert ([result.title for result in found.results], found.excluded) == ([title], [])

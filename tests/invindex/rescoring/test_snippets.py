@@ -131,3 +131,31 @@ def test_unquoted_text_is_matched_but_never_shown(make, parts, q):
     searcher = make(document)
     assert "wombat" not in repr(first(searcher, q))
     assert searcher.document(document.key) == document
+
+
+@pytest.mark.parametrize(
+    ("url", "q", "ending"),
+    [
+        ("a", "top", ""),
+        ("a", "hutch", "#:~:text=Housing%2C%20in%2Ddoors,-Build%20a%20hutch."),
+        ("a", "leaves", "#food"),
+        ("a", "chocolate", "#food:~:text=Warning,-No%20chocolate."),
+        ("#/guide", "leaves", ":~:text=Food,-Give%20leaves."),
+    ],
+)
+def test_a_link_opens_the_section_by_its_own_anchor_or_else_by_its_words(make, url, q, ending):
+    sections = [
+        Section("Quokka", "The top.", "", 1),
+        Section("Housing, in-doors", "Build a hutch.\nThen rest."),
+        Section("Food", "Give leaves.", "food"),
+        Section("Warning", "No chocolate.", "food", 3),
+    ]
+    assert first(make(page(url, title="Quokka", sections=sections)), q).link == f"http://a.test/{url}{ending}"
+
+
+@pytest.mark.parametrize(
+    ("title", "shown"), [("3.2. Undo", False), ("3.2.\xa0Undo — Manual", False), ("Undo", True), ("Editing", True)]
+)
+def test_a_heading_that_only_repeats_the_title_is_not_for_showing(make, title, shown):
+    result = first(make(page("a", title=title, sections=[Section("3.2. Undo", "Press a key.", "undo")])), "key")
+    assert result.heading == "3.2. Undo" * shown

@@ -29,11 +29,27 @@ def test_shards_answer_as_one_index_would(make, shards):
     whole, federation = make(*DOCUMENTS, inlinks=inlinks(DOCUMENTS)), Federation([*map(Remote, [*shards, make()])])
     for q in [*queries(25), "quokka", "qokka", "ce*", "diet:3", '"bakx quokka" meadow', "", "absent"]:
         assert outcome(federation, q, explain=True) == outcome(whole, q, explain=True), q
-    for options in ({"group": "host"}, {"offset": 500, "limit": 30}, {"rank": "morris"}, {"site": "b.test"}):
+    for options in (
+        {"group": "host"},
+        {"offset": 500, "limit": 30},
+        {"rank": "morris"},
+        {"site": "b.test"},
+        {"sort": "date"},
+    ):
         assert outcome(federation, "bakx balx", **options) == outcome(whole, "bakx balx", **options)
     assert federation.suggest("bakx ba") == whole.suggest("bakx ba")
     assert federation.explain("bakx", DOCUMENTS[5].key) == whole.explain("bakx", DOCUMENTS[5].key)
     assert (federation.documents, federation.sites()) == (whole.documents, whole.sites())
+
+
+def test_the_order_by_date_is_over_all_matches_on_all_shards(make):
+    documents = [
+        page(f"p{n}", f"{'quokka ' * (9 - n // 200)} w{n}", date=n) for n in range(1300)
+    ]  # the newest rank last
+    federation = Federation([Remote(make(*documents[n::2])) for n in range(2)])
+    for offset in (0, 295):
+        found = federation.search("quokka", sort="date", group="none", offset=offset)
+        assert [result.date for result in found.results] == list(range(1299 - offset, 1289 - offset, -1))
 
 
 @pytest.mark.parametrize("fails", [lambda request: True, lambda request: isinstance(request, Present)])
