@@ -29,6 +29,12 @@ async def results_fragment(request: Request, asked: Annotated[PageState, Query()
     return await _results(request, asked, "results.html")
 
 
+@router.get("/fragments/filters")
+async def filters_fragment(request: Request, asked: Annotated[PageState, Query()]) -> Response:
+    """Each count is a search of its own, so the results do not wait for them."""
+    return render(request, "filters.html", {"filters": {}} | await service(request).engine.ask(asked.look_up))
+
+
 @router.get("/fragments/progress")
 async def progress_fragment(request: Request) -> Response:
     return render(request, "progress.html", {"progress": await service(request).operations.progress()})
@@ -59,7 +65,7 @@ async def _results(request: Request, asked: PageState, template: str) -> Respons
     view |= {"starting": not await engine.ready(), "progress": await service(request).operations.progress()}
     try:
         if not view["starting"]:
-            view |= await engine.ask(asked.look_up)
+            view |= await engine.ask(partial(asked.look_up, with_filters=template == "search.html"))
     except EXPECTED as error:
         status, view["problem"] = diagnose(error)
     if view["found"]:

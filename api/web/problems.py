@@ -61,7 +61,7 @@ async def report(request: Request, error: Exception) -> Response:
         back = f"{path}?{request.url.query}".rstrip("?")
         response = render(request, "login.html", {"role": error.role, "next": back, "wrong": False}, status)
     else:
-        heading = HTTPStatus(status).phrase.capitalize()
+        heading = "This address has a mistake" if status == 422 else HTTPStatus(status).phrase.capitalize()
         detail = "there is no page at this address" if detail == HTTPStatus.NOT_FOUND.phrase else detail
         response = render(request, "problem.html", {"heading": heading, "problem": detail}, status)
     response.headers.update(getattr(error, "headers", None) or {})

@@ -41,6 +41,11 @@ def prose(message: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(message)))
 
 
+def naturally(urls: list[str]) -> list[str]:
+    """In order, with v2 before v10."""
+    return sorted(urls, key=lambda url: re.sub(r"\d+", lambda number: number[0].zfill(20), url))
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -68,9 +73,11 @@ templates.filters |= {
     "readable": readable,
     "breadcrumbs": breadcrumbs,
     "marked": marked,
+    "naturally": naturally,
     "count": count,
     "relative": relative,
     "timestamp": lambda seconds: time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds)),
+    "day": lambda seconds: time.strftime("%d %b %Y", time.gmtime(seconds)).lstrip("0"),
     "number": "{:,}".format,
     "milliseconds": lambda ms: f"{ms:.{1 if ms < 10 else 0}f} ms",
     "prose": prose,

@@ -4,17 +4,21 @@
 const form = document.querySelector("form[role=search]");
 const input = form.elements.q;
 const view = document.getElementById("view");
+const results = document.getElementById("results");
+const filters = document.getElementById("filters");
 const progress = document.getElementById("progress");
+const announcer = document.getElementById("announcer");
 const list = document.getElementById("suggestions");
 const root = new URL(form.action);
 
 /** A fetcher that gives null for every request but its newest, so that a late answer never wins. */
 function newestOnly() {
   let controller;
-  const get = async (path) => {
+  const get = async (path, delay = 0) => {
     get.cancel();
     const { signal } = (controller = new AbortController());
     try {
+      if (delay) await new Promise((resume) => setTimeout(resume, delay));
       const reply = await fetch(new URL(path, root), { signal });
       const text = await reply.text();
       return signal.aborted ? null : { status: reply.status, type: reply.headers.get("content-type") ?? "", text };
@@ -27,6 +31,7 @@ function newestOnly() {
 }
 
 const getResults = newestOnly();
+const getFilters = newestOnly();
 const getSuggestions = newestOnly();
 const getProgress = newestOnly();
 
@@ -35,21 +40,33 @@ const getProgress = newestOnly();
 let draft = false; // whether this history entry is still being typed
 let timer;
 
-async function show(search) {
+/** Counting costs several searches, so while someone types the filters wait for a pause. */
+async function showFilters(search, typing) {
+  const reply = await getFilters(`fragments/filters${search}`, typing ? 250 : 0);
+  if (!reply) return;
+  filters.innerHTML = reply.status === 200 ? reply.text : "";
+  filters.inert = false;
+}
+
+async function show(search, typing = false) {
+  getFilters.cancel();
   const reply = await getResults(`fragments/results${search}`);
   if (!reply) return false;
   if (reply.status === 401) location.reload();
   if (reply.status && reply.type.startsWith("text/html")) {
-    view.innerHTML = reply.text;
+    results.innerHTML = reply.text;
   } else {
     const text = "The search server did not answer. Press Enter to try again.";
-    view.replaceChildren(Object.assign(document.createElement("p"), { className: "notice bad", textContent: text }));
+    results.replaceChildren(Object.assign(document.createElement("p"), { className: "notice bad", textContent: text }));
   }
   const q = new URLSearchParams(search).get("q")?.trim();
   if (q) document.body.classList.remove("home"); // it does not come back while typing: the box would jump
   document.title = q ? `${q} – ${form.dataset.title}` : form.dataset.title;
   const news = view.querySelectorAll("#summary, .notice, .blank h2");
-  document.getElementById("announcer").textContent = [...news].map((node) => node.textContent).join(" ");
+  const said = [...news].map((node) => node.textContent).join(" ");
+  if (announcer.textContent !== said) announcer.textContent = said;
+  filters.inert = true; // they belong to the last query
+  await showFilters(search, typing);
   return true;
 }
 
@@ -58,7 +75,7 @@ function go(search, { typing = false } = {}) {
   const replace = draft || search === location.search;
   history[replace ? "replaceState" : "pushState"](null, "", root.pathname + search);
   draft = typing;
-  return show(search);
+  return show(search, typing);
 }
 
 function typed() {
@@ -66,13 +83,13 @@ function typed() {
   return search && `?${search}`;
 }
 
-/** Put an address's query and filters into the form. */
+/** Put an address's query, filters and options into the form. */
 function adopt(search) {
   const parameters = new URLSearchParams(search);
   input.value = parameters.get("q") ?? "";
   form.querySelectorAll("[type=hidden]").forEach((field) => field.remove());
   for (const [name, value] of parameters) {
-    if (!["site", "type", "lang"].includes(name)) continue;
+    if (name === "q" || name === "page") continue;
     form.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
   }
 }
@@ -80,6 +97,7 @@ function adopt(search) {
 function onTyping(event) {
   clearTimeout(timer);
   getResults.cancel();
+  getFilters.cancel();
   select(null);
   if (event.isComposing) return;
   timer = setTimeout(() => {
@@ -104,11 +122,11 @@ view.addEventListener("click", async (event) => {
   event.preventDefault();
   draft = false;
   adopt(link.search);
-  if (!(await go(link.search))) return;
+  scrollTo(0, 0);
+  if (!(await go(link.search)) || document.activeElement === input) return;
   // The link is gone with the old results, so the focus needs a new place.
   const twin = link.id && document.getElementById(link.id);
-  (input.value ? twin || view : input).focus({ preventScroll: true });
-  scrollTo(0, 0);
+  (input.value ? twin || results : input).focus({ preventScroll: true });
 });
 
 addEventListener("popstate", () => {
@@ -121,7 +139,7 @@ addEventListener("popstate", () => {
 
 document.querySelector(".skip").addEventListener("click", (event) => {
   event.preventDefault();
-  view.focus();
+  results.focus();
 });
 
 // Suggestions, as an ARIA combobox
@@ -203,5 +221,7 @@ setInterval(async () => {
   const reply = await getProgress("fragments/progress");
   if (reply?.status !== 200) return;
   progress.innerHTML = reply.text;
-  if (waiting?.isConnected && !view.contains(document.activeElement) && !getSelection().toString()) show(location.search);
+  if (waiting?.isConnected && !view.querySelector("a:focus, summary:focus, [open]") && !getSelection().toString()) {
+    show(location.search);
+  }
 }, 2000);

@@ -1,15 +1,46 @@
 """The search page, in Chromium."""
 
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.servers import HOSTILE, filler, serious_violations, store
+from api import ServeConfig, create_app
+from crawler.admin.reports import Progress
+from invindex import Document, SearchConfig, Section
+from tests.api.servers import HOSTILE, fill, filler, running, serious_violations, store
+from tests.web import Answer, Site
 
 
 def titles(page):
     return page.locator(".result h2")
+
+
+@pytest.fixture(scope="module")
+def versions(tmp_path_factory):
+    """A server with 26 versions of one page, 12 pages of which the last has 400, and a few of other kinds."""
+    now, docs = int(time.time()), "https://docs.zoo.example"
+    documents = [
+        *(Document(url=f"{docs}/v{n}/care", title="Care", text=f"quokka {filler(0, 200)} {n}") for n in range(26)),
+        *(
+            Document(url=f"{docs}/{n}", title="Burrows", text=f"wombat {filler(min(n, 11), 9 + min(n, 11))}")
+            for n in range(411)
+        ),
+        Document(url="https://zoo.example/news", title="News", text="quokka born", date=now - 86400),
+        Document(url="https://zoo.example/old", title="Quokka", text="quokka quokka", date=1614816000, snippet=False),
+        Document(
+            url=f"{docs}/a.pdf",
+            title="Using find -name",
+            filetype="pdf",
+            sections=[Section("Page 3", "quokka", "page=3")],
+        ),
+    ]
+    app = create_app(
+        fill(tmp_path_factory.mktemp("versions"), documents), ServeConfig(workers=0), SearchConfig(model="none")
+    )
+    with running(app) as server:
+        yield server
 
 
 def test_searching_filtering_and_paging_need_no_javascript(browser, client):
@@ -108,6 +139,102 @@ def test_a_result_links_to_its_section_its_likes_and_its_stored_text(page, clien
     expect(page.get_by_role("link", name="Proxies")).to_have_attribute("href", "https://docs.example.org/net#proxies")
     page.get_by_role("link", name="Stored text").click()
     expect(page.get_by_role("article")).to_contain_text("Set a proxy before you connect.")
+
+
+def test_enter_on_a_title_opens_the_section_even_without_an_anchor(page, start, tmp_path):
+    site = Site()
+    site["/"] = Answer(f"<title>Zoo</title><h1>Zoo</h1><p>Diet: {filler(1, 2000)}<h2>Diet</h2><p>A quokka eats leaves.")
+    page.goto(f"{start(store(tmp_path, site['/'].body, site.url + '/')).base}/?q=quokka")
+    page.get_by_role("combobox").press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("A quokka eats leaves.")).to_be_in_viewport()
+    assert page.url.startswith(site.url) and page.evaluate("scrollY") > 500
+
+
+def test_a_result_shows_its_page_of_a_pdf_its_date_and_its_likes_in_order(page, versions):
+    page.goto(f"{versions.base}/?q=quokka")
+    expect(page.get_by_role("link", name="Using find -name", exact=True)).to_have_attribute(
+        "href", re.compile("#page=3$")
+    )
+    unquotable = page.locator(".result", has_text="4 Mar 2021")
+    assert unquotable.count() == 1 and not unquotable.get_by_text("Stored text").count()
+    page.get_by_text("25 similar pages").click()
+    numbers = [int(n) for n in re.findall(r"/v(\d+)/", page.locator(".more ul").inner_text())]
+    assert len(numbers) == 20 and numbers == sorted(numbers)
+    page.get_by_role("link", name="see them all").click()
+    expect(page.locator("#summary")).to_contain_text("29 results")
+
+
+def test_each_count_is_what_choosing_it_gives(page, versions):
+    page.goto(f"{versions.base}/?q=quokka")
+    choices = page.locator(".filters a").evaluate_all("all => all.map(a => [a.href, a.lastElementChild.textContent])")
+    assert [count for _, count in choices] == ["4", "2", "3", "1", "1", "1", "1"]
+    assert all(re.search(rf"\s{count} results? in", versions.get(link).text) for link, count in choices)
+
+
+def test_the_newest_can_come_first(page, versions):
+    page.goto(f"{versions.base}/?q=quokka")
+    page.get_by_role("link", name="Sort newest first").click()
+    expect(page.get_by_role("link", name="remove this filter")).to_be_focused()
+    assert titles(page).all_inner_texts()[:2] == ["News", "Quokka"]
+    page.get_by_role("link", name="Last week").click()
+    expect(titles(page)).to_have_text(["News"])
+
+
+def test_no_link_leads_to_an_empty_page(page, versions):
+    page.goto(f"{versions.base}/?q=wombat&page=0")
+    expect(page.locator("#summary")).to_contain_text("About")
+    expect(page.locator(".paging a")).to_have_text(["1", "2", "Next"])
+    page.get_by_role("link", name="Next").click()
+    expect(titles(page)).to_have_count(2)
+    expect(page.locator(".paging a")).to_have_text(["Previous", "1", "2"])
+
+
+def test_suggestions_obey_the_filters_and_a_title_is_not_run_as_syntax(page, versions):
+    page.goto(f"{versions.base}/?type=pdf")
+    with page.expect_response("**/suggest*") as asked:
+        page.keyboard.type("bor")
+    assert asked.value.json() == {"suggestions": []} != versions.get("/api/suggest?q=bor").json()
+    page.get_by_role("combobox").fill("usin")
+    page.get_by_role("option", name="find -name").click()
+    expect(page).to_have_title(re.compile("find -name"))
+    expect(titles(page)).to_have_text(["Using find -name PDF"])
+
+
+def test_what_is_in_force_outlasts_typing_and_is_always_in_sight(page, client):
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.goto(f"{client.base}/?q=proxxy+-name&site=docs.example.org&type=html")
+    page.get_by_role("link", name="proxxy").click()
+    page.get_by_role("link", name="Search as plain words").click()
+    expect(page.locator(".chosen a")).to_have_count(4)
+    page.get_by_role("combobox").fill("find -name")
+    expect(titles(page)).to_have_text(["Finding files"])
+    page.get_by_role("combobox").fill("")
+    expect(page.locator(".welcome")).to_be_visible()
+    expect(page.locator(".chosen bdi")).to_have_text(["docs.example.org", "HTML", "As typed", "Plain words"])
+    for choice in page.locator(".chosen a").all():
+        expect(choice).to_be_in_viewport(ratio=1)
+    page.get_by_role("link", name="HTML").click()
+    expect(page).to_have_url(f"{client.base}/?site=docs.example.org&correct=false&syntax=false")
+
+
+def test_the_filters_follow_the_box_and_a_link_skips_them(page, client):
+    page.goto(f"{client.base}/?q=quokka")
+    page.get_by_role("button", name="Search").press("Tab")
+    expect(page.locator(".filters a").first).to_be_focused()
+    page.get_by_role("link", name="Skip to the results").press("Enter")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="Sort newest first")).to_be_focused()
+
+
+def test_no_results_gives_way_when_the_crawl_brings_the_page(page, start, tmp_path, monkeypatch):
+    monkeypatch.setattr("crawler.admin.reports.progress", lambda _: Progress(running=True, pages=2, queued=0))
+    page.clock.install()
+    page.goto(f"{start(fill(tmp_path, [Document(url='https://a.example/', text='quokka')])).base}/?q=bilby")
+    expect(page.get_by_role("heading", name="No results for “bilby” yet")).to_be_visible()
+    fill(tmp_path, [Document(url="https://a.example/b", title="Bilby", text="bilby")])
+    page.clock.run_for(2000)
+    expect(titles(page)).to_have_text(["Bilby"])
 
 
 def test_the_stored_text_opens_at_the_match_and_keeps_the_lines_of_code(page, start, tmp_path):
