@@ -20,7 +20,7 @@ FAILED = {
     "sign_in": "a form to sign in, in place of a page",
     "client_error": "the server rejects the request",
     "server_error": "the server failed, or was too busy, at every try",
-    "unreachable": "no answer came, at every try",
+    "unreachable": "no whole answer came, at every try",
     "parked": "its server is down",
     "private_address": "its host has a private address that was not named",
     "too_slow": "its body took longer than `timeout`",

@@ -24,7 +24,8 @@ class Resolver(AbstractResolver):
 
 def _look_up(host: str, port: int, wanted: socket.AddressFamily) -> list[ResolveResult]:
     found, flags = [], socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
-    for family, _, proto, _, address in socket.getaddrinfo(host.encode(), port, wanted, socket.SOCK_STREAM):
+    usable = 0 if ":" in host else socket.AI_ADDRCONFIG  # no IPv6 address for a name, on a machine that has none
+    for family, _, proto, _, address in socket.getaddrinfo(host.encode(), port, wanted, socket.SOCK_STREAM, 0, usable):
         zone = f"%{address[3]}" if len(address) == 4 and address[3] else ""  # of a link-local IPv6 address
         found.append(
             ResolveResult(hostname=host, host=f"{address[0]}{zone}", port=port, family=family, proto=proto, flags=flags)

@@ -71,8 +71,9 @@ def credentials(config: CrawlConfig, seeds: Sequence[Seed]) -> dict[str, Credent
 
 def _read(site: SiteConfig, where: str) -> Credentials:
     headers = {name: value.strip() for name, value in _expand_all(site.headers, where).items()}
-    if cookies := _expand_all(site.cookies, where):
-        headers["Cookie"] = "; ".join(f"{name}={value.strip()}" for name, value in cookies.items())
+    cookies = [headers.pop(name) for name in site.headers if name.lower() == "cookie"]
+    if cookies := cookies + [f"{name}={value.strip()}" for name, value in _expand_all(site.cookies, where).items()]:
+        headers["Cookie"] = "; ".join(cookies)
     username = password = ""
     if site.username:
         from aiohttp import encode_basic_auth

@@ -38,6 +38,7 @@ class HttpHandler(Handler):
         super().__init__(network, timeout, max_bytes)
         self._clients: dict[bool, aiohttp.ClientSession] = {}
         self._sessions: dict[str, Session] = {}  # by origin
+        self._posted_to: set[str] = set()  # origins where a spider seems to have logged in by itself
         self._cookies, self._keeps_cookies, self._compression = Cookies(), True, True
 
     @classmethod
@@ -50,7 +51,8 @@ class HttpHandler(Handler):
 
     async def download_request(self, request: Request) -> Response:
         given, fetch = self.network.credentials(request.url), request.meta.get(FETCH)
-        if given and not (fetch and fetch.own) and is_log_out(request.url):
+        signed_in = given or (self._posted_to and origin(request.url) in self._posted_to)
+        if signed_in and not (fetch and fetch.own) and is_log_out(request.url):
             raise Failed("log_out")
         if not given or not given.login:
             return await super().download_request(request)
@@ -70,6 +72,8 @@ class HttpHandler(Handler):
         if fetch := download.fetch:
             fetch.answers += 1
             fetch.retry_after = answer.headers.get("Retry-After", "") if answer.status >= 400 else ""
+            if answer.method == "POST" and "Set-Cookie" in answer.headers:
+                self._posted_to.add(origin(download.url))
         headers = Headers(answer.raw_headers)
         if self._compression and body and (codings := headers.pop("Content-Encoding", None)):
             body = _decompress(download, answer.status, body, b",".join(codings).decode("latin-1"))

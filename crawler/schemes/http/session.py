@@ -10,7 +10,9 @@ from collections.abc import Awaitable, Callable
 from enum import Enum, auto
 
 from scrapy import Request
-from scrapy.http import Response
+from scrapy.http import HtmlResponse, Response
+from scrapy.utils.response import get_meta_refresh
+from yarl import URL
 
 from crawler.frontier.entry import Kind
 from crawler.network.secrets import Login
@@ -44,7 +46,8 @@ class Session:
         self._previous: Request | None = None  # in this turn
         self._form: Form | None = None  # while logged in
         self._refusal: Refused | None = None
-        self._proven = self._always_invites = False
+        self._usual: Sign | None = None  # what the site shows even right after a log-in
+        self._proven = False  # that the log-in works
         self._private = self._last_read = ""  # a page that a log-in has opened, and the last that showed no sign
         self._false_alarms = Counter[Sign]()
 
@@ -78,7 +81,7 @@ class Session:
         hopeless = not self._proven and (not self._last_read or self._false_alarms[sign] >= PATIENCE)
         if sign == Sign.ASKS and fresh and hopeless:
             raise Refused(f"{request.url} still asks for it; {form.advice()}")
-        if sign == Sign.ASKS and response.status in REDIRECTS:  # the page has not moved
+        if sign == Sign.ASKS and _detour(response, form):  # the page has not moved
             raise Failed("sign_in", "even after logging in")
         return response
 
@@ -93,22 +96,23 @@ class Session:
         # The page that a log-in leads to may well be missing, or closed.
         if page.status == 401 or (page.status >= 400 and self._previous and self._previous.method == "POST"):
             raise Refused(f"the site answered HTTP {page.status}; {form.advice()}")
-        inside = offers_log_out(page)
-        if form.is_on(page) and not inside:
+        if (sign := _sign_on(page, form)) == Sign.ASKS:
             raise Refused(f"the site showed its form again; {form.advice()}")
-        self._proven |= inside and not form.is_on(page)
-        self._form, self._always_invites = form, not inside and form.is_linked_from(page)
+        self._proven |= offers_log_out(page) and not form.is_on(page)
+        self._form, self._usual = form, sign
         return form
 
     async def _sign(self, form: Form, response: Response) -> Sign | None:
         if response.status in (401, 403):
             return Sign.ASKS if response.status == 401 else Sign.FORBIDS
-        if (target := _target(response)) and form.may_be_at(target):
-            return Sign.ASKS if form.is_on(await self._follow(_get(target))) else None
-        if form.is_on(response):  # which the form's own page may do at any time
-            return Sign.INVITES if form.may_be_at(response.url) else Sign.ASKS
-        invites = not self._always_invites and form.is_linked_from(response) and not offers_log_out(response)
-        return Sign.INVITES if invites else None
+        if target := _detour(response, form):
+            response = await self._follow(_get(target))
+            if form.may_be_at(response.url) and form.is_on(response):
+                return Sign.ASKS
+        sign = _sign_on(response, form)
+        if sign and form.may_be_at(response.url):  # the form's own page may show it at any time
+            sign = Sign.INVITES
+        return sign if sign != self._usual else None
 
     async def _may_have_ended(self, form: Form, sign: Sign) -> bool:
         """With no page to try it on but one that may be public, a sign is believed ever more rarely."""
@@ -133,6 +137,23 @@ class Session:
             await self._rest(self._previous)
         self._previous = request
         return await self._send(request)
+
+
+def _sign_on(page: Response, form: Form) -> Sign | None:
+    """Some themes have the form or its link on every page, but then they also have a link to log out."""
+    sign = Sign.ASKS if form.is_on(page) else Sign.INVITES if form.is_linked_from(page) else None
+    return sign if sign and not offers_log_out(page) else None
+
+
+def _detour(response: Response, form: Form) -> str | None:
+    """Where a redirect leads, if that may be the form: a URL like its own, the home page, or one with the way back."""
+    target = _target(response) or (isinstance(response, HtmlResponse) and get_meta_refresh(response)[1])
+    if not target or not (url := resolve(target)) or origin(url) != origin(response.url):
+        return None
+    here, there = URL(response.url), URL(url)
+    comes_back = any(value.endswith(here.path_qs) for value in there.query.values())
+    passing = response.status not in (301, 308) and (there.path == "/" or comes_back)
+    return url if passing or form.may_be_at(url) else None
 
 
 def _get(url: str) -> Request:

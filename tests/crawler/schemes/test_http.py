@@ -20,6 +20,7 @@ from scrapy import Request
 from crawler.config import CrawlConfig
 from crawler.handler import Failed, HttpHandler
 from crawler.network.network import Network
+from crawler.visit.in_flight import FETCH, Fetch
 from invindex import InputError
 from tests.web import Answer, Site, filler, html
 
@@ -35,9 +36,9 @@ def anyio_backend():
 async def client(address, seeds=(), **config):
     """Gives a function from a URL to its response, or to the text of its failure."""
 
-    async def get(url):
+    async def get(url, **options):
         try:
-            return await handler.download_request(Request(url))
+            return await handler.download_request(Request(url, **options))
         except Failed as failure:
             return str(failure)
 
@@ -297,6 +298,14 @@ async def test_cookies_go_back_to_their_origin_alone(site, host):
             await get(url)
     assert sorted(site.hits[-2].headers["cookie"].split("; ")) == ['a={"x": 1}', "b=2", "given=0"]
     assert "cookie" not in site.hits[-1].headers | neighbour.hits[0].headers
+
+
+async def test_a_spider_that_has_logged_in_by_itself_is_not_logged_out(site):
+    site.other = lambda path: html(headers={"Set-Cookie": "session=1"})
+    async with client(site.address, site.seeds) as get:
+        assert (await get(site.url + "/logout")).status == 200
+        await get(site.url + "/login", method="POST", meta={FETCH: Fetch(None, own=True)})
+        assert await get(site.url + "/logout") == "log_out: "
 
 
 async def test_a_site_that_sets_ever_more_cookies_is_not_sent_more_than_it_takes(site):

@@ -50,6 +50,11 @@ async def visitor(site):
 CLOSED = {
     "a redirect to the form": lambda members: members.closed,
     "a redirect to its other name": lambda members: lambda path: moved("/login.php?title=Special:UserLogin", 302),
+    "a refresh to it": lambda members: lambda path: Answer('<meta http-equiv="refresh" content="0; url=/login">'),
+    "a redirect home": lambda members: lambda path: members.form() if path == "/" else moved("/", 302),
+    "one that names the way back": lambda members: (
+        lambda path: moved("/login" if "?" in path else f"/go?to={path}", 302)
+    ),
     "401": lambda members: lambda path: Answer(status=401),
     "403": lambda members: lambda path: Answer(status=403),
     "the form itself": lambda members: lambda path: members.form(),
@@ -80,6 +85,12 @@ async def test_pages_that_are_closed_to_this_user_cost_few_log_ins(members, visi
 async def test_a_form_on_the_home_page_does_not_make_every_redirect_there_a_sign(members, visitor):
     members.pages["/index.html"], members.closed = moved("/"), lambda path: members.form()
     assert await visitor("/")("/index.html") == 301 and len(members.posts) == 1
+
+
+async def test_a_theme_may_have_the_form_on_every_page(members, visitor):
+    members.pages = dict.fromkeys(["/", "/a"], html("heron" + members.form().body, "/logout", "/login"))
+    members.lifetime, members.closed, get = 3, lambda path: members.form(), visitor()
+    assert [await get("/a") for _ in range(3)] == ["heron"] * 3 and len(members.posts) == 2
 
 
 WRONG = {
