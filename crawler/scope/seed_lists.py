@@ -24,7 +24,9 @@ _HEADER = re.compile(
 )
 _WORD = re.compile(r"""([\s,;|]*)("[^"]*"|\w+://[^\s/:]*:[^\s/]*@\S*|[^\s,;|]+)""")  # a password stays whole
 _COMMENT = re.compile(r"(?:^|\s)#.*")
-_MORE_URL = re.compile(r".*[/?=&%].*|[\d_@+-].*|.*\.\w{2,5}")  # what can hardly be a page's name or a note
+# What follows a separator is more of the URL: even in a table, or else only in a plain list.
+_ONLY_URL = re.compile(r"[?=&]|^_|[^\d/]/|/[^\d]")
+_MORE_URL = re.compile(r".*[/?=&%].*|[\d_@+-].*|.*\.\w{2,5}")
 
 
 def read_seed_list(path: Path) -> Iterator[tuple[int, str]]:
@@ -52,15 +54,15 @@ def _from_table(path: Path, rows: list[tuple[int, list[str]]]) -> Iterator[tuple
 def _from_lines(path: Path, lines: list[str], widths: list[int]) -> Iterator[tuple[int, str]]:
     """`widths` are how many cells each row with a seed would have, if this is a table."""
     spreadsheet, started = path.suffix.lower() in (".csv", ".tsv"), False
-    columns = spreadsheet or (len(widths) > 1 and min(widths) == max(widths) > 1)
+    columns = len(set(widths)) == 1 and widths[0] > 1 and (spreadsheet or len(widths) > 1)
     for number, line in enumerate(lines, 1):
         line = _COMMENT.sub("", line).strip(" \t,;|'")
         if seeds := _seeds_in(line, columns, f"{path}, line {number}"):
             started = True
             yield from ((number, seed) for seed in seeds)
-        elif text := line.strip('" \t,;|'):
+        elif text := line.strip('" \t,;|`'):
             # A plain list may well start with a host of one word.
-            title = widths and "//" not in text and (spreadsheet or re.search(r"[\s;=]|[A-Z].*,", text))
+            title = widths and "//" not in text and (spreadsheet or re.search(r"[\s;=`]|[A-Z].*,", line))
             if not _HEADER.fullmatch(text) and (started or not title):
                 yield number, text
 
@@ -110,7 +112,7 @@ def _goes_on(url: str, gap: str, rest: str, columns: bool, where: str) -> bool:
             return True
         if not re.match(r"[\w%]", cell) or re.search(r"\.\w{2,5}$", url):
             return False
-    elif " " in cell or (columns and (cell.isdigit() or not _MORE_URL.fullmatch(cell)) and gap not in url):
+    elif " " in cell or (columns and not _ONLY_URL.search(cell)):
         return False
     elif _MORE_URL.fullmatch(cell) or (not columns and "?" in url):
         return True

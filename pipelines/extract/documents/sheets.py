@@ -30,7 +30,7 @@ class Csv(Extractor):
         return Page(url=fetched.url, title=file_name(fetched), blocks=blocks, filetype="csv", selected=True)
 
     def _rows(self, fetched: Fetched) -> Rows:
-        if "\0" in (text := decode(fetched))[:1024]:
+        if (text := decode(fetched)).count("\0", 0, 1024) > 2:
             raise Unreadable("unsupported", "binary data, not text")
         return (row for _, row in read_rows(text))
 

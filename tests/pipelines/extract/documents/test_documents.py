@@ -163,8 +163,8 @@ def test_csv_as_people_save_it(text, encoding):
     assert found == ["Boat | Fee", "Café, the skiff | 1,5"]
 
 
-def test_a_title_line_or_an_open_quote_loses_no_text():
-    assert lines("Fees, 2024\n\na;b\nc;d", kind="text/csv") == ["Fees, 2024", "a | b", "c | d"]
+def test_a_title_line_a_stray_nul_or_an_open_quote_loses_no_text():
+    assert lines("Fees,\0 2024\n\na;b\nc;d", kind="text/csv") == ["Fees, 2024", "a | b", "c | d"]
     assert lines('a,"b\n' + "c,d\n" * 40_000 + "quokka", kind="text/csv")[0].endswith("quokka")
 
 
