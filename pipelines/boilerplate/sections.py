@@ -21,7 +21,7 @@ def sections(blocks: Iterable[Block]) -> tuple[str, list[Section]]:
             lines.append(block.text)
             continue
         left = False
-        while path and _ends(path[-1][0], block):
+        while path and ends(path[-1][0], block):
             path.pop()
             left = True
         outer, anchor = path[-1] if path else (None, "")
@@ -51,7 +51,8 @@ def _divided(heading: str) -> list[str]:
     return [heading[:end], heading[end:].lstrip()]
 
 
-def _ends(opener: Block, block: Block) -> bool:
+def ends(opener: Block, block: Block) -> bool:
+    """Whether a block is past the section that a heading or a term opened."""
     if block.depth < opener.depth:
         return True
     if opener.level == TERM:

@@ -4,8 +4,11 @@ Whatever a document does to a parser, it costs that document only.
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from pipelines.boilerplate.template import block_hashes
+from pipelines.boilerplate.template import Template, block_hashes
+from pipelines.extract import markdown
 from pipelines.extract.base import Extractor, Unreadable, decode, last_type
 from pipelines.extract.config import ExtractConfig, load_extractor
 from pipelines.extract.documents import DOCUMENTS
@@ -41,17 +44,17 @@ _LOOKS_LIKE_HTML = re.compile(
 
 def extract(fetched: Fetched, options: ExtractConfig) -> Page:
     """Read one document, in this process and with no limit on time or memory: see `Parser` for those."""
-    try:
+    with _contained():
         page = _choose(fetched, options).read(fetched, options)
         apply_headers(page, fetched.headers)
         page.hashes = block_hashes(page)
-    except Unreadable:
-        raise
-    except MemoryError as error:
-        raise Unreadable("parser_limit", "ran out of memory (parse_memory_mb)") from error
-    except Exception as error:  # whatever a document does to a library, it costs that document only
-        raise Unreadable("unparseable", " ".join(f"{type(error).__name__}: {error}".split())) from error
     return page
+
+
+def to_markdown(fetched: Fetched, options: ExtractConfig, template: Template, section: str = "") -> str:
+    """Its own text, or one section of that. It has no limits either."""
+    with _contained():
+        return markdown.write(_choose(fetched, options).tree(fetched, options), template, section)
 
 
 def accepts(content_type: str, url: str, options: ExtractConfig) -> bool:
@@ -69,6 +72,18 @@ def known_by_name(content_type: str, url: str, options: ExtractConfig) -> bool:
 def by_suffix(url: str, options: ExtractConfig) -> Extractor | None:
     path = _path(url)
     return next((extractor for extractor in _extractors(options) if path.endswith(extractor.suffixes)), None)
+
+
+@contextmanager
+def _contained() -> Iterator[None]:
+    try:
+        yield
+    except Unreadable:
+        raise
+    except MemoryError as error:
+        raise Unreadable("parser_limit", "ran out of memory (parse_memory_mb)") from error
+    except Exception as error:  # whatever a document does to a library, it costs that document only
+        raise Unreadable("unparseable", " ".join(f"{type(error).__name__}: {error}".split())) from error
 
 
 def _choose(fetched: Fetched, options: ExtractConfig) -> Extractor:

@@ -2,8 +2,10 @@
 
 import re
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from collections.abc import Sequence, Set
+from typing import TYPE_CHECKING, NamedTuple
 
+from selectolax.lexbor import LexborNode
 from w3lib.encoding import html_to_unicode
 
 from invindex.errors import FirkinError
@@ -28,6 +30,16 @@ class Unreadable(FirkinError):
         return self.detail
 
 
+class Tree(NamedTuple):
+    """A page with the HTML that it was read from, if any. Only its Markdown needs more than the page."""
+
+    page: Page
+    root: LexborNode | None = None
+    starts: Sequence[LexborNode] = ()  # the node with which each block begins
+    unread: Set[int] = frozenset()  # the `mem_id` of each node whose text was left out
+    base: str = ""  # of its links
+
+
 class Extractor(ABC):
     """One format. Name a subclass under `extractors` in firkin.toml to add another."""
 
@@ -41,6 +53,10 @@ class Extractor(ABC):
     @abstractmethod
     def read(self, fetched: Fetched, options: "ExtractConfig") -> Page:
         """The document's text and links. The caller adds what the HTTP headers say."""
+
+    def tree(self, fetched: Fetched, options: "ExtractConfig") -> Tree:
+        """The same with its lists, tables and code, for a format that has them."""
+        return Tree(self.read(fetched, options))
 
 
 def decode(fetched: Fetched) -> str:

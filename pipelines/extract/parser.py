@@ -12,8 +12,9 @@ from contextlib import suppress
 from msgspec import DecodeError, msgpack
 
 from invindex.errors import FirkinError
+from pipelines.boilerplate.template import Template
 from pipelines.extract import ExtractConfig, Unreadable
-from pipelines.extract.worker import HUGE, Answer, serve
+from pipelines.extract.worker import HUGE, Answer, Job, serve
 from pipelines.items.page import Fetched, Page
 from pipelines.support.child import Child
 from pipelines.support.terminal import say
@@ -33,8 +34,17 @@ class Parser:
 
     async def parse(self, fetched: Fetched) -> Page:
         """Raises `Unreadable`. The time limit runs from when a worker takes the page up."""
+        if not isinstance(page := await self._submit(fetched, fetched), Page):
+            raise Unreadable("unparseable", "its extractor made a faulty page")
+        return page
+
+    async def markdown(self, fetched: Fetched, template: Template, section: str = "") -> str:
+        """`to_markdown`, in the same way."""
+        return str(await self._submit(fetched, (fetched, template, section)))
+
+    async def _submit(self, fetched: Fetched, job: Job) -> Page | str:
         able = self._workers[:1] if len(fetched.body) > HUGE else self._workers
-        return await min(able, key=lambda worker: len(worker.jobs)).submit(msgpack.encode(fetched))
+        return await min(able, key=lambda worker: len(worker.jobs)).submit(msgpack.encode(job))
 
     def close(self) -> None:
         """End the workers. Pages that are still waiting are cancelled."""
@@ -46,7 +56,7 @@ class _Worker:
     """One process at a time, and the pages that it owes."""
 
     def __init__(self, options: ExtractConfig) -> None:
-        self.jobs: deque[tuple[bytes, asyncio.Future[Page]]] = deque()
+        self.jobs: deque[tuple[bytes, asyncio.Future[Page | str]]] = deque()
         self._options = options
         self._task: asyncio.Task[None] | None = None
         self._child: Child | None = None
@@ -60,9 +70,9 @@ class _Worker:
         if self._failure:
             raise self._failure
 
-    async def submit(self, request: bytes) -> Page:
+    async def submit(self, request: bytes) -> Page | str:
         await self.start()
-        answer: asyncio.Future[Page] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Page | str] = asyncio.get_running_loop().create_future()
         self.jobs.append((request, answer))
         if self._child and self._listening:
             self._child.send(request)
@@ -124,7 +134,7 @@ class _Worker:
     def _settle(self, answer: Answer) -> None:
         if (waiting := self.jobs.popleft()[1]).done():
             return
-        if isinstance(answer, Page):
+        if isinstance(answer, Page | str):
             waiting.set_result(answer)
         else:
             waiting.set_exception(Unreadable(*answer))

@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from datetime import date
 
-from pipelines.extract.base import Extractor, Unreadable, decode, tidy
+from pipelines.extract.base import Extractor, Tree, Unreadable, decode, tidy
 from pipelines.extract.config import ExtractConfig, Selectors
 from pipelines.extract.html import read_html
 from pipelines.extract.metadata import language
@@ -31,13 +31,16 @@ class Markdown(Extractor):
     suffixes = (".md", ".markdown")
 
     def read(self, fetched: Fetched, options: ExtractConfig) -> Page:
+        return self.tree(fetched, options).page
+
+    def tree(self, fetched: Fetched, options: ExtractConfig) -> Tree:
         settings, text = _front_matter(_decode(fetched))
-        page = read_html(_render(text), fetched.url, Selectors(main_text=False), options.max_links)
+        page = (tree := read_html(_render(text), fetched.url, Selectors(main_text=False), options.max_links)).page
         page.title, page.description = tidy(settings.get("title", "")), tidy(settings.get("description", ""))
         page.lang, page.filetype = language(settings.get("lang", "")), "md"
         page.published = real_date(settings.get("date", "")) or page.published
         page.date = max(filter(None, (real_date(settings.get("lastmod", "")), page.date, page.published)), default=None)
-        return page
+        return tree
 
 
 def paragraphs(text: str) -> list[Block]:

@@ -14,12 +14,14 @@ from pathlib import Path
 
 from msgspec import msgpack
 
-from pipelines.extract import ExtractConfig, Unreadable, extract
+from pipelines.boilerplate.template import Template
+from pipelines.extract import ExtractConfig, Unreadable, extract, to_markdown
 from pipelines.items.page import Fetched, Page
 from pipelines.items.urls import site_of
 from pipelines.support.child import Parent
 
-Answer = Page | tuple[str, str]  # a page, or the outcome and detail of an Unreadable
+Job = Fetched | tuple[Fetched, Template, str]  # to parse, or to write as Markdown
+Answer = Page | str | tuple[str, str]  # a page, its Markdown, or the outcome and detail of an Unreadable
 HUGE = 2 << 20  # bytes. A page's tree takes twenty times its size, so such pages are parsed one at a time
 _MANY, _SITES = 32, 10_000  # pages of one site, and sites remembered
 
@@ -29,18 +31,22 @@ def serve(parent: Parent, settings: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     parent.signal_when_gone(signal.SIGKILL)  # a library that is stuck with the GIL would not hear it hang up
-    options, decoder = ExtractConfig.model_validate_json(settings), msgpack.Decoder(Fetched)
+    options, decoder = ExtractConfig.model_validate_json(settings), msgpack.Decoder(Job)
     templated, seen = options.model_copy(update={"main_text": False}), defaultdict[str, set[int]](set)
     _limit_memory(options.parse_memory_mb << 20)
     gc.freeze()
     gc.set_threshold(50_000)
     parent.send(b"")
     while True:
-        fetched = decoder.decode(parent.receive())
+        job = decoder.decode(parent.receive())
+        fetched = job if isinstance(job, Fetched) else job[0]
         # Nothing handles SIGALRM, so it ends the process even in the middle of a C library.
         signal.setitimer(signal.ITIMER_REAL, options.parse_seconds)
         try:
-            answer = msgpack.encode(extract(fetched, templated if _among_many(fetched.url, seen) else options))
+            if isinstance(job, Fetched):
+                answer = msgpack.encode(extract(job, templated if _among_many(job.url, seen) else options))
+            else:
+                answer = msgpack.encode(to_markdown(fetched, options if job[1].lone else templated, job[1], job[2]))
         except Unreadable as error:
             answer = msgpack.encode((error.outcome, error.detail))
         except (TypeError, ValueError) as error:

@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from collections import Counter
 
-from pipelines.extract.base import Extractor, tidy
+from pipelines.extract.base import Extractor, Tree, tidy
 from pipelines.extract.config import ExtractConfig, Selectors
 from pipelines.extract.documents.package import Element, Package, find_all, holds, text_of
 from pipelines.extract.documents.titles import file_name, own_title
@@ -38,8 +38,14 @@ class Packaged(Extractor):
         _name_sections(page)
         return page
 
+    def tree(self, fetched: Fetched, options: ExtractConfig) -> Tree:
+        tree = read_markup(self.html(Package(fetched.body, options), fetched), fetched, options)
+        tree.page.filetype = self.suffixes[0][1:]
+        _name_sections(tree.page)
+        return tree
+
     def content(self, package: Package, fetched: Fetched, options: ExtractConfig) -> Page:
-        page = read_markup(self.html(package, fetched), fetched, options)
+        page = read_markup(self.html(package, fetched), fetched, options).page
         page.title = next((block.text for block in page.blocks if 0 < block.level < UNTITLED), "")
         return page
 
@@ -52,7 +58,7 @@ class Packaged(Extractor):
         return package.xml(next(iter(package.related("", "core-properties")), "meta.xml"), optional=True)
 
 
-def read_markup(body: str, fetched: Fetched, options: ExtractConfig) -> Page:
+def read_markup(body: str, fetched: Fetched, options: ExtractConfig) -> Tree:
     return read_html(f"<body>{body}", fetched.url, _WHOLE, options.max_links)
 
 

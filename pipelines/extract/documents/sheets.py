@@ -1,6 +1,6 @@
 """Spreadsheets: xlsx and ods by calamine, and CSV. Each sheet is a section, and each row a block.
 
-They do not pass through HTML, whose tree would take several times the time and memory for a large sheet.
+Only their Markdown passes through HTML, whose tree would take several times the time and memory for a large sheet.
 """
 
 from abc import abstractmethod
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from io import BytesIO
 
-from pipelines.extract.base import Extractor, Unreadable, decode, tidy
+from pipelines.extract.base import Extractor, Tree, Unreadable, decode, tidy
 from pipelines.extract.config import ExtractConfig
 from pipelines.extract.documents.base import Packaged, read_markup
 from pipelines.extract.documents.drawing import part_html
@@ -29,6 +29,9 @@ class Csv(Extractor):
         blocks = _blocks(self._rows(fetched))
         return Page(url=fetched.url, title=file_name(fetched), blocks=blocks, filetype="csv", selected=True)
 
+    def tree(self, fetched: Fetched, options: ExtractConfig) -> Tree:
+        return read_markup(_table(self._rows(fetched)), fetched, options)
+
     def _rows(self, fetched: Fetched) -> Rows:
         if (text := decode(fetched)).count("\0", 0, 1024) > 2:
             raise Unreadable("unsupported", "binary data, not text")
@@ -39,7 +42,7 @@ class Workbook(Packaged):
     def content(self, package: Package, fetched: Fetched, options: ExtractConfig) -> Page:
         page, margins = Page(url=fetched.url, selected=True), self.margins(package)
         for name, rows in _sheets(fetched.body):
-            margin = read_markup(margins.get(name, ""), fetched, options)
+            margin = read_markup(margins.get(name, ""), fetched, options).page
             if blocks := _blocks(rows) + margin.blocks:
                 page.blocks += [Block(tidy(name), 2), *blocks]
             for link in margin.links[: options.max_links - len(page.links)]:
@@ -118,4 +121,4 @@ def _table(rows: Rows) -> str:
 
 
 def _link(url: str) -> str:
-    return f'<a href="{escape(url)}"></a>'
+    return f'<p><a href="{escape(url)}">{escape(url)}</a></p>'

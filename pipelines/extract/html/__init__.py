@@ -5,7 +5,7 @@ Every link is kept, even from a part whose text is left out. What is only likely
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 
-from pipelines.extract.base import Extractor, Unreadable, decode_with_encoding
+from pipelines.extract.base import Extractor, Tree, Unreadable, decode_with_encoding
 from pipelines.extract.config import ExtractConfig, Selectors
 from pipelines.extract.html import structured
 from pipelines.extract.html.body import Body
@@ -26,18 +26,21 @@ class Html(Extractor):
     suffixes = (".html", ".htm", ".xhtml", ".shtml")
 
     def read(self, fetched: Fetched, options: ExtractConfig) -> Page:
+        return self.tree(fetched, options).page
+
+    def tree(self, fetched: Fetched, options: ExtractConfig) -> Tree:
         markup, encoding = decode_with_encoding(fetched)
         if markup.count("\0", 0, 1024) > 2:  # a browser shrugs off a stray one
             raise Unreadable("unsupported", "binary data, not HTML")
         if "xml" in fetched.headers.get("content-type", "") or fetched.url.endswith(".xhtml"):
             markup = as_html(markup)
-        page = read_html(markup, fetched.url, options.selectors_for(fetched.url), options.max_links, encoding)
+        tree = read_html(markup, fetched.url, options.selectors_for(fetched.url), options.max_links, encoding)
         if RENDERED in fetched.headers:
-            read_routes(page, markup, options.max_links)
-        return page
+            read_routes(tree.page, markup, options.max_links)
+        return tree
 
 
-def read_html(markup: str, url: str, selectors: Selectors, max_links: int, encoding: str = "utf-8") -> Page:
+def read_html(markup: str, url: str, selectors: Selectors, max_links: int, encoding: str = "utf-8") -> Tree:
     try:
         tree = LexborHTMLParser(markup := prepared(markup), options=LexborDocumentOptions.WO_EVENTS)
     except SelectolaxError as error:  # any text is HTML, so only an allocation can have failed
@@ -57,9 +60,9 @@ def read_html(markup: str, url: str, selectors: Selectors, max_links: int, encod
     if len(page.blocks) < NEARLY_EMPTY and len(page.text) < NEARLY_EMPTY and not page.selected:
         follow_scripts(page, tree, links)
         if len(declared := structured.as_markup(head.items)) > 2 * len(page.text):
-            page.blocks = page.blocks + read_html(declared, url, Selectors(content_selector="body"), 1).blocks
+            page.blocks = page.blocks + read_html(declared, url, Selectors(content_selector="body"), 1).page.blocks
     head.describe(page)
     if selectors.main_text and not page.selected and page.blocks is reader.blocks:
         page.clutter = find_clutter(page, reader, " ".join(str(item.get("@type")) for item in head.items))
     page.links_cut = links.cut
-    return page
+    return Tree(page, tree.body or tree.root, reader.nodes, reader.unread, head.base)

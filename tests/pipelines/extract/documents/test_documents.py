@@ -51,7 +51,7 @@ def test_each_sheet_is_a_section(suffix):
     (_, _, fees), winter = sections(sample(suffix))
     assert fees[:3] == ["Boat | Fee", "Skiff | 120", "quokka | 42"]
     assert sorted(fees[3:]) == ["Ask the numbat", "Beware of the wombat"]
-    assert winter == ("Winter", "winter", ["Café | 2024-03-04", "tide tables | closed"])
+    assert winter == ("Winter", "winter", ["Café | 2024-03-04", "tide tables | closed", "http://h.test/tides"])
 
 
 @pytest.mark.parametrize("suffix", ["pptx", "odp"])
