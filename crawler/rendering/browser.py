@@ -33,7 +33,7 @@ FLAGS = (
     "--blink-settings=imagesEnabled=false",
 )
 CONTEXT = {"accept_downloads": False, "service_workers": "block", "viewport": {"width": 1280, "height": 2000}}
-NO_WEBRTC = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection"  # it would look for routes
+PRELUDE = Path(__file__).with_name("prelude.js").read_text()
 
 
 class _Crashed(Exception):
@@ -67,7 +67,7 @@ class Browser:
         chromium = await self._running()
         try:
             async with asyncio.timeout(STUCK) as limit, await chromium.new_context(**self._options) as context:
-                await context.add_init_script(NO_WEBRTC)
+                await context.add_init_script(PRELUDE)
                 page = await context.new_page()
                 limit.reschedule(None)  # the work has its own
                 try:

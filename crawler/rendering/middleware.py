@@ -31,7 +31,7 @@ class RenderMiddleware:
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         fetch, url = request.meta.get(FETCH), request.url
-        if not fetch or fetch.lease.entry.kind != Kind.PAGE:
+        if not fetch or fetch.lease.entry.kind != Kind.PAGE or not url.startswith("http"):
             return response
         setting = self._run.setup.config.site(url).render
         if response.status == 304 and setting == "always" and fetch.validators:  # they date from before the setting

@@ -70,19 +70,15 @@ class Resources:
         self._asked[path] += 1
         try:
             if refusal := self._refusal(request, path) or await self._robots_refusal(request.url):
-                raise Failed("ignored", refusal)
+                self._miss(path, refusal)
+                return None
             if script and (cached := scripts.get(request.url)):
                 return cached
             if not script:  # or one that is kept open for news would hold up the rest
                 request.meta["download_timeout"] = self._run.setup.config.timeout / 3
             response = await self._download(request)
         except Exception as error:  # a middleware may raise anything
-            self._miss(
-                path,
-                f"{error.outcome}, {error.detail}".removeprefix("ignored, ")
-                if isinstance(error, Failed)
-                else repr(error),
-            )
+            self._miss(path, str(error) if isinstance(error, Failed) else repr(error))
             return None
         if response.status >= 400:
             self._miss(path, f"HTTP {response.status}")
@@ -94,6 +90,8 @@ class Resources:
 
     def _refusal(self, request: Request, path: str) -> str | None:
         url = request.url
+        if not url.startswith(("http://", "https://")):
+            return "it is not on the web"
         if self._asked[path] > MOST_REPEATS or self._asked.total() > MOST_REQUESTS:
             return "the page asks for too much"
         if self.fault and asks_for_a_pause(self.fault):
@@ -144,7 +142,7 @@ class Resources:
         return response
 
     def _miss(self, path: str, cause: str) -> None:
-        self.missed = self.missed or f"{path[:200]}: {cause}"
+        self.missed = self.missed or f"it did not get {path[:200]}: {cause}"
 
 
 def asks_for_a_pause(response: Response) -> bool:

@@ -44,8 +44,8 @@ class Tab:
         """The finished document, or a redirect if the page goes elsewhere."""
         self._session = await self._page.context.new_cdp_session(self._page)
         self._session.on("Fetch.requestPaused", self._asked)
-        for end_of_loading in ("load", "crash", "close"):
-            self._page.on(end_of_loading, self._on_load)
+        for event in ("load", "crash", "close"):
+            self._page.on(event, self._loading_ended)
         await self._session.send("Fetch.enable")
         began = time.monotonic()
 
@@ -73,15 +73,18 @@ class Tab:
             await asyncio.sleep(QUIET)
             if (self._requests or not self._loaded) and left() > 0:
                 continue
-            looked = time.monotonic()
+            looked, before = time.monotonic(), body
             try:
-                before, body = body, await asyncio.wait_for(self._snapshot(max_bytes), max(left(), ANSWER))
+                async with asyncio.timeout(max(left(), ANSWER)):
+                    timers = await self._page.evaluate("performance.now() < window.firkinDue")
+                    body = await self._snapshot(max_bytes)
             except playwright.Error as error:
                 if "navigation" in error.message and left() > 0:  # it is loading itself again
                     continue
                 raise
             idle = 0 if self._requests else looked - self._last_request
-            if left() <= 0 or idle > PATIENCE or (idle > QUIET and body == before and not has_little_text(body)):
+            settled = idle > QUIET and not timers and body == before and not has_little_text(body)
+            if settled or idle > PATIENCE or left() <= 0:
                 break
         return body
 
@@ -93,7 +96,7 @@ class Tab:
             raise Failed("too_large", "once rendered")
         return body
 
-    def _on_load(self, page: playwright.Page) -> None:
+    def _loading_ended(self, page: playwright.Page) -> None:
         self._loaded, self._last_request = True, time.monotonic()
 
     def _asked(self, event: dict[str, Any]) -> None:

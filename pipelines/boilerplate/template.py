@@ -28,6 +28,7 @@ from pipelines.boilerplate.titles import (
 )
 from pipelines.items.dates import WRITTEN, YEAR
 from pipelines.items.page import Block, Page
+from pipelines.items.urls import route_of
 from pipelines.language.detection import Detected, detect
 from pipelines.language.folders import Languages, Vote, changes, elect, inherited, voters
 
@@ -247,7 +248,8 @@ def _one_version_each(members: Iterable[PageSample]) -> list[PageSample]:
 
 
 def _name(url: str) -> str:
-    return VERSION.sub("", UrlParts.of(url).path.removesuffix("index.html").rstrip("/")).rstrip("/").rpartition("/")[2]
+    path = route_of(url) or UrlParts.of(url).path
+    return VERSION.sub("", path.removesuffix("index.html").rstrip("/")).rstrip("/").rpartition("/")[2]
 
 
 def _runs(numbers: list[int]) -> Iterator[list[int]]:

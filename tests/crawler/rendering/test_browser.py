@@ -13,7 +13,8 @@ from crawler.rendering.browser import Browser
 
 pytestmark = pytest.mark.anyio
 
-FILL = "document.body.attachShadow({ mode: 'open' }).innerHTML = 'quokka '.repeat(100)"
+FILL = """document.body.append("wombat ".repeat(100)),
+    setTimeout(() => (document.body.attachShadow({ mode: "open" }).innerHTML = "quokka quokka"), 800)"""
 
 
 @pytest.fixture(scope="module")

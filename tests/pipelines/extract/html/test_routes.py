@@ -28,6 +28,6 @@ def test_what_all_routes_repeat_stays_on_the_page_that_they_belong_to():
     common = "<p>This interface gives the tides of every harbour on the coast."
     menu = "".join(f'<p><a href="#/call{n}">Call {n}</a>' for n in range(6))
     urls = [HOME, *(f"{HOME}#/call{n}" for n in range(6))]
-    pages = [read(f"<title>{url}</title>{common}{menu}<p>See {url}", url=url, x_firkin_rendered="1") for url in urls]
+    pages = [read(f"{common}{menu}<p>See {url}", url=url, x_firkin_rendered="1") for url in urls]
     template = learn([PageSample(page.url, page.title, page.hashes) for page in pages])
     assert [page.url for page in pages if "harbour" in template.document(page).text] == [HOME]

@@ -1,0 +1,14 @@
+// Runs in every frame, before the page's own scripts.
+
+// Even with no network, WebRTC opens sockets to look for routes.
+delete window.RTCPeerConnection;
+delete window.webkitRTCPeerConnection;
+
+// A page that has set a short timer may have more to show.
+window.firkinDue = 0;
+window.setTimeout = new Proxy(setTimeout, {
+  apply(target, self, [task, delay = 0, ...rest]) {
+    if (delay <= 2500) firkinDue = Math.max(firkinDue, performance.now() + Number(delay));
+    return target(task, delay, ...rest);
+  },
+});
