@@ -1,5 +1,7 @@
 """The commands that change or look after a data folder."""
 
+import re
+from collections import Counter
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -158,16 +160,37 @@ def backup(
 
 
 def export(
-    file: Annotated[Path, Argument(help="The WARC file to write; .gz compresses it.")],
+    file: Annotated[Path, Argument(help="The file to write: .jsonl for Markdown, or else WARC, which .gz compresses.")],
     data: Data = None,
+    since: Annotated[
+        str, Option(metavar="TIME", help="Only what has changed or gone since, as 2024-01-31T12:00Z.")
+    ] = "",
     json: Json = False,
 ) -> None:
-    """Write the stored pages as WARC."""
-    from pipelines.sources.exporting import stored_sources
+    """Write the stored pages as WARC, or as JSON Lines."""
+    from pipelines.extract import ExtractConfig
+    from pipelines.items.dates import timestamp
+    from pipelines.sources.exporting import stored_sources, write_json_lines
+    from pipelines.sources.files import JSON_LINES
     from pipelines.sources.warc import write_warc
+    from pipelines.support.config import load_table
 
-    pages = write_warc(file, stored_sources(existing_folder(data).repository))
-    tell(json, f"Wrote {pages:,} pages to {file}", pages=pages, path=str(file))
+    if (
+        start := float(since) if re.fullmatch(r"\d{9,11}(\.\d+)?", since) else timestamp(since) if since else 0
+    ) is None:
+        raise InputError(f"--since must be like 2024-01-31 or 2024-01-31T12:00Z, or seconds since 1970, not {since!r}")
+    if file.name.lower().removesuffix(".gz").endswith(JSON_LINES) and file.suffix.lower() == ".gz":
+        raise InputError(f"JSON Lines are written uncompressed: name the file {file.stem}")
+    repository = existing_folder(data).repository
+    if file.suffix.lower() in JSON_LINES:
+        counts = write_json_lines(file, repository, load_table("extract", ExtractConfig), start, say)
+    else:
+        counts = Counter(pages=write_warc(file, stored_sources(repository, start)))
+    notes = {"removed": "have gone", "withheld": "allow no copy of their text", "errors": "could not be read"}
+    more = "".join(f"; {counts[name]:,} {note}" for name, note in notes.items() if counts[name])
+    facts = {name: counts[name] for name in ("pages", *notes)}
+    tell(json, f"Wrote {counts['pages']:,} pages to {file}{more}", **facts, path=str(file))
+    raise typer.Exit(int(bool(counts["errors"])))
 
 
 def _mention_vectors(data: Path | None) -> None:

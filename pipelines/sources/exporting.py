@@ -1,11 +1,27 @@
-"""The stored pages, on their way out."""
+"""The stored pages on their way out: whole for a WARC file, or as Markdown for JSON Lines."""
 
-from collections.abc import Iterator
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+
+from msgspec import json
 
 from invindex.storage.table import pack
+from pipelines.boilerplate.template import Template
+from pipelines.extract import ExtractConfig, Unreadable
+from pipelines.extract.parser import Parser
+from pipelines.items.urls import site_of
+from pipelines.markdown import NoCopyError, NoPageError, page_markdown
 from pipelines.repository.record import Record, Verdict
-from pipelines.repository.repository import DATES, PAGES, RESPONSES, Repository
+from pipelines.repository.repository import DATES, PAGES, RESPONSES, TEMPLATES, Repository, site_key
 from pipelines.sources.source import Decisions, Source
+from pipelines.support.textfile import whole_file
+
+BATCH = 32  # pages in the parser's hands
 
 
 def stored_sources(repository: Repository, since: float = 0) -> Iterator[Source]:
@@ -16,6 +32,58 @@ def stored_sources(repository: Repository, since: float = 0) -> Iterator[Source]
             page, response, listed = PAGES.get(txn, key), RESPONSES.get(txn, key), DATES.get(txn, key)
         if record.verdict == Verdict.PAGE and page:  # a shard has only an outline of the others' pages
             yield Source(response or page, Decisions.of(record, page, listed), record.fetched)
+
+
+def write_json_lines(
+    path: Path, repository: Repository, options: ExtractConfig, since: float, warn: Callable[[str], None]
+) -> Counter[str]:
+    """A line for each indexed page and, `since` a time, for each that has gone.
+
+    Counts the "pages", the "removed", and the pages that have no text: the "withheld" and the "errors".
+    """
+
+    async def line(record: Record) -> dict[str, object] | None:
+        if not record.indexed:
+            counts["removed"] += bool(since and record.logged)  # only what was once indexed is ever logged
+            return {"url": record.shown or record.url, "removed": True} if since and record.logged else None
+        if not (about := _about(repository, record)):
+            return None
+        try:
+            about["markdown"] = await page_markdown(repository, parser, record.id)
+        except NoPageError:  # it has gone this very moment
+            return None
+        except NoCopyError:
+            about |= {"description": "", "markdown": None}
+            counts["withheld"] += 1
+        except Unreadable as error:
+            about["markdown"] = None
+            counts["errors"] += 1
+            warn(f"{record.url}: {error.detail}; written without its text")
+        counts["pages"] += 1
+        return about
+
+    async def write() -> None:
+        while batch := list(islice(records, BATCH)):
+            file.write(json.Encoder().encode_lines(filter(None, await asyncio.gather(*map(line, batch)))))
+
+    counts, records = Counter[str](), _changed(repository, since)
+    with whole_file(path) as file, asyncio.Runner() as runner, closing(Parser(options)) as parser:
+        runner.run(write())
+    return counts
+
+
+def _about(repository: Repository, record: Record) -> dict[str, object] | None:
+    """As results show it. None if its text is on another shard."""
+    with repository.read() as txn:
+        if not (page := PAGES.get(txn, pack(record.id))):
+            return None
+        template = TEMPLATES.get(txn, site_key(site_of(record.url))) or Template()
+        document = record.document(page, template, DATES.get(txn, pack(record.id)))
+    dates = {name: getattr(document, name) for name in ("date", "published")}
+    return {
+        **{name: getattr(document, name) for name in ("url", "title", "description", "lang", "filetype", "fields")},
+        **{name: None if when is None else datetime.fromtimestamp(when, UTC) for name, when in dates.items()},
+    }
 
 
 def _changed(repository: Repository, since: float) -> Iterator[Record]:

@@ -22,7 +22,7 @@ from pipelines.sources.warc import read_warc
 
 Lookup = Callable[[str], Record | None]  # what is stored for a URL
 
-_JSON_LINES = (".jsonl", ".ndjson", ".json")
+JSON_LINES = (".jsonl", ".ndjson", ".json")
 _UNESCAPED = "/!$&'()*+,;=:@"  # as a browser leaves them in a link
 
 
@@ -45,7 +45,7 @@ def read_source(
             yield from _from(path, read_warc(path, options))
         elif head.startswith(b"[") and not document:
             raise InputError(f"{path} is a JSON array; put each object on a line of its own, as `jq -c '.[]'` does")
-        elif path.suffix.lower() in _JSON_LINES or (head.startswith(b'{"' if document else b"{")):
+        elif path.suffix.lower() in JSON_LINES or (head.startswith(b'{"' if document else b"{")):
             yield from _from(path, read_json_lines(path, base))
         elif document:
             yield _read_file(path, (base or _file_uri(path.parent)) + _segment(path), options, stored)
