@@ -5,6 +5,7 @@ Each command imports what it needs when it runs, so that `--help` is quick.
 
 import os
 import sys
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -12,6 +13,7 @@ import typer
 from crawler.clashes import warn_of_clashes
 from firkin.commands import crawling, maintenance, reporting, searching
 from invindex import FirkinError
+from pipelines.support.aborts import explain_aborts
 from pipelines.support.terminal import say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -56,10 +58,17 @@ def firkin(
         print(context.get_help())
 
 
+def _require_unix() -> None:
+    if not find_spec("resource"):
+        raise FirkinError("this needs Linux or macOS; on Windows, run it under WSL")
+
+
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     warn_of_clashes()
     try:
+        _require_unix()
+        explain_aborts()
         status = app(prog_name="firkin", standalone_mode=False)
         sys.stdout.flush()
     except FirkinError as error:
@@ -72,11 +81,6 @@ def main() -> None:
         status = 130
     except BrokenPipeError:  # as under `| head`
         os._exit(0)
-    except ModuleNotFoundError as error:
-        if error.name not in ("fcntl", "resource"):
-            raise
-        say("this needs Linux or macOS; on Windows, run it under WSL")
-        status = 1
     except OSError as error:
         say(": ".join(filter(None, [error.filename and str(error.filename), error.strerror or str(error)])))
         status = 1

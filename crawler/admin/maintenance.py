@@ -28,7 +28,10 @@ LISTED = 5  # faults of one store
 def check(folder: DataFolder) -> list[str]:
     """Every fault, with the way out of it."""
     with Index(folder.index) as index:
-        return _check_pages(folder) + index.vectors.check()
+        faults = _check_pages(folder) + index.vectors.check()
+    if not faults and (lag := folder.lag()):
+        say(lag)
+    return faults
 
 
 def _check_pages(folder: DataFolder) -> list[str]:
@@ -40,10 +43,7 @@ def _check_pages(folder: DataFolder) -> list[str]:
             copy = stack.enter_context(scratch_folder(folder.path, "check-")) / "copy"
             _copy(folder, DataFolder(copy), vectors=False)
             return [fault.replace(str(copy), str(folder.path)) for fault in _check_stores(DataFolder(copy))]
-        faults = _check_stores(folder)
-        if not faults and (lag := _lag(folder)):
-            say(f"the index has yet to take in the last {lag:,} changes; the next crawl or `firkin reindex` does so")
-        return faults
+        return _check_stores(folder)
 
 
 def _check_stores(folder: DataFolder) -> list[str]:
@@ -154,11 +154,6 @@ def _frontier_faults(txn: Transaction) -> Iterator[str]:
     for key, row in queues.ROWS.items(txn):
         if row.place and key not in (queues.QUEUES.get(txn, row.place), queues.CALENDARS.get(txn, row.place)):
             yield f"{row.entry.url!r} is missing from its queue"
-
-
-def _lag(folder: DataFolder) -> int:
-    with folder.open_index() as index, index.searcher() as searcher:
-        return folder.repository.totals().head - searcher.checkpoint
 
 
 def _disagreements(folder: DataFolder, index: Index) -> list[str]:

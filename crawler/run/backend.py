@@ -14,6 +14,7 @@ from pipelines.repository.folder import DataFolder
 from pipelines.repository.writer import writing
 from pipelines.sinks.local import LocalSink
 from pipelines.sinks.sink import Sink
+from pipelines.support.aborts import explain_aborts
 from pipelines.support.terminal import say
 
 T = TypeVar("T")
@@ -67,6 +68,7 @@ class LocalBackend:
         self._folder = folder
 
     def open(self) -> tuple[Frontier, Sink]:
+        explain_aborts()
         sink = LocalSink(self._folder)  # it takes the lock
         frontier, repository = LmdbFrontier(self._folder.frontier), self._folder.repository
         if lost_frontier(self._folder):

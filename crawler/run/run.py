@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack
 
 from scrapy import Spider
 from scrapy.crawler import Crawler
+from scrapy.signals import engine_stopped
 
 from crawler import signals
 from crawler.exits import exit_with_failure
@@ -112,6 +113,13 @@ class Run:
 
     async def close(self, finished: bool) -> None:
         """An unfinished run leaves its staged changes for the one that resumes it."""
+
+        async def cut_short() -> None:  # on Ctrl-C Scrapy stops without waiting for a spider that is closing already
+            if closing and closing.cancel():
+                await closing
+
+        closing = asyncio.current_task()
+        self._crawler.signals.connect(cut_short, engine_stopped)
         try:
             async with self._closers:
                 await self.tasks.close()
@@ -122,6 +130,8 @@ class Run:
                         await self._removals.decide()
                 finally:
                     await self.sink.close(settle)
+        except asyncio.CancelledError:
+            finished = False
         except Exception as error:
             self.tasks.fail(error)
         self._announce(signals.crawl_ended, finished=finished)

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from firkin.options import Data, Host, Json, Port, backend, data_folder, existing_folder, print_json
 from invindex import InputError
-from pipelines.support.terminal import plain
+from pipelines.support.terminal import plain, say
 
 if TYPE_CHECKING:
     from invindex import Searcher
@@ -119,4 +119,6 @@ def _searcher(data: Path | None) -> Iterator["Searcher"]:
 
     folder = existing_folder(data)
     with open_index(folder.index, load_table("search", SearchConfig)) as index, index.searcher() as searcher:
+        if lag := folder.lag():
+            say(lag)
         yield searcher

@@ -70,6 +70,8 @@ def _open(path: Path) -> Any:
     lock = path / "lock.mdb"
     registered = os.access(lock if lock.exists() else path, os.W_OK, effective_ids=True)
     writable = registered and os.access(path / "data.mdb", os.W_OK, effective_ids=True)
+    if registered:
+        _allocate(lock)
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]  # under `ulimit -v` each store gets a share
     size = MAP_SIZE if limit == resource.RLIM_INFINITY else min(MAP_SIZE, limit // 8 >> 20 << 20)
     while True:
@@ -86,3 +88,10 @@ def _open(path: Path) -> Any:
         except lmdb.MemoryError:  # a kernel with 39-bit addresses, as on a Raspberry Pi, has 512 GiB in all
             if (size := size // 2) < SMALLEST_MAP:
                 raise
+
+
+def _allocate(lock: Path) -> None:
+    """LMDB maps its lock file with holes in it, and to touch a hole on a full disk kills the process."""
+    if sys.platform == "linux" and not (lock.exists() and lock.stat().st_blocks):
+        with lock.open("ab") as file:
+            os.posix_fallocate(file.fileno(), 0, mmap.PAGESIZE)

@@ -112,7 +112,7 @@ class Store:
     def require_room(self) -> None:
         """For a second copy. Finding out by trying would fill the disk for everyone else."""
         if (needed := self._current().live_size()) > (free := shutil.disk_usage(self.folder).free):
-            cause = f"No space left on device for a copy of {needed / 1e6:,.1f} MB, as {free / 1e6:,.1f} MB are free"
+            cause = f"No space left on device for a copy of {needed // 1000:,} kB, as {free // 1000:,} kB are free"
             raise WriteError(f"could not rewrite the {self.format.name} in {self.folder}: {cause}")
 
     def copy(self, folder: Path) -> None:
@@ -121,7 +121,10 @@ class Store:
         target = Store(folder, self.format)
         with target._scratch() as scratch:
             (scratch / "copy").mkdir()
-            generation.env.copy(str(scratch / "copy"), compact=True)
+            try:
+                generation.env.copy(str(scratch / "copy"), compact=True)
+            except DAMAGE as error:
+                raise self.damaged(error) from error
             target._adopt(scratch / "copy")
 
     def verify(self) -> list[str]:
@@ -187,7 +190,7 @@ class Store:
     def _create(self) -> None:
         """Whoever takes the first name wins, so a reader and a writer may start together."""
         with self._scratch() as scratch:
-            with lmdb.open(str(scratch / "new")) as env, env.begin(write=True) as txn:
+            with lmdb.open(str(scratch / "new"), lock=False) as env, env.begin(write=True) as txn:
                 txn.put(FORMAT_KEY, b"%8d" % self.format.version)
             try:
                 self._settle(scratch / "new", FIRST)
@@ -240,7 +243,7 @@ class Store:
     def _unopenable(self, cause: Exception) -> FirkinError:
         if isinstance(cause, (FileNotFoundError, *DAMAGE)):
             return self.damaged(cause)
-        reason: object = cause
+        reason = getattr(cause, "strerror", None) or str(cause)
         if isinstance(cause, lmdb.LockError):  # LMDB knows its readers by process ID
             reason = "a process in another container has it open under the same process ID; share one PID namespace"
         return WriteError(f"could not open the {self.format.name} in {self.folder}: {reason}")

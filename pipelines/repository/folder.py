@@ -58,6 +58,13 @@ class DataFolder:
                     return totals.indexed
         return None
 
+    def lag(self) -> str | None:
+        """A line that says so, if the index trails the log and nothing is catching it up."""
+        with suppress(FirkinError):
+            if (behind := self.repository.totals().head - stored_checkpoint(self.index)) > 0 and not self.locked():
+                return f"the index lacks the last {behind:,} changes: the next crawl or `firkin reindex` takes them in"
+        return None
+
     def bans(self) -> Bans:
         with self.repository.read() as txn:
             return Bans.load(txn)

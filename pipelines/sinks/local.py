@@ -1,11 +1,13 @@
 """The writing side of a data folder: it commits pages, applies commands and keeps the indexer going."""
 
 import asyncio
+import shutil
 import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
+from invindex import WriteError
 from invindex.storage.store import Transaction
 from invindex.storage.table import pack
 from pipelines.indexer.process import IndexerProcess
@@ -41,6 +43,7 @@ class LocalSink:
         self._arriving: dict[int, int] = {}  # fingerprint: docID, for pages that are not committed yet
         self._tasks: list[asyncio.Task[None]] = []
         self._checkpoint = 0  # how far the indexer has read the log
+        self._unindexed = 0  # bytes stored since the index was last written
         self._logged, self._inverted, self._unpublished = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     async def start(self, on_error: Callable[[BaseException], None]) -> None:
@@ -136,6 +139,11 @@ class LocalSink:
         return await self._committer.run(edit)
 
     async def _commit(self, changes: list[Change]) -> list[Receipt]:
+        # A disk that the repository filled to the brim would leave its last pages unsearchable.
+        size = sum(change.record.size for change in changes)
+        if shutil.disk_usage(self.folder.path).free < 2 * (self._unindexed + 2 * size):
+            raise WriteError(f"could not write the repository in {self.folder.path}: No space left on device")
+        self._unindexed += size if self._tasks else 0
         changed = await self.edit(lambda writer: list(map(writer.submit, changes)))
         logged = self._repository.totals().head
         return [Receipt(each, logged) for each in changed]
@@ -157,10 +165,11 @@ class LocalSink:
     async def _publish(self) -> None:
         while await self._unpublished.wait():
             self._unpublished.clear()
-            began = time.monotonic()
+            began, indexed = time.monotonic(), self._unindexed
             if await self._indexer.call("invert"):
                 self._catch_up()
             await self._indexer.call("commit")
+            self._unindexed -= indexed
             await asyncio.sleep(began + PUBLISH_EVERY - time.monotonic())
 
     async def _flush(self) -> None:

@@ -57,7 +57,7 @@ class Status(Progress):
     removed: list[str]  # what `firkin remove` keeps out
     vectors: VectorProgress | None = None  # None with no model
     outdated: bool = False  # the index was made by older analyzers, so `firkin reindex` would help
-    warnings: list[str] = field(default_factory=list)  # why seeds gave next to no pages, and what to do
+    warnings: list[str] = field(default_factory=list)  # why there are fewer pages to search than expected
     alerts: list[Alert] = field(default_factory=list)  # sites whose changes are held, and then those that fail
 
 
@@ -115,7 +115,7 @@ def status(data: Path) -> Status:
         growth=growth[:: -(len(growth) // POINTS + 1)][::-1],
         removed=bans.patterns,
         outdated=_outdated(folder),
-        warnings=warnings,
+        warnings=[*filter(None, [folder.lag()]), *warnings],
         alerts=[
             *(held_alert(name, sites[name].pages, changes[name]) for name in sorted(changes.keys() & sites)),
             *filter(None, (failure_alert(name, kept[name], failed[name]) for name in sorted(failed.keys() & sites))),

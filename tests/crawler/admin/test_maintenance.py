@@ -5,22 +5,27 @@ import json
 import os
 import resource
 import shutil
+import subprocess
 import sys
 
 import pytest
 
 from crawler.frontier.lmdb.frontier import LmdbFrontier
 from crawler.run.backend import LocalBackend
-from invindex import DamageError, Index
+from invindex import DamageError, Index, WriteError
 from pipelines.indexer.indexer import indexing
+from pipelines.items.item import PageItem
 from pipelines.repository.folder import DataFolder
+from pipelines.repository.record import Change
+from pipelines.sinks.local import LocalSink
 from tests.crawler.frontier.test_frontier import CASH, A, links, report, take
+from tests.pipelines.documents import fetched, read
 from tests.project import Project
 from tests.web import filler
 
 
 def add(project, first, last):
-    pages = ({"url": f"http://a.test/{n}", "text": f"heron {filler(n)}"} for n in range(first, last))
+    pages = ({"url": f"http://a.test/{n}", "text": f"heron {filler()}"} for n in range(first, last))
     (project.folder / "pages.jsonl").write_text("\n".join(map(json.dumps, pages)))
     return project.firkin("add", "pages.jsonl")
 
@@ -83,7 +88,8 @@ def test_a_lag_that_a_crash_left_is_no_damage_but_is_mentioned(project, put_back
         patch.setattr("pipelines.sinks.writing.indexing", lambda _: sys.exit(9))
         add(project, 30, 35)
     ran = project.firkin("check")
-    assert ran.status == 0 and "yet to take in the last 5 changes" in ran.err and found(project) == 30
+    assert ran.status == 0 and "lacks the last 5 changes" in ran.err
+    assert project.firkin("search", "heron").err == ran.err and found(project) == 30
 
 
 def test_a_missing_repository_is_not_begun_again(project, put_back):
@@ -140,13 +146,38 @@ def test_a_compaction_that_runs_out_of_room_leaves_no_more_than_it_found(project
     assert "could not write the index" in ran.refusal() and sizes() == before and found(project) == 30
 
 
-@pytest.mark.parametrize("command", ["reindex", "compact"])
+@pytest.mark.parametrize("command", ["reindex", "compact", "backup copy"])
 def test_a_partly_zeroed_repository_is_named_before_it_is_read(project, put_back, command):
     with (project.data / "repository/current/data.mdb").open("r+b") as file:
         third = file.seek(0, os.SEEK_END) // 3
         file.seek(third)
         file.write(bytes(third))
-    assert "restore a backup" in project.firkin(command).refusal() and found(project) == 30
+    assert "restore a backup" in project.firkin(*command.split()).refusal() and found(project) == 30
+
+
+def test_an_abort_inside_a_library_says_what_to_do():
+    code = "import os; from pipelines.support.aborts import explain_aborts; explain_aborts(); os.abort()"
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert ran.returncode == 1 and "`firkin check`" in ran.stderr
+
+
+def test_a_system_that_is_not_unix_gets_one_line(project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "resource", None)
+    assert "needs Linux or macOS" in project.firkin("status").refusal()
+
+
+@pytest.mark.anyio
+async def test_a_crawl_leaves_the_index_room_for_what_it_has_stored(tmp_path, monkeypatch):
+    def page(words):
+        text = filler(words)
+        return Change.of_item(PageItem(read(text), fetched(text)))
+
+    sink, usage = LocalSink(DataFolder(tmp_path)), shutil.disk_usage(tmp_path)._replace(free=50_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    await sink.store(page(100))
+    with pytest.raises(WriteError, match="No space left on device"):
+        await sink.store(page(5000))
+    await sink.close(settle=False)
 
 
 def test_a_backup_clears_what_a_killed_one_left(project, put_back):

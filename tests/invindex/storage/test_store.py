@@ -84,7 +84,7 @@ def test_compacting_gives_disk_back(store):
 def test_compacting_with_no_room_is_refused_before_it_writes(store, monkeypatch):
     usage = shutil.disk_usage(store.folder)._replace(free=100_000)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    with pytest.raises(WriteError, match=r"No space left on device for a copy of 0\.\d MB, as 0\.1 MB are free"):
+    with pytest.raises(WriteError, match=r"No space left on device for a copy of \d+ kB, as 100 kB are free"):
         store.compact()
 
 
