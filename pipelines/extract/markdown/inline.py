@@ -77,6 +77,7 @@ def _run(gap: str, words: str, node: LexborNode, base: str) -> Run:
         around = around.parent
         if tag in _OUTER and (around is None or around.tag != "a"):
             break
+    emphasis = "" if code else emphasis  # two spans of code that touch would read as one, with backticks in it
     return Run(gap, words, href, code, emphasis, _url(node.attrs.get("src"), base) if node.tag == "img" else "")
 
 

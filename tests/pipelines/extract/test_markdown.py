@@ -28,6 +28,7 @@ def markdown(body, kind="text/html", section=""):
         ("<b>Note:</b> quok<b>ka</b>, <i>so</i>. a_b _c <code>`</code>", "**Note:** quokka, *so*. a_b \\_c `` ` ``"),
         ('One<sup><a href="#n">2</a></sup> <span data-nosnippet>secret</span> two', "One two"),
         ("<ol start=9><li>a<ul><li>b<li>c</ul><li><p>d<p>e</ol>f", "9. a\n   - b\n   - c\n10. d\n\n    e\n\nf"),
+        ("<code>-d<em>name</em></code>", "`-dname`"),
         ("<blockquote><p>a<p>b</blockquote>", "> a\n>\n> b"),
         ("<dl><dt id=f>f(<em>x</em>)<dd>1. not a list</dl>", "**f(x)**\n\n1\\. not a list"),
         ('<pre><code class="language-py">if a:\n    b\n\n```</code></pre>', "````py\nif a:\n    b\n\n```\n````"),

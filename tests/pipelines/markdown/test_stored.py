@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from contextlib import closing
+from unittest.mock import ANY
 
 import pytest
 from msgspec.structs import replace
@@ -79,6 +80,7 @@ def test_an_export_is_read_back_and_follows_what_changed_or_went(project, folder
     assert first.pop("private")["markdown"] is None and "secret" not in (project.folder / "out.jsonl").read_text()
     assert (first["heron"]["title"], first["a.pdf"]["date"]) == ("heron", "2024-01-31T00:00:00Z")
     assert "skipped 1 (1 no text)" in mirror.firkin("add", project.folder / "out.jsonl").out
+    first["a.pdf"]["lang"] = ANY  # it had none, so it is worked out anew
     assert mirror.firkin("reindex").status == mirror.firkin("check").status == 0 and export(mirror) == first
     assert len(mirror.search("diet:fish wades")) == len(mirror.search("quokka filetype:pdf")) == 1
 
