@@ -66,7 +66,8 @@ class _Article:
                     yield part
                 else:
                     kept.append(part)
-        yield from _outermost(kept, self._is_clutter)
+        few_links = sum(part.linked for part in kept if part.first > self._start) < POINTERS * self._core.prose
+        yield from _outermost(kept, lambda part: self._is_clutter(part, self._declared and few_links))
 
     def _is_beside(self, part: Part, inner: Part, declared: bool, prose: int) -> bool:
         """Whether a part that stands beside one of the core's wrappers, `inner`, is no more of the article."""
@@ -86,12 +87,11 @@ class _Article:
             return False
         return part.linking or prose < SEQUEL * core.prose
 
-    def _is_clutter(self, part: Part) -> bool:
+    def _is_clutter(self, part: Part, pointers: bool) -> bool:
         core = self._core
         if part.mostly_links and part.last < self._start:
             return True
-        pointer = core.holds(part.first) and 3 * part.plain < part.linked and not (part.prose or part.listed)
-        if pointer and self._declared and core.linked < POINTERS * core.prose:
+        if pointers and 3 * part.plain < part.linked and not (part.prose or part.listed):
             return True
         aside = part.words & _ASIDES and (self._declared or part.linking)
         named = bool(aside or part.words & _COMMENTS or _is_frame(part))
