@@ -3,6 +3,8 @@
 Every link is kept, even from a part whose text is left out. What is only likely to be clutter is marked, not dropped.
 """
 
+from itertools import accumulate
+
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 
 from pipelines.extract.base import Extractor, Tree, Unreadable, decode_with_encoding
@@ -57,7 +59,7 @@ def read_html(markup: str, url: str, selectors: Selectors, max_links: int, encod
         page.blocks, page.unquoted, page.nosnippet = page.unquoted, [], True
     head.add_links(page, links)
     page.shell = is_shell(page, markup)
-    if len(page.blocks) < NEARLY_EMPTY and len(page.text) < NEARLY_EMPTY and not page.selected:
+    if not page.selected and all(size < NEARLY_EMPTY for size in accumulate(len(each.text) for each in page.blocks)):
         follow_scripts(page, tree, links)
         if len(declared := structured.as_markup(head.items)) > 2 * len(page.text):
             page.blocks = page.blocks + read_html(declared, url, Selectors(content_selector="body"), 1).page.blocks

@@ -3,7 +3,7 @@
 from selectolax.lexbor import LexborNode
 
 from pipelines.extract.config import Selectors
-from pipelines.extract.html.decorations import decorations, restyle
+from pipelines.extract.html.decorations import restyle
 from pipelines.extract.html.head import Head
 from pipelines.extract.html.landmarks import Landmarks
 from pipelines.extract.html.reader import Reader
@@ -21,7 +21,7 @@ class Body:
         chosen = body.css(selectors.content_selector) if selectors.content_selector else []
         ignored = body.css(selectors.ignore_selector) if selectors.ignore_selector else []
         self.selected = bool(chosen)
-        self._never = {node.mem_id for node in (*ignored, *decorations(body, markup))}
+        self._ignored = {node.mem_id for node in ignored}
         self._unquoted = {node.mem_id for node in body.css("[data-nosnippet]")} if "nosnippet" in markup else set()
 
         landmarks, signposts = Landmarks(body, chosen), head.signposts()
@@ -39,15 +39,15 @@ class Body:
 
     def unquoted(self) -> list[Block]:
         """The text that `data-nosnippet` kept from `reader`."""
-        unread = self._boilerplate | self._never
+        unread = self._boilerplate | self._ignored
         reader = Reader(self._links.fresh(), self._site, unread, set(), self._title)
         for node, _ in self.reader.skipped if self._unquoted else ():
-            if node.mem_id not in unread:
+            if node.mem_id in self._unquoted and node.mem_id not in unread:
                 reader.read(node)
         return reader.blocks
 
     def _read(self, signposts: set[str]) -> Reader:
-        unread = self._boilerplate | self._never | self._unquoted
+        unread = self._boilerplate | self._ignored | self._unquoted
         reader = Reader(self._links.fresh(), self._site, unread, signposts, self._title)
         reader.read(self._body)
         return reader

@@ -1,11 +1,10 @@
 """What is in a page's markup but is not read as words: line numbers, icons' names, edit links and the like.
 
-Most pages have none, so each kind is looked for only if the markup has a clue to it.
+A search of the markup or the tree costs a page about 1%, so the reader asks about most kinds only as it meets them.
 """
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
@@ -22,45 +21,43 @@ _PLEA = re.compile(r"script|\bjs\b", re.IGNORECASE)
 _LONGEST_PLEA = 400  # characters; more is the page itself, as it is served to browsers without scripts
 
 
-def _line_numbers(node: LexborNode) -> bool:
-    return bool(_LINE_CLASS.search(node.attrs.get("class") or "") and _NUMBERS.fullmatch(node.text()))
+def restyle(body: LexborNode, markup: str) -> None:
+    """Do what style sheets and scripts would: draw icons and formulas, and part inline elements shown as blocks."""
+    for node in body.css("[class*=icon],[class*=symbols],[style*=display]"):
+        if shown := _AS_BLOCK.search(node.attrs.sget("style")):
+            for part in [node, *node.iter()] if shown[1] in ("flex", "grid") else [node]:
+                part.insert_before(" ")
+                part.insert_after(" ")
+        if _ICON_CLASS.search(node.attrs.sget("class")) and node.tag not in ("a", "td", "li", "code"):
+            _rewrite(node, lambda text: "" if _LIGATURE.fullmatch(text) else text)
+    if "\\" in markup:
+        for node in body.css(".math"):
+            _rewrite(node, _without_tex)
 
 
-def _icon(node: LexborNode) -> bool:
-    named = _ICON_CLASS.search(f"{node.tag} {node.attrs.get('class')}") and node.tag not in ("a", "td", "li", "code")
-    return bool(named and _LIGATURE.fullmatch(node.text(deep=False).strip()) and not any(node.iter()))
+def _rewrite(node: LexborNode, change: Callable[[str], str]) -> None:
+    """If it holds nothing but a text."""
+    only = node.first_child
+    if only and only.next is None and (text := (only.text_content or "").strip()) and change(text) != text:
+        only.replace_with(f" {change(text)} ")
 
 
-def _plea(node: LexborNode) -> bool:
-    return len(text := " ".join(node.text().split())) < _LONGEST_PLEA and bool(_PLEA.search(text))
+def is_plea(noscript: LexborNode) -> bool:
+    """Whether it only asks for scripts to be turned on."""
+    return len(text := " ".join(noscript.text().split())) < _LONGEST_PLEA and bool(_PLEA.search(text))
 
 
-class _Kind(NamedTuple):
-    clues: tuple[str, ...]
-    selector: str
-    test: Callable[[LexborNode], bool]
-
-
-_KINDS = (
-    _Kind(("lineno", "linenu", "line-n", "gutter", "-ln-"), "td[class],[class*=line]", _line_numbers),
-    _Kind(("icons", "symbols-", "-icon>", 'class="icon'), "[class*=icon],[class*=symbols],mat-icon,md-icon", _icon),
-    _Kind(("<annotation",), "math annotation", bool),  # a formula's source
-    _Kind(("<noscript",), "noscript", _plea),
-)
-
-
-def decorations(body: LexborNode, markup: str) -> Iterator[LexborNode]:
-    for kind in _KINDS:
-        if any(clue in markup for clue in kind.clues):
-            yield from filter(kind.test, body.css(kind.selector))
-    if "=edit" in markup or "/edit" in markup:
-        yield from filter(None, map(_edit_link, body.css("a[href*=edit]")))
-
-
-def _edit_link(link: LexborNode) -> LexborNode | None:
-    """In any language it has brackets, which may be the link's or its wrapper's."""
+def edit_link(link: LexborNode) -> LexborNode | None:
+    """An [edit] link with its brackets, which it has in any language. They may be its wrapper's."""
     wrapper = link.parent if link.parent is not None and link.parent.tag in ("span", "div", "small") else link
     return next((node for node in (wrapper, link) if _BRACKETED.fullmatch(node.text(strip=True))), None)
+
+
+def is_gutter(text: str, node: LexborNode) -> bool:
+    """Whether a block, which starts with this node, is the line numbers of a listing."""
+    if not _NUMBERS.fullmatch(text):
+        return False
+    return any(_LINE_CLASS.search(outer.attrs.sget("class")) for outer in _around(node, 3) if outer.tag != "pre")
 
 
 def line_numbers(pre: LexborNode, text: str) -> list[LexborNode]:
@@ -69,15 +66,19 @@ def line_numbers(pre: LexborNode, text: str) -> list[LexborNode]:
         return []
     if _NUMBERS.fullmatch(text) and _beside_listing(pre):
         return [pre]
-    return list(filter(_line_numbers, pre.css("[class]")))
+    named = (node for node in pre.css("[class]") if _LINE_CLASS.search(node.attrs.sget("class")))
+    return [node for node in named if _NUMBERS.fullmatch(node.text())]
 
 
 def _beside_listing(pre: LexborNode) -> bool:
-    node = pre
-    for _ in range(4):
-        if (node := node.parent or node).tag == "tr":
-            return len(listings := node.css("pre")) == 2 and listings[0].mem_id == pre.mem_id
-    return False
+    listings = next((outer.css("pre") for outer in _around(pre, 4) if outer.tag == "tr"), [])
+    return len(listings) == 2 and listings[0].mem_id == pre.mem_id
+
+
+def _around(node: LexborNode, levels: int) -> Iterator[LexborNode]:
+    while levels and (outer := node.parent) is not None and outer.is_element_node:
+        yield (node := outer)
+        levels -= 1
 
 
 def is_footnote_mark(link: LexborNode, text: str) -> bool:
@@ -94,17 +95,3 @@ def description(alt: str) -> str:
 def _without_tex(text: str) -> str:
     """If it is a formula's source, only the letters and numbers that a reader would see."""
     return _TEX.sub(" ", text) if "\\" in text and _TEX_COMMAND.search(text) else text
-
-
-def restyle(body: LexborNode, markup: str) -> None:
-    """Do what style sheets and scripts would: part inline elements that are shown as blocks, and draw formulas."""
-    if _AS_BLOCK.search(markup):
-        for node in body.css("[style*=display]"):
-            if shown := _AS_BLOCK.search(node.attrs.get("style") or ""):
-                for part in [node, *node.iter()] if shown[1] in ("flex", "grid") else [node]:
-                    part.insert_before(" ")
-                    part.insert_after(" ")
-    if 'class="math' in markup:
-        for node in body.css(".math"):
-            if (source := node.first_child) and source.next is None and (text := source.text_content):
-                source.replace_with(_without_tex(text.strip()))

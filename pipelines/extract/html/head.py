@@ -1,6 +1,7 @@
 """What a page says of itself in its title, its <link> and <meta> elements, and its structured data."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from html import unescape
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -25,7 +26,7 @@ class Head:
         self.base = (declared and resolve(declared.attrs.sget("href"), url)) or url
         self._chosen = _text(tree.css(selectors.title_selector)) if selectors.title_selector else ""
         self.title = self._chosen or _text([tree.css_first("title")])
-        self._links = [(set(node.attrs.sget("rel").lower().split()), node.attributes) for node in tree.tags("link")]
+        self._links = [(_relations(said.get("rel")), said) for node in tree.tags("link") if (said := node.attributes)]
         # Searching the markup first spares most pages a walk over their tree.
         self.items = structured.items(tree) if "ld+json" in markup else []
 
@@ -40,7 +41,7 @@ class Head:
     def add_links(self, page: Page, links: Links) -> None:
         linked: set[int] = set()
         for rels, attributes in self._links:
-            if not (href := attributes.get("href")):
+            if "stylesheet" in rels or not (href := attributes.get("href")):
                 continue
             if "canonical" in rels and not page.canonical and (target := links.target(href)):
                 page.canonical = resolve(target[0]) or ""
@@ -82,6 +83,11 @@ class Head:
         for node in self._tree.css("[datetime]") if "datetime=" in self._markup else ():
             said.setdefault(_meaning(node), node.attrs.sget("datetime"))
         return said
+
+
+@lru_cache(256)
+def _relations(rel: str | None) -> frozenset[str]:
+    return frozenset((rel or "").lower().split())
 
 
 def _meaning(time: LexborNode) -> str:

@@ -52,7 +52,9 @@ class Landmarks:
         groups: list[list[tuple[LexborNode, int]]] = [[]]
         for node, linked in reader.skipped:
             if node.mem_id not in self._marked:
-                groups[0].append((node, linked))
+                name = f"{node.id} {node.attrs.get('class')}" if node.is_element_node else ""
+                if self._content and "footer" not in name.lower():
+                    groups[0].append((node, linked))
             elif self._marked[node.mem_id] in _MAY_LIE:
                 groups.append([(node, linked)])
         return {node.mem_id for group in groups if self._holds(group, enough) for node, _ in group}

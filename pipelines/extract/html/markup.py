@@ -24,7 +24,7 @@ def as_html(xhtml: str) -> str:
 
 
 def prepared(markup: str) -> str:
-    if "shadowroot" in markup or "shadowRoot" in markup:
+    if "shadowroot" in markup:
         markup = _with_shadow_dom(markup)
     if len(markup) > GIANT:  # each row of a table becomes one cell
         markup = _ROW.sub(r"\g<0><td>", _CELL.sub(" ", markup))
@@ -46,9 +46,13 @@ def _with_shadow_dom(markup: str) -> str:
 
 def _shallow(markup: str) -> str:
     """Each tag costs a parser as much as it is deep. Those that are too deep become rules, which still part blocks."""
-    closing = _NESTING.findall(markup)
-    depths = list(accumulate(closing, lambda depth, end: max(depth - 1, 0) if end else depth + 1, initial=0))
-    if max(depths) <= 4 * MAX_DEPTH:  # the parser closes many that seem to stay open
+    sample = "".join(markup[at : at + 1000] for at in range(0, len(markup), 20_000))  # which spares most pages a scan
+    if max(_depths(sample)) < 40 or max(depths := _depths(markup)) <= 4 * MAX_DEPTH:  # the parser closes some itself
         return markup
     deep = (max(pair) > MAX_DEPTH for pair in pairwise(depths))
     return _NESTING.sub(lambda tag: "<hr" if next(deep) else tag[0], markup)
+
+
+def _depths(markup: str) -> list[int]:
+    ends = _NESTING.findall(markup)
+    return list(accumulate(ends, lambda depth, end: max(depth - 1, 0) if end else depth + 1, initial=0))

@@ -15,7 +15,14 @@ from xxhash import xxh32_intdigest
 from invindex.document import TERM
 from pipelines.extract.base import tidy
 from pipelines.extract.html.anchors import PERMALINK, PERMALINK_BESIDE_TITLE, anchor_of
-from pipelines.extract.html.decorations import description, is_footnote_mark, line_numbers
+from pipelines.extract.html.decorations import (
+    description,
+    edit_link,
+    is_footnote_mark,
+    is_gutter,
+    is_plea,
+    line_numbers,
+)
 from pipelines.extract.links import Links
 from pipelines.items.page import Block
 
@@ -36,14 +43,14 @@ _LEVELS = dict(zip(_ids("h1 h2 h3 h4 h5 h6 dt"), (1, 2, 3, 4, 5, 6, TERM), stric
 _BLOCKS = frozenset(
     _ids(
         "address article aside blockquote button caption center dd details dialog dir div fieldset figcaption figure"
-        " footer form header hgroup hr legend li listing main menu nav noscript ol p plaintext section summary"
+        " footer form header hgroup hr legend li listing main menu nav ol p plaintext section summary"
         " table td th tr ul xmp"
     )
 )
 _UNREAD = frozenset(_ids("script style template title textarea noembed rt rp annotation-xml"))
 _LINKS_ONLY = frozenset(_ids("svg select datalist iframe frame area audio video canvas"))
-_A, _BR, _DL, _IMG, _NOFRAMES, _PRE = _ids("a br dl img noframes pre")
-_SPECIAL = frozenset({*_LEVELS, *_UNREAD, *_LINKS_ONLY, _A, _BR, _DL, _IMG, _NOFRAMES, _PRE})
+_A, _BR, _DL, _IMG, _MATH, _NOFRAMES, _NOSCRIPT, _PRE = _ids("a br dl img math noframes noscript pre")
+_SPECIAL = frozenset({*_LEVELS, *_UNREAD, *_LINKS_ONLY, _A, _BR, _DL, _IMG, _MATH, _NOFRAMES, _NOSCRIPT, _PRE})
 
 
 class Reader:
@@ -65,6 +72,7 @@ class Reader:
         self._heading: LexborNode | None = None
         self._permalink = ""
         self._depth = 0
+        self._paths: dict[tuple[int, int], str] = {}
 
     def read(self, root: LexborNode) -> None:
         """What is inside an element, or else a text."""
@@ -82,7 +90,7 @@ class Reader:
                 if node.mem_id in unread:
                     if tag in _BLOCKS:
                         end_block()
-                    self.skipped.append((node, 0 if tag == _TEXT else self.links.add_within(node)))
+                    self._skip(node)
                 elif tag == _TEXT:
                     # Between blocks there is mostly white space, which opens no block.
                     if text := node.text_content:
@@ -121,7 +129,15 @@ class Reader:
         if tag == _DL:
             self._nest(1)
             return partial(self._nest, -1)
-        if tag == _PRE:
+        if tag == _MATH:
+            self.unread.update(source.mem_id for source in node.css("annotation"))
+            return lambda: None
+        if tag == _NOSCRIPT:
+            self._end_block()
+            if not is_plea(node):
+                return self._end_block
+            self._skip(node)
+        elif tag == _PRE:
             self._end_block()
             text = node.text()
             numbers = {each.mem_id for each in line_numbers(node, text)}
@@ -150,6 +166,10 @@ class Reader:
             self._parts.append(" ")
         return None
 
+    def _skip(self, node: LexborNode) -> None:
+        self.unread.add(node.mem_id)
+        self.skipped.append((node, 0 if node.is_text_node else self.links.add_within(node)))
+
     def _write(self, text: str, node: LexborNode) -> None:
         self._parts.append(text)
         self._open = self._open or node
@@ -163,7 +183,11 @@ class Reader:
             return
         if self._heading is not None:
             self._parts.append(" ")
-        elif (text := self._text()) and text not in self._signposts:
+        elif (
+            (text := self._text())
+            and text not in self._signposts
+            and not (text[0] <= "9" and is_gutter(text, self._open))
+        ):
             self._emit(Block(text, 0, "", self._depth, self._place() if self._inner else 0))
         else:
             self._emit(None)
@@ -200,8 +224,12 @@ class Reader:
         if "#" in href and inline and self._is_permalink(text, start):
             parts[start:], text = [""] * (len(parts) - start), ""
             self._permalink = self._permalink or unquote(href.partition("#")[2])
-        elif "#" in href and inline and 0 < len(text) <= MAX_MARK and is_footnote_mark(node, text):
+        elif 0 < len(text) <= MAX_MARK and "#" in href and inline and is_footnote_mark(node, text):
             parts[start:], text = [" "] * (len(parts) - start), ""
+        elif "edit" in href and inline and (edit := edit_link(node)):
+            self.unread.update(each.mem_id for each in edit.traverse(include_text=True))  # the bracket that is to come
+            opening = max((n for n in range(self._start, len(parts)) if "[" in parts[n]), default=start)
+            parts[opening:], text = [" "] * (len(parts) - opening), ""
         if inline:
             self.linked[block] += len(text)
         else:  # a link around a whole teaser
@@ -239,18 +267,20 @@ class Reader:
             label += last
         if label and len(label := tidy(label)) > MAX_LABEL:
             return 0
-        return xxh32_intdigest(f"{''.join(filter(str.isalnum, label))} {_path(self._inner[0][2])}".encode()) | 1
+        path = self._path(self._inner[0][2])
+        return xxh32_intdigest(f"{''.join(filter(str.isalnum, label))} {path}".encode()) | 1
+
+    def _path(self, node: LexborNode, levels: int = 4) -> str:
+        """The tags around a node, each with its first class: later ones tend to be states, such as "current"."""
+        if not levels or (parent := node.parent) is None:
+            return ""
+        if (path := self._paths.get(key := (parent.mem_id, levels))) is None:
+            if not parent.is_element_node:
+                return ""
+            name = parent.attrs.sget("class").partition(" ")[0]
+            path = self._paths[key] = f" {parent.tag}.{name}{self._path(parent, levels - 1)}"
+        return path
 
 
 def _opens_prose(node: LexborNode | None) -> bool:
     return node is not None and len((node.text_content or "").strip(_SEPARATORS)) > MAX_LABEL
-
-
-def _path(node: LexborNode) -> str:
-    """The tags around a node, each with its first class: later ones tend to be states, such as "current"."""
-    path = ""
-    for _ in range(4):
-        if (parent := node.parent) is None or not parent.is_element_node:
-            break
-        path, node = f"{path} {parent.tag}.{parent.attrs.sget('class').partition(' ')[0]}", parent
-    return path

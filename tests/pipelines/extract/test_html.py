@@ -81,15 +81,16 @@ PROSE = "<p>A sentence that is long enough to be prose, and then goes on.</p>" *
     [
         (f"<p>Open daily.<aside>{PROSE}</aside>", True),
         (f"<p>Open daily.<nav><a href=/>Home</a><div>{PROSE}", True),
-        (f"<main>Open daily.</main><section>{PROSE}</section>", True),
+        (f"<main>Open daily.</main><!-- --><section>{PROSE}</section>", True),
         (f"<main>{'<p>word' * 99}<template id=B></template></main><div hidden id=S>{PROSE}</div>", True),
         (f"<main>{'<p>word' * 99}</main><div hidden id=S>{PROSE}</div>", False),
         (f"<main><h1>Fees</h1>{'<p>word' * 40}</main><aside>{PROSE}</aside>", False),
+        (f"<main>Open daily.</main><div class=footer>{PROSE}</div>", False),
         (f"<p>Open daily.<footer>{PROSE}</footer>", False),
         (f"<main>Open daily.</main><div><footer>{PROSE}</footer></div><script>{PROSE}</script>", False),
         (f"<p>Open daily.<nav>{PROSE.replace('<p>', '<p><a href=/a>')}</nav>", False),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_landmark_that_hides_most_of_the_page_is_not_believed(markup, kept):
     assert ("sentence" in read(markup).text) == kept
@@ -98,7 +99,7 @@ def test_a_landmark_that_hides_most_of_the_page_is_not_believed(markup, kept):
 def test_text_that_may_not_be_quoted_is_kept_apart():
     page = read(
         "<p>a <span data-nosnippet>b <i data-nosnippet><a href=c>c</a></i></span><div data-nosnippet><h2>d</h2></div>"
-        "<pre>e <span data-nosnippet>f</span></pre><nav data-nosnippet>x</nav>"
+        "<pre>e <span data-nosnippet>f</span></pre><nav data-nosnippet>x</nav><noscript>JS!</noscript>"
     )
     document = Template().document(page)
     assert (document.text, document.unquoted.split(), len(page.links)) == ("a\ne", ["b", "c", "d", "f"], 1)
