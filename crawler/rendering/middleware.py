@@ -13,7 +13,7 @@ from crawler.handler import Failed
 from crawler.run.run import run_of
 from crawler.visit.in_flight import FETCH
 from pipelines.extract import Unreadable
-from pipelines.extract.html.shells import has_little_text
+from pipelines.extract.html.shells import may_be_shell
 from pipelines.items.page import Fetched, Page
 from pipelines.items.urls import route_of
 
@@ -51,7 +51,7 @@ class RenderMiddleware:
     async def _wanted(self, response: Response, setting: str | None) -> bool:
         if setting in ("always", "never"):
             return setting == "always"
-        if not has_little_text(response.body) or not (setting or self._run.admission.seeds.scope.names(response.url)):
+        if not may_be_shell(response.body) or not (setting or self._run.admission.seeds.scope.names(response.url)):
             return False
         headers = {"content-type": (response.headers.get("Content-Type") or b"").decode("latin-1")}
         try:

@@ -12,3 +12,6 @@ window.setTimeout = new Proxy(setTimeout, {
     return target(task, delay, ...rest);
   },
 });
+
+// An address such as mailto: would start another program.
+window.navigation?.addEventListener("navigate", (event) => /^https?:/.test(event.destination.url) || event.preventDefault());

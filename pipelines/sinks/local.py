@@ -10,6 +10,7 @@ from typing import TypeVar
 from invindex import WriteError
 from invindex.storage.store import Transaction
 from invindex.storage.table import pack
+from pipelines.extract.html.shells import may_be_shell
 from pipelines.indexer.process import IndexerProcess
 from pipelines.items.page import Page
 from pipelines.repository import commands
@@ -17,7 +18,7 @@ from pipelines.repository.commits import Batcher, Committer
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.holds import Losses, RemovalLimits, decide, losses
 from pipelines.repository.record import Change, Record, Verdict
-from pipelines.repository.repository import COPIES, RECORDS, ids
+from pipelines.repository.repository import COPIES, HASHES, RECORDS, ids
 from pipelines.repository.writer import RepositoryWriter, writing
 from pipelines.sinks.sink import Receipt
 
@@ -25,6 +26,7 @@ R = TypeVar("R")
 
 BATCH = 64  # pages that make a commit at once
 BACKLOG = 2000  # changes by which the index may trail the repository
+SHELL_BLOCKS = 2  # a plea to turn scripts on, and "Loading"
 PUBLISH_EVERY = 1.5  # seconds; each barrel costs a merge later
 
 
@@ -112,7 +114,16 @@ class LocalSink:
 
     def holds(self, id: int) -> bool:
         record = self._repository.record(id)
-        return record is not None and record.verdict != Verdict.REMOVED and record.analysis is not None
+        if record is None or record.verdict == Verdict.REMOVED or record.analysis is None:
+            return False
+        return not self._is_old_shell(id)
+
+    def _is_old_shell(self, id: int) -> bool:
+        """Version 0.1.0 stored a shell as if it were the page, and a shell does not change when its text does."""
+        with self._repository.read() as txn:
+            if len(HASHES.get(txn, pack(id)) or b"") > 8 * SHELL_BLOCKS:
+                return False
+        return bool((response := self._repository.response(id)) and may_be_shell(response.body))
 
     async def losses(self) -> list[Losses]:
         with self._repository.read() as txn:

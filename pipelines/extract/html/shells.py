@@ -19,26 +19,35 @@ _SKIPPED = "|".join(rf"{tag}\b(?:[^<]++|<(?!/{tag}))*+" for tag in (*_UNSEEN, *_
 _WORDY = re.compile(
     rf"(?:(?:\s++|<(?:{_SKIPPED}|!--(?:[^-]++|-(?!->))*+|)[^>]*+>)*+[^<]){{{2 * MOST_PROSE}}}".encode(), re.IGNORECASE
 )
+_PLACE = re.compile(rb"\sid\s*+=|<main|<\w++-|-view\b")
 _SCRIPT = "script:not([type*=json]):not([type*=template]), body[onload]"
 _CONTENT = "a[href], iframe, frame, embed, object, video, audio, form"
 _APPLICATION = re.compile(r"_*(?:\w+-)?app(?:-\w+)?|_*root", re.IGNORECASE)
-_MAIN = re.compile(r"main|content|view|page|main-content", re.IGNORECASE)
+_MAIN = re.compile(r"main|(?:main-)?content|page|(?:[\w-]+-)?view", re.IGNORECASE)
 _PLACEHOLDER = re.compile(
-    r".{0,40}(?:\.\.\.|…)|loading\W*|.{0,20}please wait\W*"
+    r".{0,40}(?:\.\.\.|…)|loading\W*|.{0,20}please wait\W*|\{\{.{0,200}\}\}"
     r"|(?=.*\b(?:enabl|requir|need|activ|aktiv))(?=.*javascript).{0,200}",
     re.IGNORECASE,
 )
 
 
 def has_little_text(markup: bytes) -> bool:
-    """True of every shell, and of few other pages. It takes no parse."""
+    """Outside its menus, header and footer."""
     return not _WORDY.match(markup)
+
+
+def may_be_shell(markup: bytes) -> bool:
+    """True of every shell, and of few other pages. It takes no parse."""
+    if not has_little_text(markup):
+        return False
+    markup = markup.lower()
+    return (b"<script" in markup or b"onload" in markup) and (b"<a href" not in markup or bool(_PLACE.search(markup)))
 
 
 def is_shell(page: Page, markup: str) -> bool:
     if sum(len(block.text) for block in page.blocks[:200]) > _MOST_TEXT:
         return False
-    if not has_little_text(markup.encode(errors="replace")):
+    if not may_be_shell(markup.encode(errors="replace")):
         return False
     tree = LexborHTMLParser(markup)
     if not (body := tree.body) or not tree.css_first(_SCRIPT):
@@ -59,13 +68,14 @@ def is_shell(page: Page, markup: str) -> bool:
 
 
 def _name(node: LexborNode) -> str:
-    return node.id or node.tag or ""
+    """Its id, an attribute that marks it as a router's view, or else its tag."""
+    return node.id or next((name for name in node.attrs if name.endswith("-view")), node.tag or "")
 
 
 def _is_place(node: LexborNode) -> bool:
     """An element that a script can find again, or a custom one."""
     tag = node.tag or ""
-    return tag == "main" or "-" in tag[1:] or (tag in ("div", "section", "article", "ul") and bool(node.id))
+    return tag == "main" or "-" in tag[1:] or (tag in ("div", "section", "article", "ul") and _name(node) != tag)
 
 
 def _is_vacant(node: LexborNode) -> bool:

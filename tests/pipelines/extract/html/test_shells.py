@@ -1,6 +1,6 @@
 import pytest
 
-from pipelines.extract.html.shells import has_little_text
+from pipelines.extract.html.shells import may_be_shell
 from tests.pipelines.documents import read
 
 SCRIPT = '<script src="app.js"></script>'
@@ -17,6 +17,8 @@ FOOTER = f"<footer><p>{'All rights are reserved. ' * 30}</footer>"
         '<noscript>You need to enable JavaScript to run this app.</noscript><div id="root"></div>',
         '<div id="app"><div class="spinner"><img src="wheel.gif"></div></div>',
         '<div id="app">Wird geladen…</div>',
+        '<div id="app">{{ greeting }}</div>',
+        '<ul><li><a href="#!/tides">Tides</a></ul><div data-main-view></div>',
         "<shop-front>Loading</shop-front>",
         "<p>Please enable JavaScript.</p>",
         '<h1>Harbour</h1><p>Tides and moorings since 1901</p><div id="app"></div>',
@@ -27,7 +29,7 @@ FOOTER = f"<footer><p>{'All rights are reserved. ' * 30}</footer>"
 )
 def test_a_shell(body):
     markup = f"<title>Harbour</title><body>{body}{SCRIPT}"
-    assert read(markup).shell and has_little_text(markup.encode())
+    assert read(markup).shell and may_be_shell(markup.encode())
 
 
 @pytest.mark.parametrize(
@@ -51,5 +53,6 @@ def test_no_shell(body):
     assert not read(f"<title>Harbour</title><body>{body}").shell
 
 
-def test_a_page_with_text_is_told_without_a_parse():
-    assert not has_little_text(f"{SCRIPT}{MENU}<p>{'word <b>word</b> ' * 60}".encode())
+def test_an_ordinary_page_is_told_without_a_parse():
+    assert not may_be_shell(f'<p>Moved to <a href="new">new</a>{SCRIPT}'.encode())
+    assert not may_be_shell(f"{SCRIPT}{MENU}<p>{'word <b>word</b> ' * 60}".encode())
