@@ -30,10 +30,6 @@ class Links:
         self._base, self._limit, self._encoding = base, limit, encoding
         self._folder = resolve_file(".", base) or base
 
-    def fresh(self) -> "Links":
-        """An empty collection for the same page."""
-        return Links(self._base, self._limit, self._encoding)
-
     def target(self, href: str) -> tuple[str, int] | None:
         """The URL and docID that a reference leads to."""
         href = href.partition("#")[0]

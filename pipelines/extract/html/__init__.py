@@ -3,6 +3,7 @@
 Every link is kept, even from a part whose text is left out. What is only likely to be clutter is marked, not dropped.
 """
 
+from functools import partial
 from itertools import accumulate
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
@@ -49,7 +50,7 @@ def read_html(markup: str, url: str, selectors: Selectors, max_links: int, encod
         raise MemoryError from error
     assert tree.root is not None
     head = Head(tree, markup, url, selectors)
-    body = Body(tree.body or tree.root, markup, url, head, selectors, Links(head.base, max_links, encoding))
+    body = Body(tree.body or tree.root, markup, url, head, selectors, partial(Links, head.base, max_links, encoding))
     reader, links = body.reader, body.reader.links
 
     page = Page(url=url, blocks=reader.blocks, links=links.found, images=list(reader.images), selected=body.selected)

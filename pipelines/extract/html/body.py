@@ -1,5 +1,7 @@
 """Which parts of a body are read, and reading them."""
 
+from collections.abc import Callable
+
 from selectolax.lexbor import LexborNode
 
 from pipelines.extract.config import Selectors
@@ -15,7 +17,10 @@ from pipelines.items.urls import origin
 class Body:
     """`reader` has its blocks and links, and in `unread` the `mem_id` of each node whose text is left out."""
 
-    def __init__(self, body: LexborNode, markup: str, url: str, head: Head, selectors: Selectors, links: Links) -> None:
+    def __init__(
+        self, body: LexborNode, markup: str, url: str, head: Head, selectors: Selectors, links: Callable[[], Links]
+    ) -> None:
+        """`links` makes an empty collection of them, for each reading."""
         self._body, self._site, self._title, self._links = body, f"{origin(url)}/", head.title, links
         restyle(body, markup)
         chosen = body.css(selectors.content_selector) if selectors.content_selector else []
@@ -39,15 +44,17 @@ class Body:
 
     def unquoted(self) -> list[Block]:
         """The text that `data-nosnippet` kept from `reader`."""
+        if not self._unquoted:
+            return []
         unread = self._boilerplate | self._ignored
-        reader = Reader(self._links.fresh(), self._site, unread, set(), self._title)
-        for node, _ in self.reader.skipped if self._unquoted else ():
+        reader = Reader(self._links(), self._site, unread, set(), self._title)
+        for node, _ in self.reader.skipped:
             if node.mem_id in self._unquoted and node.mem_id not in unread:
                 reader.read(node)
         return reader.blocks
 
     def _read(self, signposts: set[str]) -> Reader:
         unread = self._boilerplate | self._ignored | self._unquoted
-        reader = Reader(self._links.fresh(), self._site, unread, signposts, self._title)
+        reader = Reader(self._links(), self._site, unread, signposts, self._title)
         reader.read(self._body)
         return reader

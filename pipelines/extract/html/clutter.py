@@ -14,6 +14,7 @@ from pipelines.extract.html.parts import PARAGRAPH, Part, parts, words
 from pipelines.extract.html.reader import Reader
 from pipelines.items.page import Page
 
+MOST_BLOCKS = 10_000  # a page with more is data, and its clutter is too little to matter
 ARTICLE = 300  # characters of prose in a core
 TEASER = 400  # and the most, on average, under each linked heading of a front page
 DOUBTFUL = 0.2  # what a paragraph counts for before the headline, or in a part that is named as clutter
@@ -35,6 +36,8 @@ _DISCUSSION = re.compile(r"forum|\b(?:view|show)?(?:thread|topic)\b|\b(?:questio
 
 def find_clutter(page: Page, reader: Reader, types: str) -> list[int]:
     """The numbers of those blocks. `types` are what its structured data says that it is."""
+    if len(page.blocks) > MOST_BLOCKS:
+        return []
     tree, headline = parts(reader), _headline(page)
     root, core = tree[0], _core(tree, headline)
     if core.prose < ARTICLE or _is_thread(page, core, headline, types) or _is_front_page(page, core, tree):

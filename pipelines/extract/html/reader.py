@@ -254,8 +254,8 @@ class Reader:
     def _is_permalink(self, text: str, start: int) -> bool:
         if PERMALINK.fullmatch(text):
             return True
-        beside_title = self._heading is not None and "".join(self._parts[self._start : start]).strip()
-        return bool(beside_title and PERMALINK_BESIDE_TITLE.fullmatch(text))
+        named = self._heading is not None and PERMALINK_BESIDE_TITLE.fullmatch(text)
+        return bool(named and any(self._parts[n].strip() for n in range(self._start, start)))
 
     def _place(self) -> int:
         """What the open block would keep if its links changed from page to page, hashed; 0 if it is prose."""
