@@ -1,4 +1,7 @@
-"""The text of Office's shapes as HTML: slides, notes, charts, diagrams and a sheet's text boxes (DrawingML)."""
+"""Office's paragraphs and tables as HTML: in slides, notes, charts, diagrams and text boxes (DrawingML).
+
+Word's have the same local names, so this also reads the parts of a docx that mammoth does not.
+"""
 
 from html import escape
 
@@ -23,7 +26,8 @@ def html(element: Element, relations: dict[str, Relation]) -> str:
     if name == "Fallback" or (name == "sp" and placeholder(element) in _FURNITURE):  # a fallback says it all again
         return ""
     if name == "p":
-        return f"<p>{line(element, relations)}</p>"
+        boxes = _take_boxes(element, relations)
+        return f"<p>{line(element, relations)}</p>{boxes}"
     if name == "txBody":
         return _text_body(element, relations)
     inner = "".join(html(child, relations) for child in element)
@@ -43,6 +47,16 @@ def line(paragraph: Element, relations: dict[str, Relation]) -> str:
         if link is not None and (to := relations.get(attribute(link, "id"))) and to.kind == "hyperlink":
             text = f'<a href="{escape(to.target)}">{text}</a>'
         parts.append(text)
+    return "".join(parts)
+
+
+def _take_boxes(paragraph: Element, relations: dict[str, Relation]) -> str:
+    """Word puts a text box inside the paragraph that it is anchored to. Left there, it would split a sentence."""
+    parts = []
+    for box in list(find_all(paragraph, "txbxContent")):
+        if next(box.iterancestors("{*}Fallback"), None) is None:
+            parts.append(html(box, relations))
+        box.clear()
     return "".join(parts)
 
 

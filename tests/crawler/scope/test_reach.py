@@ -4,6 +4,7 @@ import gzip
 import resource
 import time
 
+from tests.pipelines.documents import sample
 from tests.project import Together
 from tests.web import Answer, Site, filler, html, moved, plain, sitemap
 
@@ -203,3 +204,26 @@ def test_traps_end_and_are_named(site):
     ran = yield
     assert len(site.hits) < 30
     assert all(name in ran.out for name in ("repeating_path", "growing_query", "calendar", "url_too_long", "too_many"))
+
+
+@together
+def test_documents_are_read_or_else_found_by_name(site):
+    def endless():
+        while True:
+            yield bytes(65536)
+
+    links = {
+        "/a/plan_2024.dwg": "mooring chart",
+        "/b/plan_2024.dwg": "slipway",
+        "/harbour.docx": "",
+        "/boat.png": "chart",
+    }
+    site["/"] = html("".join(f'<a href="{path}">{text}</a> ' for path, text in links.items()))
+    site["/a/plan_2024.dwg"] = Answer(endless, kind="application/octet-stream")
+    site["/b/plan_2024.dwg"] = Answer(
+        gzip.compress(b"AC10"), headers={"Content-Encoding": "gzip"}, kind="application/acad"
+    )
+    site["/harbour.docx"], site["/boat.png"] = Answer(sample("docx"), kind="application/zip"), Answer(kind="image/png")
+    yield
+    assert site.find("plan filetype:dwg") == ["/a/plan_2024.dwg", "/b/plan_2024.dwg"]
+    assert site.find("chart") == ["/", "/a/plan_2024.dwg"] and site.find("wombat") == ["/harbour.docx"]

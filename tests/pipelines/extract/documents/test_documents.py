@@ -4,6 +4,7 @@ import pytest
 
 from pipelines.boilerplate.template import Template
 from pipelines.extract import ExtractConfig, Unreadable, accepts, known_by_name
+from pipelines.extract.documents import word
 from pipelines.extract.documents.titles import own_title
 from tests.pipelines.documents import lines, patched, read, sample
 
@@ -77,6 +78,13 @@ def test_slides_come_in_the_order_of_the_talk_and_not_of_their_files():
 def test_chapters_are_named_by_the_table_of_contents():
     first, second = sections(sample("epub"))
     assert first[0] == "Moorings" and second == ("Winter", "winter", ["Beware of the wombat", "Café closed"])
+
+
+def test_a_very_long_word_file_keeps_its_words_and_sections(monkeypatch):
+    usual = sections(sample("docx"))
+    monkeypatch.setattr(word, "LONG", 0)
+    assert [part[:2] for part in sections(sample("docx"))] == [part[:2] for part in usual]
+    assert sorted(lines(sample("docx"), kind=VAGUE)) == sorted(TEXT + BESIDE)
 
 
 def test_a_house_style_with_an_outline_level_is_a_heading():
