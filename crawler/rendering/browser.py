@@ -19,6 +19,15 @@ TABS = 2
 MEMORY_MB = 1024  # for any one of its processes
 STUCK = 30  # seconds to open or close a tab, after which the browser is as good as crashed
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
+# This list replaces Playwright's own, so it begins with those of Playwright's that matter here.
+FEATURES_OFF = (
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "AvoidCorsURLLoaderRestartOnRedirect"),
+    *("MediaRouter", "OptimizationHints", "NetworkTimeServiceQuerying", "LensOverlay"),
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding"),
+    # Processes that it starts beside each new window, for nearly half of a small page's cost.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "WebUIReloadButton", "InitialWebUI"),
+    *("PreloadTopChromeWebUI", "SpareRendererForSitePerProcess"),
+)
 FLAGS = (
     # Every connection but WebRTC's begins with a look-up, even of a literal address, and this fails them all at once.
     "--host-resolver-rules=MAP * ^NOTFOUND",
@@ -30,6 +39,7 @@ FLAGS = (
     "--disable-component-update",
     "--disable-sync",
     "--disable-gpu",
+    f"--disable-features={','.join(FEATURES_OFF)}",
     "--blink-settings=imagesEnabled=false",
 )
 CONTEXT = {"accept_downloads": False, "service_workers": "block", "viewport": {"width": 1280, "height": 2000}}
