@@ -23,6 +23,7 @@ _RECORD = re.compile(
           | (?P<delay>crawl[-_ ]?delay) | (?P<sitemap>site-?maps?) ) (?:\s*:|\s|$) \s*""",
     re.IGNORECASE | re.VERBOSE,
 )
+_MEANINGFUL = re.compile(r"%(2[56B]|3[BDF]|[89A-F][\dA-F])", re.IGNORECASE)  # of % & + ; = ?, and beyond ASCII
 _TOKEN = re.compile(r"[\w-]+|\*(?!\S)|")
 _SECONDS = re.compile(r"(\d*\.?\d+)\.?\s*(?:s|secs?|seconds?)?", re.IGNORECASE | re.ASCII)
 
@@ -31,10 +32,17 @@ class _Patterns:
     """Tells whether any of some path patterns matches a URL."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._protego = Protego.parse("User-agent: *\n" + "".join(f"Disallow: {each}\n" for each in patterns))
+        self._protego = Protego.parse("User-agent: *\n" + "".join(f"Disallow: {_kept(each)}\n" for each in patterns))
 
     def match(self, url: str) -> bool:
-        return not self._protego.can_fetch(url, "*")
+        return not self._protego.can_fetch(_kept(url), "*")
+
+
+def _kept(text: str) -> str:
+    """Protego decodes every escape but %25. Escaped twice, %3F stays apart from "?", and %E9 from %E8."""
+    if "%" not in text and text.isascii():
+        return text
+    return _MEANINGFUL.sub(lambda escape: f"%25{escape[1].upper()}", quote(text, safe=punctuation + " \t"))
 
 
 @dataclass
