@@ -4,6 +4,8 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from ada_url import URL
+
 _PARTS = re.compile(r"(?:([A-Za-z][\w+.-]*)://)?(?:[^/?#@]*@)?([^/?#]*)([^#]*)")
 _PORT = re.compile(r":\d+$")
 _PAGE_SUFFIX = re.compile(r"(?:(?<=/)index)?\.(?:x?html?|php|aspx?|jsp)(?=$|\?)")
@@ -29,7 +31,7 @@ class UrlParts(NamedTuple):
         scheme, host, path = _PARTS.match(url.strip()).groups("")  # type: ignore[union-attr]
         host = host.lower().removesuffix(_USUAL_PORTS.get(scheme.lower(), ""))
         if not host.isascii():
-            host = ".".join(label if label.isascii() else _punycode(label) for label in host.split("."))
+            host = _as_a_browser_spells(host)
         return cls(host, unquote(path))
 
     def has_host(self, host: str) -> bool:
@@ -45,8 +47,11 @@ class UrlParts(NamedTuple):
         return self.has_host(other.host) and (other.path + "/").startswith(self.path)
 
 
-def _punycode(label: str) -> str:
-    return "xn--" + label.encode("punycode").decode()
+def _as_a_browser_spells(host: str) -> str:
+    try:
+        return URL(f"http://{host}").hostname + "".join(_PORT.findall(host))
+    except ValueError:  # it is no host, so it will match none
+        return host
 
 
 def url_words(path: str) -> str:

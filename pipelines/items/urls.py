@@ -6,16 +6,14 @@ a false split costs one fetch, which the content-seen test absorbs, while a fals
 
 import re
 from string import ascii_letters, digits
-from urllib.parse import unquote
+from urllib.parse import quote_plus, unquote, unquote_plus
 
-from ada_url import join_url
+from ada_url import URL, join_url, replace_url
 from xxhash import xxh3_64_intdigest
 
 WEB = ("http://", "https://")
 
 _REMOTE = re.compile(r"(?!file:)([a-z][a-z0-9+.-]*:)//[^/?#]")
-_PARTS = re.compile(r"([^:/?#]*):(?://(?:[^/?#]*@)?([^/?#]*))?([^?#]*)\??([^#]*)")
-_USER_INFO = re.compile(r"(?<=//)[^/?#]*@")
 # Most URLs are their own key: a plain host or IPv4 address, no default port, no dot segment, escape or query.
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _NORMAL = re.compile(
@@ -49,9 +47,7 @@ def resolve(href: str, base: str = "") -> str | None:
         url += "/" * (url.count("/") == 2)
     if "#" in url and not route_of(url):
         url = url.partition("#")[0]
-    if "@" in url and (user := _USER_INFO.match(url, url.index("//") + 2)):
-        return url[: user.start()] + url[user.end() :]
-    return url
+    return replace_url(url, username="", password="") if "@" in url.split("/", 3)[2] else url
 
 
 def resolve_any(text: str) -> str | None:
@@ -80,11 +76,9 @@ def url_key(url: str) -> str:
     if scheme not in ("http", "https", "ftp"):
         return url  # the name of an added document, in which even a fragment may matter
     key = f"{scheme}://{site}{_ESCAPE.sub(_normal_escape, _PATH_SESSION.sub('', path))}"
-    if query := "&".join([pair for pair in query.split("&") if pair and not _NOISE.fullmatch(pair)]):
-        from w3lib.url import canonicalize_url  # slow to import, and many sites have no queries
-
-        # Only the query: in a path w3lib would decode %26 and %2B, which can name another page.
-        key = f"{key}?{canonicalize_url(f'http://host/?{query}').partition('?')[2]}"
+    if pairs := [pair.partition("=")[::2] for pair in query.split("&") if pair and not _NOISE.fullmatch(pair)]:
+        pairs.sort(key=lambda pair: unquote_plus(pair[0], "latin-1"))  # the order of one name's values may matter
+        key += "?" + "&".join([f"{_normal_field(name)}={_normal_field(value)}" for name, value in pairs])
     if "#" in url and (route := route_of(_join(url, "") or url)):
         return f"{key}#{_ESCAPE.sub(_normal_escape, route)}"
     return key
@@ -131,11 +125,19 @@ def _join(href: str, base: str) -> str | None:
 
 def _split(url: str) -> tuple[str, str, str, str]:
     """Scheme, site, path and query, with the first two in normal form."""
-    parts = _PARTS.match(url if _NORMAL.fullmatch(url) else _join(url, "") or url)
-    if not parts:
+    if _NORMAL.fullmatch(url):
+        scheme, _, site, path = url.split("/", 3)
+        return scheme[:-1], site, f"/{path}", ""
+    try:
+        parts = URL(url)
+    except ValueError:
         return "", "", url, ""
-    scheme, site, path, query = parts.groups("")
-    return scheme, site.removesuffix(".").replace(".:", ":"), path, query
+    return parts.protocol[:-1], parts.host.removesuffix(".").replace(".:", ":"), parts.pathname, parts.search[1:]
+
+
+def _normal_field(text: str) -> str:
+    """Some servers divide a query at ";", so that stays apart from its escape."""
+    return ";".join([quote_plus(unquote_plus(part, "latin-1"), encoding="latin-1") for part in text.split(";")])
 
 
 def _normal_escape(match: re.Match[str]) -> str:

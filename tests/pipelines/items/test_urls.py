@@ -1,8 +1,11 @@
 import re
+from urllib.parse import parse_qsl
 
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import assume, given, strategies as st
+from w3lib.url import canonicalize_url
 
+from invindex.analysis.urls import UrlParts
 from pipelines.items import urls
 from pipelines.items.urls import doc_id, hostname, origin, resolve, site_of, url_key
 
@@ -46,9 +49,22 @@ def test_spellings_share_a_key(spelling):
 
 def test_different_urls_keep_different_ids():
     paths = "r%26d r&d r%2526d c%2B c+ a%2Fb a/b A/b a/b/ ?sid=1 ?sid=2 ?q=a%26b ?q=a&b %E9 %C3%A9".split()  # noqa: SIM905
+    paths += ["?a=1&a=2", "?a=2&a=1", "?p=a;h=b", "?p=a%3Bh=b"]
     others = ["https://h.test/a/b", "http://h.test:443/a/b", "file:///a/b", "urn:a#1", "urn:a#2", "not a url"]
     everything = [f"http://h.test/{path}" for path in paths] + others
     assert len(set(map(doc_id, everything))) == len(everything)
+
+
+@given(st.dictionaries(st.text("ab%5B.é", max_size=3), st.text("ab%2E9+=/:~ é|", max_size=6), min_size=1))
+def test_a_query_keeps_the_key_that_stored_doc_ids_were_made_from(fields):
+    url = resolve("http://h.test/?" + "&".join(f"{name}={value}" for name, value in fields.items()))
+    assume(len(dict(parse_qsl(url.partition("?")[2], True, encoding="latin-1"))) == len(fields))
+    assert url_key(url) == canonicalize_url(url)
+
+
+@pytest.mark.parametrize("typed", ["例え。テスト", "bu\u0308cher.test:81", "BÜCHER.test"])
+def test_a_site_filter_spells_a_host_as_a_crawl_does(typed):
+    assert UrlParts.of(typed).holds(resolve(f"http://{typed}/a"))
 
 
 @given(
