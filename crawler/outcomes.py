@@ -12,7 +12,7 @@ FOLLOWED = {
     "left_scope": "redirects out of the crawl's scope",
     "robots_txt": "a robots.txt, or the lack of one",
     "requested": "a spider's own request, which is not a page to index",
-    "no_sitemap": "there is no sitemap or feed here",
+    "no_sitemap": "a guess at a sitemap found none",
 }
 # The old copy stays, marked stale.
 FAILED = {
@@ -23,8 +23,9 @@ FAILED = {
     "unreachable": "no whole answer came, at every try",
     "parked": "its server is down",
     "private_address": "its host has a private address that was not named",
+    "incomplete": "the answer was a part of the page, or a stand-in such as a firewall's challenge",
     "too_slow": "its body took longer than `timeout`",
-    "too_large": "larger than `max_page_mb`",
+    "too_large": "larger than `max_page_mb`, or for a sitemap `max_unpacked_mb`",
     "redirect_loop": "more than `max_redirects` redirects",
     "unparseable": "its content cannot be read",
     "parser_limit": "it exhausted the parser",

@@ -126,7 +126,7 @@ class FrontierScheduler(BaseScheduler):
         return batch
 
     async def _admit(self, lease: Lease, own: Request | None) -> None:
-        refusal = await self._run.admission.refusal(lease)
+        refusal = await self._run.admission.refusal(lease, own=bool(own))
         if own and refusal == NOT_YET:
             self._run.own_requests.put(lease.entry, own, first=True)
         elif own or not refusal:

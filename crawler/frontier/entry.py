@@ -62,6 +62,16 @@ class Entry(Struct, array_like=True):
     def home(self) -> int:
         return int.from_bytes(self.key[:8])
 
+    @property
+    def is_guess(self) -> bool:
+        """Whether it is a sitemap that nothing has named."""
+        return self.kind == Kind.LISTING and not any(map(self.signals.get, ("named", "backlinks", "depth")))
+
+    @property
+    def is_misfiled(self) -> bool:
+        """Whether an earlier release gave its URL another docID."""
+        return self.kind in (Kind.PAGE, Kind.LISTING) and "?" in self.url and self.id != doc_id(self.url)
+
 
 class Target(Struct, gc=False):
     """A URL that is about to be offered."""

@@ -31,6 +31,7 @@ SIGNALS = {
     "shark_inherited": Signal("max", 0.1),
     "custom": Signal("max", 1),
     "modified": Signal("max", 1),  # what a sitemap or a feed says; it ranks nothing
+    "named": Signal("max", 1),  # a robots.txt names this sitemap, or its index; it ranks nothing
 }
 
 

@@ -28,7 +28,7 @@ from pipelines.sinks.sink import Sink
 TICK = 0.25
 WINDOW = 600.0  # a watching crawl that is never idle decides its staged changes this often
 RANK_GROWTH = 1.25  # `pagerank` is recomputed when the pages read have grown by this factor
-ALWAYS = {"cash", "backlinks", "depth", "modified"}  # signals that mean the same under every order
+ALWAYS = {"cash", "backlinks", "depth", "modified", "named"}  # signals that mean the same under every order
 
 
 @dataclass
@@ -71,6 +71,7 @@ class Housekeeping:
         if resettled or await frontier.recall("doubts"):
             await frontier.requeue(await self._second_look(None))
         await self._follow_meta_robots()
+        await self._follow_keys()
         for name, value in {
             "order": self.setup.order.signature.encode(),
             "settings": self._settings(),
@@ -151,6 +152,13 @@ class Housekeeping:
                 await self.frontier.requeue([entry.key for entry in entries if entry.visit.outcome in READ])
         if now != before:
             await self.frontier.remember("ignore_meta_robots", json.encode(now))
+
+    async def _follow_keys(self) -> None:
+        """Once, for a folder from 0.1.0, whose keys merged a few URLs. Admission moves these to their own."""
+        if not await self.frontier.recall("keys"):
+            async for entries in self.frontier.entries():
+                await self.frontier.requeue([entry.key for entry in entries if entry.is_misfiled])
+            await self.frontier.remember("keys", b"2")
 
     async def _failed_seeds(self) -> list[bytes]:
         """Whoever starts a crawl again after a seed failed has probably mended it."""

@@ -57,8 +57,8 @@ class Run:
         self._removals = removals = RemovalGuard(frontier, sink, config)
         health, quotas, links = Health(), Quotas(frontier, config), LinkFollower(seeds, setup.order, progress.count)
         robots = RobotsCache(frontier, not_before=time.time() if config.refresh == "all" else 0.0)
-        self._recorder = recorder = OutcomeRecorder(config, frontier, sink, quotas, progress, tasks)
         sampler = Sampler(frontier, config)
+        self._recorder = recorder = OutcomeRecorder(config, frontier, sink, quotas, sampler, progress, tasks)
         self.admission = admission = Admission(config, frontier, sink, seeds, quotas, sampler, robots, pacer, recorder)
         self._housekeeping = Housekeeping(
             setup, backend, frontier, sink, seeds, links, admission, robots, quotas, sampler, removals, progress

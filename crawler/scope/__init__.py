@@ -1,4 +1,4 @@
-"""Which URLs belong to a crawl: seeds, patterns, traps and quotas.
+"""Which URLs belong to a crawl: seeds, patterns, traps, quotas, and what a site's own answers have taught.
 
-Quotas apart, a URL is judged by its spelling alone, so every worker comes to the same verdict.
+A URL is judged by its spelling and by what the frontier holds, so every worker comes to the same verdict.
 """

@@ -5,66 +5,54 @@ long block's four-word shingles (Broder, 1997). What many pages have is template
 """
 
 import re
-from dataclasses import dataclass
+from enum import IntEnum
 from heapq import nsmallest
 from urllib.parse import unquote_plus
 
 from xxhash import xxh3_64_intdigest
 
-from crawler.frontier.entry import Entry
 from crawler.frontier.protocol import Frontier
 from crawler.scope.seeds import bare_site, path_of
 from pipelines.items.page import Page
 
-TEMPLATE = 5  # pages that have had a feature
-NEW_SHARE = 0.25  # of a page's own text; a revision or a diff has less
+TEMPLATE = 8  # pages that have had a feature; until then it passes for a copy, so no more than `yields.PATIENCE`
+NEW_SHARE = 1 / 3  # of a page's own text; a revision or a diff has less
 LONG = 20  # words in a block that is cut into shingles
 SAMPLED = 8  # one shingle in so many is a feature
 MOST = 1000  # features of one page
-COUNTERS = 2  # blocks such as "Results 61 to 80"
 
-_WORDS = re.compile(r"\b(?![a-f]*\d[\da-f]{6,}\b)[^\W\d_][^\W_]*")  # a hash is no word
+_WORDS = re.compile(r"(?<![^\W_])(?![\da-f]{7,}\b)[^\W\d_][^\W_]*")  # a hash is no word
 _NUMBERS = re.compile(r"\b\d+\b")
 _MOMENTS = re.compile(r"\d+:\d\d(?::\d\d)?|\d{4}-\d\d-\d\d|[\d.]+ ?(?:ms|s|sec|seconds|min|minutes)\b")
 _TITLE_PARTS = re.compile(r" [-–—|·•»«/~@]+ |[:|｜()\[\]\"“”,]")
-_ORDINAL = re.compile(r"\b(?:page|p|r|rev|revision|v|version|diff)\W*\d+")
+_ANY_NUMBER = re.compile(r"\b(?:[\da-f]{7,}|\d+)\b")
+_ORDINAL = re.compile(r"\b(?:page|p|r|rev|revision|v|version|diff)\W*\d+|\b[\da-f]{7,}\b")
 
 
-@dataclass
-class Novelty:
-    """Amounts of text are in words."""
-
-    own: int = 0
-    new: int = 0
-    figures: int = 0  # blocks in which only the numbers are new
-    titled: bool = False  # a part of its title is new. A post is a page, though a list has had all its text
-    reordered: bool = False  # another page has had just these words
-    again: bool = False  # this very page was counted before, so the counts say nothing
-
-    def is_new(self, in_series: bool = False) -> bool:
-        if self.again or self.titled:
-            return True
-        figures = 0 if in_series and self.figures <= COUNTERS else self.figures
-        return not self.reordered and self.new + figures > NEW_SHARE * self.own
+class Novelty(IntEnum):
+    NONE = 0
+    LITTLE = 1  # a few words, or only numbers
+    MUCH = 2
 
 
-async def novelty(frontier: Frontier, entry: Entry, page: Page) -> Novelty:
-    """Compare a page with those before it, and count it among them."""
-    address, whole = unquote_plus(path_of(entry.url)).lower(), page.text.lower()
+async def novelty(frontier: Frontier, url: str, page: Page, counters: int = 0) -> Novelty:
+    """Compare a page with those before it, and count it among them. So many blocks may differ in their numbers."""
+    address, whole = unquote_plus(path_of(url)).lower(), page.text.lower()
     text, figures = _features(page, address)
-    title, numbered = _title(page.title, address, _NUMBERS), _title(page.title, address, _ORDINAL)
-    bag, itself = _hash("words", *sorted(whole.split())), _hash("page", entry.url, page.title, whole)
+    title, numbered = _title(page.title, address, _ANY_NUMBER), _title(page.title, address, _ORDINAL)
+    bag, itself = _hash("words", *sorted(whole.split())), _hash("page", url, page.title, whole)
     wanted = list({*nsmallest(MOST, [*text, *figures]), *title, *numbered, bag, itself})
-    counts = dict(zip(wanted, await frontier.count(_hash(bare_site(entry.url)), wanted, TEMPLATE), strict=True))
+    counts = dict(zip(wanted, await frontier.count(_hash(bare_site(url)), wanted, TEMPLATE), strict=True))
     own = sum(words for feature, words in text.items() if counts.get(feature, TEMPLATE) < TEMPLATE)
-    return Novelty(
-        own=own,
-        new=sum(words for feature, words in text.items() if counts.get(feature) == 0),
-        figures=sum(counts.get(feature) == 0 for feature in figures),
-        titled=not all(counts[feature] for feature in (numbered if own >= LONG else title)),
-        reordered=bool(counts[bag]),
-        again=bool(counts[itself]),
-    )
+    new = sum(words for feature, words in text.items() if counts.get(feature) == 0)
+    new_figures = sum(counts.get(feature) == 0 for feature in figures)
+    if counts[itself]:  # as after a crash, so the counts say nothing
+        return Novelty.MUCH
+    if not all(counts[feature] for feature in (numbered if own >= LONG else title)):
+        return Novelty.MUCH if own >= LONG else Novelty.LITTLE  # a post is a page, though a list has had its text
+    if counts[bag] or new + new_figures * (new_figures > counters) <= NEW_SHARE * own:
+        return Novelty.NONE
+    return Novelty.MUCH if new >= LONG else Novelty.LITTLE
 
 
 async def first_linked(frontier: Frontier, url: str, pattern: str, targets: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The patterns that a URL belongs to. In one, {n} is a number or a hash and * is anything."""
+"""The patterns that a URL belongs to. In one, {n} is a number or a hash, {name} is a segment and * is anything."""
 
 import re
 from functools import lru_cache
@@ -17,7 +17,7 @@ _WORD = re.compile(r"[a-z_-]{1,16}")
 class Patterns(NamedTuple):
     """Each begins with the site."""
 
-    own: str  # /wiki/Heron?oldid=*, or with no query /tags/*
+    own: str  # /wiki/Heron?oldid=*, or with no query /tags/{name}
     family: str  # the same view of other pages: /wiki/*?oldid=*
     wider: tuple[str, ...]  # its folders, or each of its parameters alone
     ending: str = ""  # /wiki/*/history
@@ -45,20 +45,21 @@ def in_series(url: str, other: str) -> bool:
 
 
 def _of_query(site: str, names: list[str], query: str) -> Patterns:
-    pairs = [pair.partition("=")[::2] for pair in re.split(r"&|;|%3B(?=\w+%3D)", query.replace("%3D", "="))]
+    pairs = [pair.partition("=")[::2] for pair in re.split("[&;]", query.replace("%3D", "="))]
     keys = "&".join(f"{key}=*" for key in sorted({key for key, _ in pairs}))
-    own, anywhere = "/".join([site, *names]), "/".join([site, *names[:-1][:1], "*"])
+    own, folders = "/".join([site, *names]), ["/".join([site, *names[:-1][:depth], "*"]) for depth in (1, 2)]
     alone = [f"{key}=*" for key, _ in pairs] + [f"{key}={value}" for key, value in pairs if _WORD.fullmatch(value)]
     # The name of a program says what it shows, and the name of a page does not.
     program = len(names) == 1 or _SCRIPT.search(names[-1])
-    return Patterns(f"{own}?{keys}", f"{own if program else anywhere}?{keys}", tuple(f"{anywhere}?*{a}" for a in alone))
+    wider = tuple(f"{folder}?*{parameter}" for folder in folders for parameter in alone)
+    return Patterns(f"{own}?{keys}", f"{own if program else folders[-1]}?{keys}", wider)
 
 
 def _of_path(site: str, names: list[str]) -> Patterns:
     """The pages at a site's root have nothing in common, so they make no pattern unless they are numbered."""
     folders = ["/".join([site, *names[:depth], "*"]) for depth in range(1, len(names))]
     numbered = "{n}" in names[-1]
-    own = "/".join([site, *names]) if numbered else folders[-1] if folders else ""
+    own = "/".join([site, *names[:-1], names[-1] if numbered else "{name}"]) if numbered or folders else ""
     before, last = (names[:-2], names[-2:]) if numbered else (names[:-1], names[-1:])
     ending = "/".join([site, *before[:-1][:1], "*", *last]) if len(before) > numbered else ""
     return Patterns(own, own, tuple(folders[:FOLDER_DEPTH]), ending)

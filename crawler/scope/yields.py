@@ -4,102 +4,139 @@ After Bar-Yossef, Keidar and Schonfeld, "Do not crawl in the DUST" (2007): a rul
 site's own answers, and tested on a sample before it is trusted. The workers of a cluster share one record of each site.
 """
 
+import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from heapq import nlargest
+from typing import NamedTuple
 
-from msgspec import Struct, msgpack
+from msgspec import Struct, field, msgpack
 
 from crawler.frontier.protocol import Frontier
-from crawler.scope.patterns import patterns
+from crawler.scope.novelty import Novelty
+from crawler.scope.patterns import names_a_commit, patterns
 from crawler.scope.seeds import bare_site
 from pipelines.repository.commits import Batcher
 
-# Pages in a row that gave nothing: so many, and as many again for each that ever gave something, up to a limit.
+# Pages in a row that gave nothing: so many, and as many again for each that ever gave much, up to a limit.
 DOUBT, MOST_DOUBT = 3, 20
 PATIENCE, MOST_PATIENCE = 8, 50
-ENOUGH = 0.2  # of a page's worth: 1 for new text, and half of what it leads to for new links
+FORGIVEN = 3  # such pages, for one that gives a little
+LEADS = 0.2  # a page is worth 1 for new text, or else half of what its new links promise: so lists of lists count
+MOVED = 4  # pages of a new pattern that may repeat others, for each page that was lost
 FADING = 0.8
 MOST_PATTERNS = 500  # of a site
+
+REPEATS = "repeated other pages"
+
+
+class Answer(NamedTuple):
+    novelty: Novelty
+    worth: float
+    miss: str  # what it was, if it had nothing new
 
 
 class Yield(Struct, array_like=True):
     """Of one pattern."""
 
     read: int = 0
-    gave: int = 0  # pages that were worth enough
+    gave: int = 0  # pages with much new text
     worth: float = 0.0  # a moving average
-    misses: dict[str, int] = {}  # the pages since the last that gave something, by what they were
-
-    @property
-    def streak(self) -> int:
-        return sum(self.misses.values())
+    dry: int = 0  # pages since there was new text
+    idle: int = 0  # pages since there was new text, or a link to some
+    misses: dict[str, int] = {}
+    since: float = field(default_factory=time.time)
 
     @property
     def doubtful(self) -> bool:
-        return self.streak >= min(DOUBT * (1 + self.gave), MOST_DOUBT)
+        return self.idle >= min(DOUBT * (1 + self.gave), MOST_DOUBT)
 
     @property
     def patience(self) -> int:
-        """How many more misses make it barren."""
-        return min(PATIENCE * (1 + self.gave), MOST_PATIENCE) - self.streak
+        return min(PATIENCE * (1 + self.gave), MOST_PATIENCE)
 
-    def add(self, worth: float, miss: str) -> None:
-        self.worth = FADING * self.worth + (1 - FADING) * worth if self.read else worth
+    def is_worth(self, least: float) -> bool:
+        return self.worth >= least and not self.doubtful and (self.read >= DOUBT or self.read == self.gave)
+
+    def add(self, answer: Answer) -> None:
+        self.worth = FADING * self.worth + (1 - FADING) * answer.worth if self.read else answer.worth
         self.read += 1
-        self.gave += worth >= ENOUGH
-        self.misses = {} if worth >= ENOUGH else self.misses | {miss: self.misses.get(miss, 0) + 1}
+        if answer.novelty == Novelty.MUCH:
+            self.gave, self.dry, self.idle = self.gave + 1, 0, 0
+            return
+        self.dry = max(self.dry - FORGIVEN, 0) if answer.novelty else self.dry + 1
+        self.idle = max(self.idle - FORGIVEN, 0) if answer.worth >= LEADS else self.idle + 1
+        if not answer.novelty:
+            self.misses[answer.miss] = self.misses.get(answer.miss, 0) + 1
 
 
 class SiteRecord(Struct):
+    """A narrow pattern that does well outweighs a wide one that does not."""
+
     yields: dict[str, Yield] = {}
     missing: frozenset[int] = frozenset()  # hashes of what the site answers, with status 200, for a URL that it lacks
+    lost: int = 0  # pages that have gone or moved
+    alive: float = 0.0  # when the last of those was last seen
+
+    def doubt(self, url: str) -> str | None:
+        """The pattern that speaks against fetching a URL, if any."""
+        if not self.yields or self.vouches(url, 0.4):
+            return None
+        found = patterns(url)
+        known = self._known(found.all if found.family in self.yields else [found.ending])  # each family gets one look
+        doubtful = [name for name, each in known.items() if each.doubtful]
+        return max(doubtful, key=lambda name: known[name].idle - known[name].patience, default=None)
+
+    def barren(self, url: str) -> str | None:
+        """The pattern that has long had no new text, if any."""
+        known = {} if self.vouches(url, 0.6) else self._known(patterns(url).all)
+        return next((name for name, each in known.items() if each.dry >= each.patience), None)
+
+    def vouches(self, url: str, least: float) -> bool:
+        return any(each.is_worth(least) for each in self._known(patterns(url)[:2]).values())
+
+    def promise(self, url: str) -> float:
+        """What a page is likely to be worth. A query has to prove itself."""
+        known = self.yields.get(patterns(url).family)
+        if self.doubt(url) or (names_a_commit(url) and not self.vouches(url, 0.9)):
+            return 0.0
+        return known.worth if known and known.read >= DOUBT else float("?" not in url)
+
+    def evidence(self, url: str) -> str:
+        if not (name := self.barren(url) or self.doubt(url)):
+            return f"{patterns(url).family} is yet to be sampled"
+        misses = ", ".join(f"{count} {miss}" for miss, count in self.yields[name].misses.items())
+        return f"of {self.yields[name].read} pages like {name}, {misses}; `include` overrides this"
+
+    def concerned(self, url: str, answer: Answer) -> list[str]:
+        """A good page with no query starts no record, so most sites need none."""
+        if not answer.novelty or "?" in url:
+            return patterns(url).all
+        return list(self._known(patterns(url).all)) if self.yields else []
+
+    def add(self, url: str, answer: Answer) -> None:
+        for name in self.concerned(url, answer):
+            self.yields.setdefault(name, Yield()).add(answer)
+        self._allow_for_moves()
+        if len(self.yields) > MOST_PATTERNS:
+            self.yields = dict(nlargest(MOST_PATTERNS * 4 // 5, self.yields.items(), key=lambda pair: pair[1].read))
 
     def note_missing(self, hashes: frozenset[int]) -> None:
         self.missing = hashes
 
-    def doubt(self, url: str) -> str | None:
-        """The pattern that speaks against fetching a URL, if any. A narrow pattern outweighs a wide one."""
-        if not self.yields or self.vouches(url):
-            return None
-        found = patterns(url)
-        against = found.all if found.family in self.yields else [found.ending]  # each family gets one look
-        doubtful = [name for name in against if name in self.yields and self.yields[name].doubtful]
-        return min(doubtful, key=lambda name: self.yields[name].patience, default=None)
+    def note_loss(self, alive: float) -> None:
+        self.lost, self.alive = self.lost + 1, alive
+        self._allow_for_moves()
 
-    def vouches(self, url: str) -> bool:
-        narrow = filter(None, map(self.yields.get, patterns(url)[:2]))
-        return any(each.worth >= 0.5 and not each.doubtful for each in narrow)
+    def _allow_for_moves(self) -> None:
+        """Pages that have moved repeat their old selves. So a pattern that began as others went is given credit."""
+        for each in self.yields.values() if self.lost >= DOUBT else ():
+            if REPEATS in each.misses and each.since > self.alive and each.read <= MOVED * self.lost:
+                each.worth, each.dry, each.idle, each.misses = 1.0, 0, 0, {}
 
-    def is_barren(self, url: str) -> bool:
-        return (name := self.doubt(url)) is not None and self.yields[name].patience <= 0
-
-    def promise(self, url: str) -> float:
-        """What a page is likely to be worth. A query has to prove itself."""
-        if self.doubt(url):
-            return 0.0
-        known = next(filter(None, map(self.yields.get, patterns(url)[:2])), None)
-        return known.worth if known else float("?" not in url)
-
-    def evidence(self, url: str) -> str:
-        if not (name := self.doubt(url)):
-            return f"{patterns(url).family} is yet to be sampled"
-        record = self.yields[name]
-        misses = ", ".join(f"{count} {miss}" for miss, count in record.misses.items())
-        return f"of {record.read} pages like {name}, the last {record.streak}: {misses}; `include` overrides this"
-
-    def add(self, url: str, worth: float, miss: str) -> None:
-        for name in self.concerned(url, worth):
-            self.yields.setdefault(name, Yield()).add(worth, miss)
-        if len(self.yields) > MOST_PATTERNS:
-            self.yields = dict(nlargest(MOST_PATTERNS * 4 // 5, self.yields.items(), key=lambda pair: pair[1].read))
-
-    def concerned(self, url: str, worth: float) -> list[str]:
-        """A good page with no query starts no record, so most sites need none."""
-        if worth < 1 or "?" in url:
-            return patterns(url).all
-        return [name for name in patterns(url).all if name in self.yields] if self.yields else []
+    def _known(self, names: Iterable[str]) -> dict[str, Yield]:
+        return {name: self.yields[name] for name in names if name in self.yields}
 
 
 Edit = Callable[[SiteRecord], None]

@@ -79,6 +79,8 @@ class WebSpider(Spider):
             fetch.validators = {name: value for name, value in validators.items() if value}
         headers = ROBOTS_HEADERS if entry.kind == Kind.ROBOTS else None
         meta = {"verbatim_url": True, "depth": int(entry.signals.get("depth", 0))}
+        if entry.kind == Kind.LISTING:  # sitemaps.org allows 50 MB
+            meta["download_maxsize"] = self.run.setup.extract.max_unpacked_mb << 20
         return Request(visit.via or entry.url, headers=headers, meta=meta), fetch
 
     def _accepts(self, url: str, content_type: str) -> bool:

@@ -32,11 +32,18 @@ class Admission:
     robots: RobotsCache
     pacer: Pacer
     recorder: OutcomeRecorder
-    _requested: set[str] = field(default_factory=set)  # origins that the spider's own requests go to
+    _requested: set[str] = field(default_factory=set)  # origins of the spider's own requests, and of named sitemaps
 
-    async def refusal(self, lease: Lease) -> str | None:
-        """None if it may be fetched. Otherwise the lease has been ended, with this outcome."""
+    async def refusal(self, lease: Lease, own: bool = False) -> str | None:
+        """None if it may be fetched. Otherwise the lease has been ended, with this outcome.
+
+        A spider's `own` request is never put off.
+        """
         entry = lease.entry
+        if entry.is_misfiled:
+            await self.frontier.release(lease, None)
+            await self.recorder.refile(lease)
+            return "redirect"
         if refusal := self.ruling(entry):
             await self.seeds.reload()  # another worker may have widened the scope
             refusal = self.ruling(entry)
@@ -46,7 +53,7 @@ class Admission:
             return None
         rules = await self.robots.current(entry.url)
         if rules is None:
-            if entry.kind == Kind.REQUEST:
+            if entry.kind == Kind.REQUEST or "named" in entry.signals:
                 self._requested.add(origin(entry.url))
             # The connection is kept until robots.txt is queued, and from then on that holds the host.
             robots = robots_target(entry.url)
@@ -59,7 +66,7 @@ class Admission:
             await self.recorder.end(lease, replace(parked, due=rules.down.due))
             return parked.visit.outcome
         self.pacer.obey(entry.host, origin(entry.url), rules.robots.delay)
-        refusal = self.robots_ruling(entry, rules.robots) or await self.sampler.refusal(entry)
+        refusal = self.robots_ruling(entry, rules.robots) or (None if own else await self.sampler.refusal(entry))
         if refusal := refusal or await self.quotas.refusal(entry):
             return await self._refuse(lease, refusal)
         return None
@@ -75,6 +82,8 @@ class Admission:
             return "removed" if self.sink.bans.cover(f"{root}/") else None if scope.has_site(root) else "out_of_scope"
         if self.sink.bans.cover(entry.url):
             return "removed"
+        if entry.kind == Kind.LISTING and "named" in entry.signals and not scope.has_site(entry.url):
+            return None
         too_deep = not entry.visit.fetched and self.too_deep(entry.signals.get("depth", 0))
         return scope.refusal(entry.url, entry.kind == Kind.LISTING) or ("too_deep" if too_deep else None)
 

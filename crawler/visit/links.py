@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from msgspec.structs import replace
+
 from crawler.frontier.entry import Entry, Kind, Target, host_id, key_of
 from crawler.frontier.offers import Links
 from crawler.orderings.order import Order
@@ -47,6 +49,11 @@ class LinkFollower:
     def starts(self, urls: Iterable[str], kind: Kind = Kind.PAGE) -> list[Links]:
         """Seeds, sitemaps and submitted URLs: each starts with the same cash, however often it is named."""
         return [Links([Target(key_of(url), url, kind)], self._order.seed(url), again=True) for url in urls]
+
+    def named_sitemaps(self, urls: Iterable[str]) -> list[Links]:
+        """They may lie out of scope, though the pages that they list may not."""
+        allowed = [url for url in urls if self._seeds.scope.refusal(url, listing=True) in (None, "out_of_scope")]
+        return [replace(each, updates={**each.updates, "named": 1.0}) for each in self.starts(allowed, Kind.LISTING)]
 
     def _admit(self, link: Link) -> bool:
         if link.url in self._refused:

@@ -42,6 +42,7 @@ def notice(page: Page, body: bytes) -> str | None:
         return None
     headings = [block for block in page.blocks if 0 < block.level <= 6]
     top = min((block.level for block in headings), default=0)
+    headings = headings if top <= 2 or (headings and headings[0] is page.blocks[0]) else []  # not that of a side box
     names = [page.title.lower(), *[block.text.lower() for block in headings if block.level == top][:2]]
     if any(_NOT_FOUND.fullmatch(part.strip()) for name in names for part in _PARTS.split(name)):
         return "soft_404"

@@ -24,7 +24,7 @@ from pipelines.extract import Unreadable
 from pipelines.extract.parser import Parser
 from pipelines.items.item import PageItem
 from pipelines.items.page import Fetched, Page
-from pipelines.items.urls import doc_id
+from pipelines.items.urls import doc_id, origin
 from pipelines.repository.record import Change
 
 SIGNPOST = 500  # characters; a page with more that refreshes to another is worth keeping too
@@ -117,6 +117,9 @@ class PageProcessor:
             )
         if entry.id in self.seeds.scope.starts:
             links += self.links.starts(self.seeds.scope.sitemaps_beside(entry.url), Kind.LISTING)
+        if page.listing and "named" in entry.signals and not self.seeds.scope.has_site(entry.url):
+            parts = [link.url for link in page.links if link.listing and origin(link.url) == origin(entry.url)]
+            links += self.links.named_sitemaps(parts)
         if page.listing:
             await self._revisit_modified(page)
         # A validator covers neither that header, nor `ignore_meta_robots`, nor what scripts may yet make of a shell.

@@ -8,18 +8,19 @@ from msgspec.structs import replace
 
 from crawler.config import HOUR, CrawlConfig
 from crawler.freshness.revisit import next_visit
-from crawler.frontier.entry import Entry, Kind, State
+from crawler.frontier.entry import Entry, Kind, State, Target, key_of
 from crawler.frontier.offers import Links
 from crawler.frontier.protocol import Frontier, Lease, Report
 from crawler.outcomes import FAILED, GONE, PUT_OFF, READ, RULED_OUT
 from crawler.politeness.robots_cache import LIFETIME
 from crawler.scope.quotas import Quotas
-from crawler.scope.sampling import NOTHING_NEW
+from crawler.scope.sampling import NOTHING_NEW, Sampler
 from crawler.visit.progress import Progress
 from crawler.visit.tasks import Tasks
+from pipelines.items.urls import doc_id
 from pipelines.repository.commands import Put
 from pipelines.repository.commits import Batcher
-from pipelines.repository.record import Change
+from pipelines.repository.record import Change, Record, Verdict
 from pipelines.sinks.sink import Sink
 
 BATCH = 64
@@ -29,14 +30,23 @@ TYPICAL_BACKLINKS = 3
 
 class OutcomeRecorder:
     def __init__(
-        self, config: CrawlConfig, frontier: Frontier, sink: Sink, quotas: Quotas, progress: Progress, tasks: Tasks
+        self,
+        config: CrawlConfig,
+        frontier: Frontier,
+        sink: Sink,
+        quotas: Quotas,
+        sampler: Sampler,
+        progress: Progress,
+        tasks: Tasks,
     ) -> None:
         self._config, self._frontier, self._sink = config, frontier, sink
-        self._quotas, self._progress, self._tasks = quotas, progress, tasks
+        self._quotas, self._sampler, self._progress, self._tasks = quotas, sampler, progress, tasks
         self._batcher = Batcher(self._finish, BATCH)
 
     async def end(self, lease: Lease, entry: Entry, links: Sequence[Links] = ()) -> None:
         """Returns when the frontier has it. Whatever page came of it must be durable already."""
+        if lease.entry.kept and not entry.kept and entry.visit.outcome in (*GONE, "redirect"):
+            await self._sampler.learn_loss(lease.entry)
         await self._batcher.submit(Report(lease, entry, links))
 
     async def close(self, lease: Lease, outcome: str, detail: str = "", links: Sequence[Links] = ()) -> None:
@@ -53,8 +63,16 @@ class OutcomeRecorder:
 
     async def no_page(self, lease: Lease, outcome: str, detail: str) -> None:
         """The same for a URL that was asked for, which may have been only a guess at a sitemap."""
-        guessed = lease.entry.kind == Kind.LISTING and not lease.entry.signals.get("backlinks")
-        await self.close(lease, "no_sitemap" if guessed else outcome, detail)
+        absent = lease.entry.is_guess and outcome not in ("too_large", "too_slow", "parser_limit")
+        await self.close(lease, "no_sitemap" if absent else outcome, detail)
+
+    async def refile(self, lease: Lease) -> None:
+        """Move a misfiled entry to its key. Its page is served until the new one is, as when a page moves."""
+        entry = lease.entry
+        if entry.visit.fetched:
+            await self.store(Change(Record(entry.id, entry.url, Verdict.REDIRECT, time.time(), doc_id(entry.url))))
+        moved = replace(self.after(forgotten(entry), "redirect", entry.url), state=State.DONE)
+        await self.end(lease, moved, [Links([Target(key_of(entry.url), entry.url, entry.kind)], entry.signals)])
 
     def retry(self, lease: Lease, cause: str) -> bool:
         """False if it has had all its tries. The lease is kept while it backs off, so the wait is this URL's alone."""
@@ -118,6 +136,7 @@ class OutcomeRecorder:
         await self._frontier.finish(reports)
         for report in reports:
             self._quotas.leave(report.entry)
+            self._sampler.leave(report.entry)
             self._progress.ended(report)
         return [None] * len(reports)
 

@@ -21,7 +21,10 @@ class FetchResult:
 
     @property
     def ok(self) -> bool:
-        return 200 <= self.status < 300 and self.status != 204
+        """Whether the body is the resource, whole. A 202, as of a firewall's challenge, is not (RFC 9110, 15.3)."""
+        if self.status == 206:  # some servers call the whole a part
+            return self.headers.get("content-range") == f"bytes 0-{len(self.body) - 1}/{len(self.body)}"
+        return self.status in (200, 201, 203)
 
     @property
     def passing(self) -> bool:
@@ -39,6 +42,8 @@ class FetchResult:
             return self.failure or "server_error"
         if self.status in (204, 404, 410):
             return "gone"
+        if self.status < 300:
+            return "incomplete"
         return "denied" if self.status in (401, 403, 407) else "client_error"
 
     @property

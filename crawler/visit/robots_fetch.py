@@ -38,9 +38,10 @@ class RobotsReader:
 
     async def receive(self, lease: Lease, result: FetchResult) -> None:
         entry, visit, root = lease.entry, lease.entry.visit, origin(lease.entry.url)
-        unknown = result.passing or bool(result.failure)
+        unknown = result.passing or bool(result.failure) or (not result.ok and result.outcome == "incomplete")
         target = result.location(visit.via or entry.url) if visit.hops < HOPS else None
-        body = visit.robots if unknown or target else result.body
+        # Only a file, or the word that there is none, replaces the rules. A 403 may be a firewall's, and pass.
+        body = result.body if result.ok and not unknown else b"" if result.outcome == "gone" else visit.robots
         robots = Robots(body)
         self.pacer.obey(entry.home, root, robots.delay)
         abroad = entry.host != entry.home  # that host's own rules may not be known here
@@ -61,12 +62,16 @@ class RobotsReader:
         else:
             if visit.fetched and visit.robots != body:
                 await self.on_new_rules(entry.home)
-            named = filter(None, (resolve(url, entry.url) for url in [*robots.sitemaps, "/sitemap.xml"]))
-            sitemaps = self.links.starts(
-                [url for url in named if not self.seeds.scope.refusal(url, True)], Kind.LISTING
-            )
             read = replace(entry, visit=replace(visit, fetched=time.time(), robots=body))
-            await self._end(lease, self.recorder.after(read, "robots_txt", result.cause), sitemaps)
+            await self._end(lease, self.recorder.after(read, "robots_txt", result.cause), self._sitemaps(root, robots))
+
+    def _sitemaps(self, root: str, robots: Robots) -> list[Links]:
+        """Those that it names, on whatever host (sitemaps.org, "Cross Submits"), and a guess at one."""
+        if not self.seeds.scope.has_site(root):
+            return []
+        guesses = [url for url in [f"{root}/sitemap.xml"] if not self.seeds.scope.refusal(url, listing=True)]
+        named = filter(None, (resolve(url, root) for url in robots.sitemaps))
+        return [*self.links.named_sitemaps(named), *self.links.starts(guesses, Kind.LISTING)]
 
     async def _end(self, lease: Lease, entry: Entry, links: Sequence[Links] = ()) -> None:
         entry = replace(entry, visit=replace(entry.visit, hops=0))

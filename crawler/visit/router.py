@@ -82,7 +82,8 @@ class ResponseRouter:
             await self.seeds.follow(entry.id, target, permanent)
         await self.recorder.store(Change.of_redirect(entry.url, target))
         moved = forgotten(replace(entry, visit=replace(visit, fetched=time.time())))
-        if self.seeds.scope.refusal(target, entry.kind == Kind.LISTING):
+        named = entry.kind == Kind.LISTING and "named" in entry.signals  # so it may be on any host
+        if not named and self.seeds.scope.refusal(target, entry.kind == Kind.LISTING):
             await self.recorder.end(lease, self.recorder.after(moved, "left_scope", target), links)
             return
         onward = Target(key_of(target), target, entry.kind, visit.hops + 1)

@@ -1,7 +1,20 @@
 """What later crawls do to the index."""
 
+import asyncio
 import time
 
+from msgspec.structs import replace
+
+from crawler.frontier.entry import State, Target, Visit, key_of
+from crawler.frontier.lmdb.frontier import LmdbFrontier
+from crawler.frontier.offers import Links
+from crawler.frontier.protocol import Report
+from pipelines.items.page import Block, Page
+from pipelines.items.urls import doc_id
+from pipelines.repository.commands import Put
+from pipelines.repository.folder import DataFolder
+from pipelines.repository.record import Change
+from pipelines.sinks.writing import deliver
 from tests.project import Together, until
 from tests.web import Answer, filler, html, moved, plain, sitemap
 
@@ -240,3 +253,48 @@ def test_at_the_cap_a_more_important_page_replaces_the_least_important(project, 
     site.down = True
     project.crawl(site, max_documents=2, refresh="all", tries=1)
     assert project.firkin("status", "--json").json["pages"] == 2
+
+
+@together
+def test_only_a_whole_answer_replaces_a_page(site):
+    site.put(**{f"s{status}": html("heron") for status in (202, 206)})
+    yield
+    site.update({f"/s{status}": html("challenge", status=status) for status in (202, 206)})
+    yield
+    assert site.find("heron") == ["/s202", "/s206"] and site.why("/s202").outcome == "incomplete"
+
+
+@together
+def test_only_a_whole_answer_or_a_404_replaces_a_robots_txt(site):
+    site.put(private=html("heron"))
+    site["/robots.txt"] = plain("User-agent: *\nDisallow: /private")
+    yield
+    site["/robots.txt"] = Answer(status=202)
+    yield
+    site["/robots.txt"] = Answer(status=403)
+    yield
+    assert "/private" not in site.asked
+
+
+@together
+def test_a_page_that_an_earlier_release_filed_under_another_key_moves_to_its_own(site):
+    site.update({"/": html(), "/p?a=2&a=1": html("heron", title="P")})
+    yield
+    url, old = site.url + "/p?a=2&a=1", site.url + "/p?a=1&a=2"
+    change = Change.of_page(Page(url=url, title="P", blocks=[Block("heron of old")]))
+    change.record.id = doc_id(old)
+    deliver(DataFolder(site.project.data), [Put([change])])
+
+    async def file_as_then():
+        await (frontier := LmdbFrontier(DataFolder(site.project.data).frontier)).open({"cash": 1.0})
+        await frontier.offer([Links([Target(key_of(old), url)], {"depth": 1})])
+        (lease,) = (await frontier.claim(await frontier.get([key_of(old)]), 1)).leases
+        visit = Visit("indexed", fetched=time.time())
+        await frontier.finish([Report(lease, replace(lease.entry, state=State.DONE, kept=True, visit=visit))])
+        await frontier.remember("keys", b"")
+        await frontier.close()
+
+    asyncio.run(file_as_then())
+    assert site.find("heron old") == ["/p?a=2&a=1"]
+    yield
+    assert site.find("heron") == ["/p?a=2&a=1"] and not site.find("heron old")

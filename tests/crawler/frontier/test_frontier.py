@@ -12,6 +12,8 @@ from crawler.frontier.lmdb.frontier import LmdbFrontier
 from crawler.frontier.offers import Links
 from crawler.frontier.protocol import BUSY, Pace, Report
 from crawler.frontier.redis.frontier import RedisFrontier
+from crawler.scope.novelty import Novelty
+from crawler.scope.yields import Answer, SiteRecords, recall_site
 
 pytestmark = pytest.mark.anyio
 
@@ -251,3 +253,20 @@ async def test_a_claim_of_what_is_not_stored_leaves_nothing_behind(frontier):
     batch = await frontier.lease(1)
     assert lease.entry == request and await frontier.get([request.key]) == [None]
     assert (batch.leased, batch.queued, batch.wait) == (0, 0, math.inf)
+
+
+async def test_counters_stop_at_their_most_and_are_each_sites_own(frontier):
+    features = [0, 2**64 - 1]
+    assert [await frontier.count(1, features[:n], 2) for n in (0, 1, 2, 2, 2)] == [[], [0], [1, 0], [2, 1], [2, 2]]
+    assert await frontier.count(2, features, 2) == [0, 0]
+
+
+async def test_workers_share_what_they_learn_of_a_site(frontier):
+    def miss(record):
+        record.add(A + "edit?page=1", Answer(Novelty.NONE, 0.0, "noindex"))
+
+    workers = [SiteRecords(frontier) for _ in range(1 if isinstance(frontier, LmdbFrontier) else 3)]
+    await asyncio.gather(*(worker.edit(A, miss) for worker in workers for _ in range(6 // len(workers))))
+    assert "of 6 pages like a.test/edit?page=*, 6 noindex" in (await recall_site(frontier, A)).evidence(
+        A + "edit?page=2"
+    )

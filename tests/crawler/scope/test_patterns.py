@@ -1,0 +1,41 @@
+import pytest
+
+from crawler.scope.patterns import patterns
+from crawler.scope.scope import matches
+
+
+@pytest.mark.parametrize(
+    ("path", "own", "family", "also"),
+    [
+        ("/about", "", "", None),
+        ("/archive/2031", "/archive/{n}", "/archive/{n}", "/archive/*"),
+        ("/wiki/Heron/history", "/wiki/Heron/{name}", "/wiki/Heron/{name}", "/wiki/*/history"),
+        ("/r/commit/800b4b3d/", "/r/commit/{n}", "/r/commit/{n}", "/r/*"),
+        ("/wiki/Heron?oldid=7", "/wiki/Heron?oldid=*", "/wiki/*?oldid=*", "/wiki/*?*oldid=*"),
+        ("/w/x.php?t=A&do=edit", "/w/x.php?do=*&t=*", "/w/x.php?do=*&t=*", "/w/*?*do=edit"),
+        ("/files/?C=N;O=D", "/files?C=*&O=*", "/files?C=*&O=*", "/*?*O=*"),
+    ],
+)
+def test_patterns(path, own, family, also):
+    found = patterns(f"http://www.a.test{path}")
+    assert [name.removeprefix("a.test") for name in found[:2]] == [own, family]
+    assert f"a.test{also}" in found.all if also else not found.all
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matched", "missed"),
+    [
+        ("/*&action=edit", "/index.php?title=Foo&action=edit", "/index.php?title=Foo&action=view"),
+        ("?title=Special:", "/w?title=Special%3ALog&a=1", "/w?title=Specials"),
+        ("?next=/", "/in?next=%2Fa", "/in?next=a"),
+        ("?next=http://", "/in?next=http://b.test/", "/in?next=/"),
+        ("?print$", "/a?print", "/a?printer"),
+        (";jsessionid=", "/a;jsessionid=1", "/a"),
+        ("/w?a=1&b=2", "/w?b=2&a=1", "/w?b=2"),
+        ("/*?", "/why?", "/why%3F"),
+        ("/café", "/caf%C3%A9/x", "/x/caf%C3%A9"),
+        ("http://a.test/w?z=", "/w?z=1&a=2", "/v?z=1"),
+    ],
+)
+def test_an_operators_pattern_matches_the_url_as_it_is_written(pattern, matched, missed):
+    assert matches([pattern], f"http://a.test{matched}") and not matches([pattern], f"http://a.test{missed}")

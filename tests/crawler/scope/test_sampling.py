@@ -1,0 +1,125 @@
+"""What a crawl learns of a site's URL patterns: junk ends, and real pages are all found."""
+
+import re
+
+from tests.project import Together
+from tests.web import Answer, filler, html
+
+together = Together("concurrency = 4")
+NOINDEX = '<meta name="robots" content="noindex">'
+
+
+def number(path):
+    return int(re.findall(r"\d+", path)[-1])
+
+
+def serve(site, prefix, answer):
+    site.other = lambda path: answer(path) if path.startswith(prefix) else Answer(status=404)
+
+
+def asked(site, part):
+    return sum(part in path for path in site.asked)
+
+
+@together
+def test_old_revisions_are_sampled_dropped_and_explained_until_include_overrides_it(site):
+    texts = {name: f"<title>{name}</title><p>heron {filler(200)}" for name in ("ash", "elm", "oak", "yew", "fir")}
+    revisions = [f"/wiki/{name}?rev={n}" for name in texts for n in range(14)]
+    for name, text in texts.items():
+        site[f"/wiki/{name}"] = Answer(text + "".join(f'<a href="?rev={n}"></a>' for n in range(14)))
+    site["/"] = html("", *site)
+    serve(site, "/wiki/", lambda path: Answer(f"{texts[path[6:9]]}<p>Saved as revision {number(path)}"))
+    yield
+    assert site.find("heron") == sorted(f"/wiki/{name}" for name in texts) and asked(site, "rev=") < 45
+    why = site.why(next(path for path in revisions if path not in site.asked))
+    assert why.outcome == "nothing_new" and re.search(r"like .*/wiki/.*rev=\*, \d+ repeated other pages", why.reason)
+    site.settings = 'include = ["/wiki/*$"]'
+    yield
+    assert set(revisions) <= set(site.asked) and len(site.find("heron")) == 75
+
+
+@together
+def test_what_was_learnt_holds_in_the_next_run(site):
+    site["/"] = html("", *(f"/edit?page={n}" for n in range(40)))
+    serve(site, "/edit", lambda path: html(head=NOINDEX))
+    yield
+    sampled = set(site.asked)
+    site["/"] = html("", *(f"/edit?page={n}" for n in range(45)))
+    yield
+    assert asked(site, "page=") < 2 * 30 and len(set(site.asked) - sampled) <= 2
+    assert {site.why(f"/edit?page={n}").outcome for n in range(45)} == {"noindex", "nothing_new"}
+
+
+@together
+def test_paging_through_an_empty_list_ends_and_goes_on_when_it_fills(site):
+    def shop(path):
+        n = number(path)
+        goods = wares.get(n, f"Results {n * 10 + 1} to {n * 10 + 10}<p>Nothing to show")
+        return Answer(f'<title>Shop</title><h1>Page {n}</h1><p>{goods}<p><a href="?page={n + 1}">Next</a>')
+
+    site["/"], wares = html("", "/shop?page=1"), {1: f"heron {filler()}"}
+    serve(site, "/shop", shop)
+    yield
+    assert asked(site, "page=") < 30 and len(site.find("nothing show")) <= 2
+    wares[9] = f"heron {filler()}"
+    yield
+    assert site.find("heron") == ["/shop?page=1", "/shop?page=9"]
+
+
+@together
+def test_an_archive_that_says_noindex_is_followed_to_its_end_though_a_sitemap_has_its_first_posts(site):
+    def archive(path):
+        n = number(path)
+        return html("", f"/post/{2 * n}", f"/post/{2 * n + 1}", *[f"?page={n + 1}"] * (n < 15), head=NOINDEX)
+
+    site["/"] = html("", "/archive?page=0", *(f"/post/{n}" for n in range(28)))
+    site.update({f"/post/{n}": html("heron") for n in range(32)})
+    serve(site, "/archive", archive)
+    yield
+    assert len(site.find("heron")) == 32
+
+
+@together
+def test_ids_are_all_fetched_though_the_first_are_dead_and_the_rest_differ_only_in_figures(site):
+    def item(path):
+        if (n := number(path)) < 10:
+            return Answer("<title>Item not found</title>Sorry.")
+        return Answer(f"<title>Shop</title><p>{template}<p>Heron weight {n * 7}")
+
+    site["/"], template = html("", *(f"/item?id={n}" for n in range(40))), filler(100)
+    serve(site, "/item", item)
+    yield
+    assert len(site.find("heron")) == 30
+
+
+@together
+def test_posts_are_kept_though_a_list_had_all_their_text_first(site):
+    posts = {f"/?p={n}": f"<h2>Post {n}</h2><p>heron {filler()}" for n in range(25)}
+    site["/"] = html("".join(posts.values()), *posts)
+    site.update({path: Answer(f"<title>Post {number(path)} | Blog</title>{post}") for path, post in posts.items()})
+    yield
+    assert len(site.find("heron")) == 26
+
+
+@together
+def test_notices_are_outcomes_and_not_results(site):
+    form = '<h1>Sign in</h1><form><label>Password <input type="password"></label></form>'
+    site["/"] = html("", "/staff", "/lost", "/real")
+    site.update({"/staff": Answer(form), "/real": html("Tämä sivu")})
+    site["/robots.txt"] = Answer(status=404)
+    site.other = lambda path: Answer(f"<title>Hups</title>Tämä sivu {path} puuttuu.")
+    yield
+    yield  # by now the guess at a sitemap has surely been answered
+    assert [site.why(path).outcome for path in ("/staff", "/lost")] == ["sign_in", "soft_404"]
+    assert site.find("sivu") == ["/real"] and not site.find("password")
+
+
+@together
+def test_pages_that_move_without_a_redirect_are_not_taken_for_copies(site):
+    pages = [html("heron") for _ in range(20)]
+    site.put(**{f"old?id={n}": page for n, page in enumerate(pages)})
+    yield
+    site.clear()
+    site.put(**{f"new?id={n}": page for n, page in enumerate(pages)})
+    yield
+    assert {site.why(f"/new?id={n}").outcome for n in range(20)} <= {"indexed", "duplicate", "unchanged"}
