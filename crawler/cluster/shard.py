@@ -56,7 +56,7 @@ class Shard:
     def __init__(self, client: Client, folder: DataFolder, number: int, of: int) -> None:
         if not 0 <= number < of:
             raise InputError(f"--number counts from 0, so with --of {of} it cannot be {number}")
-        self._client, self._stream, self._file = client, stream(number), folder.path / "shard.json"
+        self._client, self._stream, self._file = client, stream(number), folder.membership
         self._sink = LocalSink(folder)
         self._untold: dict[str, bytes | int] = {}  # what workers are to read, until Redis has room for it
         self._membership = Membership(number, of, os.urandom(8).hex())

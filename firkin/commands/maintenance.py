@@ -36,13 +36,16 @@ def add(
         if not path.exists():
             raise InputError(f"there is no file or folder {path}")
     options, config, tally = load_table("extract", ExtractConfig), load_config({"data": data}), Tally()
-    folder = existing_folder(data) if sync and is_worker(data) else data_folder(data)
-    earlier = Earlier(folder.repository, paths if sync else [])
+    folder = data_folder(data)
+    known = folder.membership.exists() if backend(data).shared else folder.repository.store.exists()
+    if sync and not known and backend(data).shared:
+        raise InputError("--sync has to know what is stored: run it on a shard's machine, with that shard's --data")
+    earlier = Earlier(folder.repository if known else None, paths if sync else [])
     found = (
         part for path in paths for part in read_source(path, base_url=base_url, options=options, stored=earlier.stored)
     )
     removals = earlier.removals(tally, RemovalLimits(config.hold_pages, config.hold_share), say)
-    backend(data).send(chain(as_commands(found, options, tally, say), removals))
+    backend(data).send(chain(as_commands(found, options, earlier.bans, tally, say), removals))
     counts = {name: getattr(tally, name) for name in ("added", "unchanged", "removed", "held", "errors")}
     tell(json, str(tally), **counts, skipped=tally.skipped.total(), skipped_by_type=dict(tally.skipped.most_common()))
     _mention_vectors(data)

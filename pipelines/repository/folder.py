@@ -27,6 +27,7 @@ class DataFolder:
         self.path = path.resolve()
         self.index = self.path / "index"
         self.vectors = self.index / "vectors"
+        self.membership = self.path / "shard.json"  # only a shard has it
         self.frontier = self.path / "frontier"
         self.commands = Spool[Command](self.path / "notes", Command)
         self.submitted = Spool[list[str]](self.path / "submitted", list[str])  # URLs for a crawl to fetch

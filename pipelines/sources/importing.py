@@ -9,6 +9,7 @@ from itertools import islice
 from pipelines.extract import ExtractConfig, Unreadable
 from pipelines.extract.parser import Parser
 from pipelines.items.page import Fetched, Page
+from pipelines.repository.bans import Bans
 from pipelines.repository.commands import Put
 from pipelines.repository.record import Change, Verdict
 from pipelines.sources.files import kind_of
@@ -46,7 +47,7 @@ class Tally:
 
 
 def as_commands(
-    found: Iterable[Found], options: ExtractConfig, tally: Tally, warn: Callable[[str], None]
+    found: Iterable[Found], options: ExtractConfig, bans: Bans, tally: Tally, warn: Callable[[str], None]
 ) -> Iterator[Put]:
     def skip(part: Skipped) -> None:
         tally.errors += part.error
@@ -59,8 +60,8 @@ def as_commands(
         change = source.decisions.change(page, source.response)
         record = change.record
         record.fetched, record.file, record.stamp = source.fetched or record.fetched, source.file, source.stamp
-        if 0 < source.fetched < tally.seen.get(record.id, 0):
-            skip(Skipped(page.url, "", "older copy"))
+        if (banned := bans.cover(page.url)) or 0 < source.fetched < tally.seen.get(record.id, 0):
+            skip(Skipped(page.url, "", "kept out by `firkin remove`" if banned else "older copy"))
             return []
         tally.seen[record.id] = source.fetched
         tally.fingerprints.add(record.fingerprint)

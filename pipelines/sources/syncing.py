@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 from pipelines.items.urls import doc_id, site_of
+from pipelines.repository.bans import Bans
 from pipelines.repository.commands import Hold, Put
 from pipelines.repository.holds import RemovalLimits, accepting, losses
 from pipelines.repository.record import Change, Record, Verdict
@@ -19,16 +20,16 @@ from pipelines.sources.importing import Tally
 
 
 class Earlier:
-    def __init__(self, repository: Repository, synced: list[Path]) -> None:
-        """Make it before anything is added. A machine with no repository knows of nothing."""
-        self._repository, self._exists = repository, repository.store.exists()
-        self._held = set[int]()
+    def __init__(self, repository: Repository | None, synced: list[Path]) -> None:
+        """Make it before anything is added. Without a repository it knows of nothing."""
+        self._repository, self._held, self.bans = repository, set[int](), Bans()
         self._pages: dict[Path, list[Record]] = {path: [] for path in synced}
-        if self._exists:
-            with repository.read() as txn:
-                self._held = {id for site in losses(txn) for id in site.ids}
+        if not repository:
+            return
+        with repository.read() as txn:
+            self._held, self.bans = {id for site in losses(txn) for id in site.ids}, Bans.load(txn)
         roots = {root: path for path in synced for root in _roots(path)}
-        for record in repository.records() if self._exists and synced else ():
+        for record in repository.records() if synced else ():
             path = next((roots[place] for place in _places(record) if place in roots), None)
             if path and record.verdict != Verdict.REMOVED:
                 self._pages[path].append(record)
@@ -36,7 +37,7 @@ class Earlier:
     def stored(self, url: str) -> Record | None:
         """None too if its removal is held: reading it again is what mends that."""
         id = doc_id(url)
-        return self._repository.record(id) if self._exists and id not in self._held else None
+        return self._repository.record(id) if self._repository and id not in self._held else None
 
     def removals(self, tally: Tally, limits: RemovalLimits, warn: Callable[[str], None]) -> Iterator[Put | Hold]:
         """For the pages from the synced paths that the run of `tally` did not meet."""

@@ -127,5 +127,6 @@ def test_the_manuals_extractor_runs_in_a_worker(tmp_path, monkeypatch):
     (tmp_path / "formats.py").write_text(
         re.search(r"```python\n(.*?)```", (ROOT / "docs/extraction.md").read_text(), re.S)[1]
     )
-    (page,) = outcomes([fetched('a,"b c"\nd,e', "text/csv")], extractors=["formats.Csv"])
+    subtitles = fetched("1\n0:01 --> 0:02\na\nb c\n\n2\n0:03 --> 0:04\nd e", "application/x-subrip")
+    (page,) = outcomes([subtitles], extractors=["formats.Subtitles"])
     assert page.text == "a b c\nd e"

@@ -62,6 +62,8 @@ def test_sync_removes_only_this_folders_pages_and_only_those_that_are_gone(proje
     (project.folder / "share/damaged.txt").write_bytes(b"\0\1\2\0\0\0\0")
     assert add(project, "--sync", *base)["removed"] == 1
     assert found(project) == ["damaged.txt", "kept.txt", "other.txt"]
+    project.firkin("remove", "a.test/kept.txt")
+    assert add(project, *base)["skipped_by_type"] == {"txt": 1, "kept out by `firkin remove`": 1}
 
 
 def test_an_unmounted_share_is_not_an_empty_one(project, share):
