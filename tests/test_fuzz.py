@@ -7,7 +7,9 @@ import pytest
 
 FUZZ = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "fuzz"))
 EXAMPLES = [(target.__name__, text.encode()) for target, texts in FUZZ["EXAMPLES"].items() for text in texts]
-FINDINGS = []
+FINDINGS = [
+    ("html", rb'<script type=application/ld+json>{"headline": "half \ud83d", "text": "\ud83d"}</script>'),
+]
 
 
 @pytest.mark.parametrize(("target", "data"), EXAMPLES + FINDINGS, ids=lambda value: str(value)[:20])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _VALUE = re.compile(r'(?:[^,"\n]|"[^"]*")+')
 _TYPE = re.compile(r"\s*([\w.+-]+/[\w.+-]+)(.*)")
-_CONTROLS = re.compile(r"[\0-\x08\x0e-\x1b\x7f](?:(?<=\x1b)\[[\d;]*m)?")  # with a terminal's colour codes
+_CONTROLS = re.compile(r"[\0-\x08\x0e-\x1b\x7f\ud800-\udfff](?:(?<=\x1b)\[[\d;]*m)?")  # with a terminal's colour codes
 
 
 class Unreadable(FirkinError):

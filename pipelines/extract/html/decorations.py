@@ -5,6 +5,7 @@ A search of the markup or the tree costs a page about 1%, so the reader asks abo
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
@@ -49,7 +50,9 @@ def is_plea(noscript: LexborNode) -> bool:
 
 def edit_link(link: LexborNode) -> LexborNode | None:
     """An [edit] link with its brackets, which it has in any language. They may be its wrapper's."""
-    wrapper = link.parent if link.parent is not None and link.parent.tag in ("span", "div", "small") else link
+    wrapper = link.parent
+    if wrapper is None or wrapper.tag not in ("span", "div", "small") or any(islice(wrapper.iter(), 8, None)):
+        wrapper = link
     return next((node for node in (wrapper, link) if _BRACKETED.fullmatch(node.text(strip=True))), None)
 
 

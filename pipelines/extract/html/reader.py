@@ -228,7 +228,7 @@ class Reader:
             parts[start:], text = [" "] * (len(parts) - start), ""
         elif "edit" in href and inline and (edit := edit_link(node)):
             self.unread.update(each.mem_id for each in edit.traverse(include_text=True))  # the bracket that is to come
-            opening = max((n for n in range(self._start, len(parts)) if "[" in parts[n]), default=start)
+            opening = next((n for n in reversed(range(self._start, len(parts))) if "[" in parts[n]), start)
             parts[opening:], text = [" "] * (len(parts) - opening), ""
         if inline:
             self.linked[block] += len(text)
