@@ -13,7 +13,6 @@ import aioftp
 from scrapy.http import Response
 
 from crawler.network.network import Network
-from crawler.network.secrets import Credentials
 from crawler.schemes.base import Download, Failed, Handler
 from pipelines.items.urls import origin
 
@@ -30,12 +29,14 @@ class FtpHandler(Handler):
     def __init__(self, network: Network, timeout: float, max_bytes: int) -> None:
         super().__init__(network, timeout, max_bytes)
         self._idle: defaultdict[str, list[aioftp.Client]] = defaultdict(list)  # by origin
-        self._refusals: dict[str, str] = {}
+        self._refused: set[str] = set()  # origins that have turned down the log-in, which is not tried again
 
     async def fetch(self, download: Download) -> Response:
         path = unquote(urlsplit(download.url).path, BYTES) or "/"
         if re.search(r"[\0\r\n]", path):
             raise Failed("client_error", "FTP cannot name a file with a line break")
+        if (root := origin(download.url)) in self._refused:
+            return self._refusal(download)
         try:
             client = await self._client(download.url)
             try:
@@ -44,13 +45,15 @@ class FtpHandler(Handler):
                 client.close()  # it may be in the middle of a reply
                 raise
         except aioftp.StatusCodeError as error:
+            if root in self._refused:
+                return self._refusal(download)
             raise Failed("unreachable", _reply(error)) from None
         except (ValueError, IndexError, OverflowError):
             raise Failed("unreachable", "its answer is not valid FTP") from None
         if len(response.body) == download.keep_bytes:  # its transfer was broken off
             client.close()
         else:
-            self._idle[origin(download.url)].append(client)
+            self._idle[root].append(client)
         return response
 
     async def close(self) -> None:
@@ -91,19 +94,19 @@ class FtpHandler(Handler):
         return client
 
     async def _log_in(self, client: aioftp.Client, url: str) -> None:
-        root, given = origin(url), self.network.credentials(url) or Credentials()
-        account = (given.username, given.password) if given.username else ("anonymous", "firkinbot@")
-        if root not in self._refusals:
-            try:
-                await client.login(*(text.encode().decode(BYTES) for text in account))
-                return
-            except aioftp.StatusCodeError as error:
-                if not error.received_codes[-1].matches("5xx") or _FULL.search(_reply(error)):
-                    raise
-                self._refusals[root] = error.received_codes[-1]  # the text may quote the password
-        if given.username:
-            raise self.login_failed(root, f"it answered {self._refusals[root]}; check `username` and `password`")
-        raise Failed("denied", "it takes no anonymous log-in; give `username` and `password` under [crawl.sites]")
+        given = self.network.credentials(url)
+        account = (given.username, given.password) if given and given.username else ("anonymous", "firkinbot@")
+        try:
+            await client.login(*(text.encode().decode(BYTES) for text in account))
+        except aioftp.StatusCodeError as error:
+            if error.received_codes[-1] == "530" and not _FULL.search(_reply(error)):
+                self._refused.add(origin(url))
+            raise
+
+    def _refusal(self, download: Download) -> Response:
+        if (given := self.network.credentials(download.url)) and given.username:
+            raise self.login_failed(origin(download.url), "it answered 530; check `username` and `password`")
+        return download.response(401)
 
 
 async def _get(client: aioftp.Client, path: str, download: Download) -> Response:

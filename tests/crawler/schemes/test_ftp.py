@@ -105,13 +105,19 @@ async def test_a_private_address_is_guarded(serve):
 
 async def test_credentials_are_used_and_wrong_ones_are_tried_once(serve):
     assert (await serve("sésame", password="sésame").get("/docs/a.txt")).body == b"heron"
-    for given, outcome in [
-        ("swordfish", "parked: could not log in at ftp://"),
-        (None, "denied: it takes no anonymous"),
-    ]:
-        ftp = serve(given, password="sésame")
-        (failure,) = {await ftp.get(path) for path in ("/", "/docs/")}
-        assert failure.startswith(outcome) and "swordfish" not in failure and len(ftp.given("PASS")) == 1
+    wrong, anonymous = serve("swordfish", password="sésame"), serve(password="sésame")
+    assert {await wrong.get(path) for path in ("/", "/docs/")} == {
+        f"parked: could not log in at {wrong.url}: it answered 530; check `username` and `password`"
+    }
+    assert {(await anonymous.get(path)).status for path in ("/", "/docs/")} == {401}
+    assert len(wrong.given("PASS")) == len(anonymous.given("PASS")) == 1
+
+
+@pytest.mark.parametrize("reply", ["530 Too many users", "500 Out of order", "421 Come back later"])
+async def test_a_server_that_is_full_or_broken_is_tried_again(serve, reply):
+    ftp = serve("sésame", password="sésame", ftp_PASS=lambda self, line: self.respond(reply))
+    assert {await ftp.get("/") for _ in range(2)} == {f"unreachable: the server answered {reply}"}
+    assert len(ftp.given("PASS")) == 2
 
 
 async def test_a_connection_that_the_server_has_dropped_is_replaced(serve):
