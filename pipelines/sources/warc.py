@@ -21,7 +21,7 @@ from pipelines.extract import ExtractConfig, Unreadable, accepts, known_by_name
 from pipelines.extract.codings import GZIP, undo
 from pipelines.items.dates import real_date
 from pipelines.items.page import Fetched, Page
-from pipelines.items.urls import resolve
+from pipelines.items.urls import WEB, resolve
 from pipelines.sources.source import Decisions, Skipped, Source
 from pipelines.support.textfile import whole_file
 
@@ -33,6 +33,7 @@ _METADATA = "application/vnd.firkin.page+json"
 class _Metadata(Struct, omit_defaults=True):
     decisions: Decisions = field(default_factory=Decisions)
     page: Page | None = None  # if it was given as text, and so its response is made up
+    headers: dict[str, str] = {}  # of a resource, whose own record has no place for them
 
 
 class _Unzipped(GzipFile):
@@ -60,7 +61,7 @@ def read_warc(path: Path, options: ExtractConfig) -> Iterator[Source | Skipped]:
                 if record.rec_type == "metadata" and record.content_type == _METADATA:
                     metadata = {url: record.raw_stream.read(options.max_unpacked_mb << 20)}
                 elif record.rec_type in ("response", "resource"):
-                    yield _read_record(record, url, metadata.pop(url, b"{}"), f"{path}, record {number}", options)
+                    yield _read_record(record, url, metadata.pop(url, b""), f"{path}, record {number}", options)
         except Exception as error:  # warcio, gzip and zlib each raise their own
             reason = " ".join(str(error).split())[:100]
             yield Skipped(f"{path}, after record {number}", f"the archive is damaged: {reason}", error=True)
@@ -87,7 +88,7 @@ def _read_record(record: Any, url: str, metadata: bytes, where: str, options: Ex
         headers = {}
         for name, value in http.headers:
             headers[name.lower()] = f"{headers[name.lower()]}\n{value}" if name.lower() in headers else value
-    elif not resolve(url) and not url.startswith("file:"):
+    elif not (metadata or resolve(url) or url.startswith("file:")):
         return Skipped(where, "", "other")  # a crawler's own log or screenshot
     kind = headers.get("content-type", "")
     if known_by_name(kind, url, options):
@@ -102,10 +103,11 @@ def _read_record(record: Any, url: str, metadata: bytes, where: str, options: Ex
         except Unreadable as error:
             return Skipped(where, error.detail, "too large", error=error.outcome == "unparseable")
     try:
-        known = json.decode(metadata, type=_Metadata)
+        known = json.decode(metadata or b"{}", type=_Metadata)
     except DecodeError as error:
         return Skipped(where, f"its exported metadata is wrong: {error}", error=True)
-    fetched = Fetched(resolve(url) or url, body, {name: headers[name] for name in headers if name not in _TRANSPORT})
+    headers = known.headers or {name: headers[name] for name in headers if name not in _TRANSPORT}
+    fetched = Fetched(resolve(url) or url, body, headers)
     if known.page:
         known.page.url = fetched.url
     return Source(
@@ -120,7 +122,7 @@ def _body(record: Any, headers: dict[str, str], limit: int) -> bytes:
     body = stream.read(limit + 1)
     if len(body) <= limit and not record.raw_stream.read(8) and record.raw_stream.limit:
         raise EOFError("it ends in the middle of a record")
-    return undo(body, headers.get("content-encoding", ""), limit)
+    return undo(body, headers.get("content-encoding", ""), limit, whole=True)
 
 
 def _records(writer: WARCWriter, source: Source) -> Iterator[Any]:
@@ -131,10 +133,12 @@ def _records(writer: WARCWriter, source: Source) -> Iterator[Any]:
         )
 
     content = source.content
-    metadata = _Metadata(source.decisions, content if isinstance(content, Page) else None)
+    fetched, web = _as_html(content) if isinstance(content, Page) else content, content.url.startswith(WEB)
+    metadata = _Metadata(
+        source.decisions, content if isinstance(content, Page) else None, {} if web else fetched.headers
+    )
     yield record("metadata", json.encode(metadata), _METADATA)
-    fetched = _as_html(content) if isinstance(content, Page) else content
-    if not resolve(fetched.url):  # an added file never had a response
+    if not web:  # a file that was added, or fetched by FTP, never had a response
         yield record("resource", fetched.body, fetched.headers.get("content-type") or "application/octet-stream")
         return
     kept = [(name, value) for name, value in fetched.headers.items() if name not in _TRANSPORT]

@@ -8,6 +8,7 @@ import zstandard
 
 from invindex import InputError, WriteError
 from pipelines.extract import ExtractConfig, extract
+from pipelines.items.page import Fetched
 from pipelines.items.urls import doc_id
 from pipelines.sources.files import read_source
 from pipelines.sources.source import Skipped, Source
@@ -99,8 +100,10 @@ def test_warc_round_trip(name):
         fetched(pdf("a"), "application/pdf", "http://h.test/r%26d?a"),
         fetched("", "text/plain", "http://h.test/empty"),
         fetched("# a", "text/markdown", "file:///notes/a%20b.md"),
+        Fetched("ftp://h.test/README", b"a", {"last-modified": "Tue, 14 Nov 2023 22:13:20 GMT"}),
+        fetched("a", "text/plain", "gopher://h.test/0/a"),
     ]
-    assert write_warc(Path(name), [Source(page, fetched=1706659200.5) for page in pages]) == 4
+    assert write_warc(Path(name), [Source(page, fetched=1706659200.5) for page in pages]) == 6
     written = Path(name).read_bytes()
     assert source("no-suffix", written) == pages
     assert b"WARC-Date: 2024-01-31T00:00:00Z" in (gzip.decompress(written) if name.endswith("gz") else written)
