@@ -1,6 +1,7 @@
 """The cookies that sites set. Each origin has a jar of its own, so no cookie can name its way to another."""
 
 import urllib.request
+import warnings
 from http.client import HTTPResponse
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import cast
@@ -38,7 +39,8 @@ class Cookies:
         if not (fresh := response.headers.getlist("Set-Cookie")):
             return
         jar = self._jars.setdefault(origin(response.url), CookieJar(_AnyDomain()))
-        jar.extract_cookies(cast(HTTPResponse, WrappedResponse(response)), urllib.request.Request(response.url))
+        with warnings.catch_warnings(action="ignore"):  # it prints a traceback for some malformed cookies
+            jar.extract_cookies(cast(HTTPResponse, WrappedResponse(response)), urllib.request.Request(response.url))
         room = max(MAX_BYTES, sum(map(len, fresh)))
         for cookie in reversed(list(jar)):  # the oldest go
             if (room := room - len(f"{cookie.name}={cookie.value}; ")) < 0:

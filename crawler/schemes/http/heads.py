@@ -1,6 +1,6 @@
 """Sloppy answers. aiohttp's parser refuses much that browsers take, so each head is put in order before it sees it.
 
-Only the head passes through here, which costs microseconds and no second request.
+That costs microseconds and no second request.
 """
 
 import asyncio
@@ -44,31 +44,36 @@ def tidy(head: bytes) -> bytes:
 class TidyResponse(aiohttp.ClientResponse):
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
         if connection.transport and connection.protocol is not None:
-            connection.transport.set_protocol(_HeadReader(connection.transport, connection.protocol))
+            connection.transport.set_protocol(_Tidier(self, connection.protocol))
         return await super().start(connection)
 
 
-class _HeadReader(asyncio.Protocol):
-    """Stands in for aiohttp's protocol until the head has come."""
+class _Tidier(asyncio.Protocol):
+    """Stands between the connection and aiohttp's parser, for one answer."""
 
-    def __init__(self, transport: asyncio.Transport, parser: ResponseHandler) -> None:
-        self._transport, self._parser, self._received = transport, parser, b""
+    def __init__(self, response: aiohttp.ClientResponse, parser: ResponseHandler) -> None:
+        self._response, self._parser = response, parser
+        self._held: bytes | None = b""  # until the head is whole
 
     def data_received(self, data: bytes) -> None:
-        self._received += data
+        if self._held is None:
+            return self._feed(data)
+        self._held += data
         # What precedes the status line was left over from the connection's last answer.
-        while (status := _STATUS.search(self._received)) and (end := _END.search(self._received, status.end())):
-            fields, self._received = self._received[status.end() : end.start()], self._received[end.end() :]
+        while (status := _STATUS.search(self._held)) and (end := _END.search(self._held, status.end())):
+            fields, self._held = self._held[status.end() : end.start()], self._held[end.end() :]
             if not status[3].startswith(b"1"):  # or the real answer is still to come
                 version = b"1.0" if status.group(1, 2) == (b"1", b"0") else b"1.1"
-                self._hand_over(b"HTTP/%b %b \r\n%b\r\n" % (version, status[3], tidy(fields.partition(b"\n")[2])))
-                return
-        if len(self._received) > MAX_BYTES:
+                # The head goes by itself: bytes beyond the body's end then cost the connection, and not the answer.
+                self._feed(b"HTTP/%b %b \r\n%b\r\n" % (version, status[3], tidy(fields.partition(b"\n")[2])))
+                return self._release()
+        if len(self._held) > MAX_BYTES:
             self._parser.set_exception(Failed("unreachable", f"its answer has over {MAX_BYTES >> 10} kB of headers"))
-            self._transport.abort()
+            self._held = None
+        return None
 
     def connection_lost(self, error: Exception | None) -> None:
-        self._hand_over(b"")
+        self._release()
         self._parser.connection_lost(error)
 
     def pause_writing(self) -> None:
@@ -77,9 +82,18 @@ class _HeadReader(asyncio.Protocol):
     def resume_writing(self) -> None:
         self._parser.resume_writing()
 
-    def _hand_over(self, head: bytes) -> None:
-        """The head goes by itself: bytes beyond the body's end then cost the connection, and not the answer."""
-        if not self._transport.is_closing():
-            self._transport.set_protocol(self._parser)
-        for part in filter(None, [head, self._received]):
-            self._parser.data_received(part)
+    def _release(self) -> None:
+        held, self._held = self._held, None
+        if held:
+            self._feed(held)
+
+    def _feed(self, data: bytes) -> None:
+        if not self._parser.exception():
+            self._parser.data_received(data)
+            if self._parser.exception():
+                asyncio.get_running_loop().call_soon(self._break_off)
+
+    def _break_off(self) -> None:
+        """aiohttp would leave the body's reader waiting."""
+        if (body := getattr(self._response, "content", None)) and not body.is_eof():
+            body.set_exception(Failed("unreachable", "its answer is not valid HTTP (a chunk is damaged)"))

@@ -191,6 +191,7 @@ async def test_names_that_hang_do_not_hold_up_others(site):
 
 OK, CHUNKS = b"HTTP/1.1 200 OK\r\n", b"\r\n5\r\nheron\r\n0\r\n\r\n"
 FIVE = b"Content-Length: 5\r\n\r\nheron"
+INVALID = "unreachable: its answer is not valid HTTP "
 SLOPPY = {
     "a length twice": [OK + b"content-length: 5\r\n" + FIVE],
     "a list of lengths": [OK + b"Content-Length: 5, 05\r\n\r\nheron"],
@@ -223,19 +224,23 @@ async def test_a_sloppy_answer_is_read_at_the_first_try(name):
     [
         (OK + b"Content-Length: -1\r\n\r\nheron", b"heron"),
         (b"HTTP/1.1 304 Not Modified\r\n" + FIVE, b""),
-        (
-            OK + b"Content-Length: 4\r\n" + FIVE,
-            "unreachable: its answer is not valid HTTP ('Duplicate Content-Length')",
-        ),
+        (OK + b"Content-Length: 4\r\n" + FIVE, INVALID + "('Duplicate Content-Length')"),
         (OK + b"Content-Length: 9\r\n\r\nheron", "unreachable: the server hung up"),
         (OK + b"Content-Le", "unreachable: the server hung up"),
         (b"", "unreachable: the server hung up"),
-        (b"220 Welcome to FTP\r\n", "unreachable: its answer is not valid HTTP ('Bad status line')"),
+        (b"220 Welcome to FTP\r\n", INVALID + "('Bad status line')"),
     ],
 )
 async def test_an_answer_that_ends_with_its_connection(answer, result):
     async with answering(answer, hang_up=True) as (url, asked), client("127.0.0.1", [url]) as get:
         assert getattr(got := await get(url), "body", got) == result and len(asked) == 1
+
+
+@pytest.mark.parametrize("parts", [[b"3\r\nheron\r\n"], [b"", b"3\r\nher", b"on\r\n"]])
+async def test_a_damaged_chunk_is_named_and_not_waited_for(parts):
+    head = OK + b"Transfer-Encoding: chunked\r\n\r\n"
+    async with answering(head + parts[0], *parts[1:]) as (url, _), client("127.0.0.1", [url]) as get:
+        assert await get(url) == INVALID + "(a chunk is damaged)"
 
 
 async def test_a_head_without_end_is_refused():
@@ -298,6 +303,13 @@ async def test_cookies_go_back_to_their_origin_alone(site, host):
             await get(url)
     assert sorted(site.hits[-2].headers["cookie"].split("; ")) == ['a={"x": 1}', "b=2", "given=0"]
     assert "cookie" not in site.hits[-1].headers | neighbour.hits[0].headers
+
+
+async def test_a_malformed_cookie_is_passed_over_in_silence(site, recwarn):
+    site["/"] = html(headers={"Set-Cookie": "a=1; Max-Age"})
+    assert await fetch(site.url + "/", site, site.seeds) == 200 and not [
+        w for w in recwarn if w.category is UserWarning
+    ]
 
 
 async def test_a_spider_that_has_logged_in_by_itself_is_not_logged_out(site):
