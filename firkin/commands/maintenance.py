@@ -115,7 +115,8 @@ def accept(
     count = held[name] if site else sum(held.values())
     if count:
         backend(data).send([Accept(name)])
-    tell(json, f"Accepted {count:,} changes" if count else "Nothing is held", accepted=count)
+    sites = "" if site else ": " + ", ".join(f"{changes:,} to {each}" for each, changes in held.items())
+    tell(json, f"Accepted {count:,} changes{sites}" if count else "Nothing is held", accepted=count)
 
 
 def reindex(data: Data = None, json: Json = False) -> None:

@@ -1,12 +1,17 @@
 """Sites that need their operator: what happened to how many of their pages, and what to do about it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from crawler.frontier.entry import Entry, Visit
-from crawler.outcomes import MEANINGS
-from pipelines.repository.holds import accepting
+from crawler.outcomes import FAILED, MEANINGS
+from crawler.scope.seeds import Seed
+from invindex.storage.table import pack
+from pipelines.items.urls import doc_id, site_of
+from pipelines.repository.holds import FILES, accepting
 from pipelines.repository.record import Record, Verdict
+from pipelines.repository.repository import RECORDS, STAGED, Repository
 
 EXAMPLES = 5
 CAUSES = 3
@@ -24,9 +29,35 @@ class Alert:
     remedy: str
 
 
-def held_alert(site: str, pages: int, changes: list[tuple[Record, Record, Visit]]) -> Alert:
-    """Each change is a page as it is served, as it would become, and its last visit."""
-    causes = {old.url: _loss(old, new, visit) for old, new, visit in changes}
+class Troubles:
+    """It is shown every entry of the frontier, and then gives the alerts."""
+
+    def __init__(self, repository: Repository, seeds: Iterable[Seed]) -> None:
+        with repository.read() as txn:
+            changed = (staged.change.record for _, staged in STAGED.items(txn) if staged.held)
+            self._held = {new.id: (old, new) for new in changed if (old := RECORDS.get(txn, pack(new.id)))}
+        self._seeds = {doc_id(seed.url) for seed in seeds}
+        self._visits: dict[int, Visit] = {}  # of the held pages
+        self._kept, self._failed = Counter[str](), defaultdict[str, list[Entry]](list)
+
+    def note(self, site: str, entry: Entry) -> None:
+        self._kept[site] += entry.kept
+        if entry.id in self._held:
+            self._visits[entry.id] = entry.visit
+        elif entry.visit.outcome in FAILED and (entry.kept or entry.id in self._seeds):
+            self._failed[site].append(entry)
+
+    def alerts(self, pages: Mapping[str, int]) -> list[Alert]:
+        """For the sites in `pages`: those whose changes are held, and then those that fail."""
+        losses = defaultdict[str, dict[str, str]](dict)
+        for id, (old, new) in self._held.items():
+            losses[site_of(old.url)][old.url] = _loss(old, new, self._visits.get(id, Visit()))
+        held = [_held(site or FILES, pages[site], losses[site]) for site in sorted(pages) if site in losses]
+        failing = (_failing(site, self._kept[site], self._failed[site]) for site in sorted(pages))
+        return [*held, *filter(None, failing)]
+
+
+def _held(site: str, pages: int, causes: dict[str, str]) -> Alert:
     remedy = (
         "the old copies are still served. If this is a fault, repair the site and crawl again, which clears it. "
         f"If the pages really are gone, run {accepting(site)}"
@@ -34,7 +65,7 @@ def held_alert(site: str, pages: int, changes: list[tuple[Record, Record, Visit]
     return _alert(site, f"would lose {len(causes):,} of its {pages:,} pages", causes, remedy)
 
 
-def failure_alert(site: str, pages: int, failed: list[Entry]) -> Alert | None:
+def _failing(site: str, pages: int, failed: list[Entry]) -> Alert | None:
     """`failed` are the site's pages and seeds whose last visit failed. A few broken pages are no cause for alarm."""
     failed = [entry for entry in failed if entry.kept or (not pages and entry.visit.outcome in DOWN)]
     outcomes = {entry.visit.outcome for entry in failed}

@@ -1,14 +1,14 @@
 """How large and how fresh each site is."""
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import invindex
-from crawler.admin.reports.alerts import Alert, failure_alert, held_alert
-from crawler.frontier.entry import Entry, Kind, State, Visit
+from crawler.admin.reports.alerts import Alert, Troubles
+from crawler.frontier.entry import Entry, Kind, State
 from crawler.frontier.lmdb import queues
 from crawler.frontier.protocol import Frontier
 from crawler.outcomes import FAILED
@@ -17,11 +17,10 @@ from crawler.run.shortfalls import shortfalls
 from crawler.scope.seed_store import recall_seeds
 from invindex import FirkinError, VectorProgress
 from invindex.storage.store import Store
-from invindex.storage.table import pack, unpack
-from pipelines.items.urls import doc_id, site_of
+from invindex.storage.table import unpack
+from pipelines.items.urls import site_of
 from pipelines.repository.folder import DataFolder
-from pipelines.repository.record import Record
-from pipelines.repository.repository import GROWTH, RECORDS, STAGED
+from pipelines.repository.repository import GROWTH, RECORDS
 
 POINTS = 200  # in the history of growth
 
@@ -73,38 +72,32 @@ def progress(data: Path) -> Progress:
 
 def status(data: Path) -> Status:
     folder, sites, now = DataFolder(data), dict[str, SiteStatus](), time.time()
-    bans, held, visits = folder.bans(), _held(folder), dict[int, Visit]()
-    kept, failed = Counter[str](), defaultdict[str, list[Entry]](list)
+    bans, backend = folder.bans(), open_backend(folder.path)
+    seeds = [seed for seed in backend.ask(recall_seeds) if not bans.cover(seed.url)]
+    troubles = Troubles(folder.repository, seeds)
 
     def site(url: str) -> SiteStatus:
         name = site_of(url)
         return sites.get(name) or sites.setdefault(name, SiteStatus(name))
 
     async def tally(frontier: Frontier) -> list[str]:
-        seeds = [seed for seed in await recall_seeds(frontier) if not bans.cover(seed.url)]
-        starts = {doc_id(seed.url) for seed in seeds}
         async for entries in frontier.entries():
-            for entry in (entry for entry in entries if entry.kind != Kind.ROBOTS):
-                _tally(its := site(entry.url), entry, now)
-                kept[its.site] += entry.kept
-                if entry.id in held:
-                    visits[entry.id] = entry.visit
-                elif entry.visit.outcome in FAILED and (entry.kept or entry.id in starts):
-                    failed[its.site].append(entry)
+            for entry in entries:
+                if entry.kind != Kind.ROBOTS:
+                    _tally(its := site(entry.url), entry, now)
+                    troubles.note(its.site, entry)
         return list(map(str, await shortfalls(frontier, seeds)))
 
-    warnings = open_backend(folder.path).ask(tally)
+    warnings = backend.ask(tally)
     with folder.repository.read() as txn:
         for _, record in RECORDS.items(txn):
             site(record.url).pages += record.indexed
             site(record.url).bytes += record.size
         growth = [(float(unpack(key)), pages) for key, pages in GROWTH.items(txn)]
     sites = {name: each for name, each in sites.items() if not (name and bans.cover(f"http://{name}/"))}
-    changes = defaultdict(list)
-    for id, (old, new) in held.items():
-        changes[site_of(old.url)].append((old, new, visits.get(id, Visit())))
+    held = folder.repository.held()
     for each in sites.values():
-        each.held = len(changes.get(each.site, ()))
+        each.held = held[each.site]
         each.outcomes = dict(Counter(each.outcomes).most_common())
     return Status(
         running=folder.locked(),
@@ -116,18 +109,8 @@ def status(data: Path) -> Status:
         removed=bans.patterns,
         outdated=_outdated(folder),
         warnings=[*filter(None, [folder.lag()]), *warnings],
-        alerts=[
-            *(held_alert(name, sites[name].pages, changes[name]) for name in sorted(changes.keys() & sites)),
-            *filter(None, (failure_alert(name, kept[name], failed[name]) for name in sorted(failed.keys() & sites))),
-        ],
+        alerts=troubles.alerts({name: each.pages for name, each in sites.items()}),
     )
-
-
-def _held(folder: DataFolder) -> dict[int, tuple[Record, Record]]:
-    """Each page whose change is held, as it is and as it would become."""
-    with folder.repository.read() as txn:
-        changed = (staged.change.record for _, staged in STAGED.items(txn) if staged.held)
-        return {new.id: (old, new) for new in changed if (old := RECORDS.get(txn, pack(new.id)))}
 
 
 def _outdated(folder: DataFolder) -> bool:

@@ -48,6 +48,7 @@ class Extracted:
     sections: list[str]
     fields: dict[str, str]
     text: str  # its start
+    archived: bool  # searchers may see its stored text
 
 
 @dataclass
@@ -164,4 +165,5 @@ def _add_record(answer: Why, folder: DataFolder, record: Record) -> None:
             sections=[section.title for section in document.sections if section.title][:LISTED],
             fields=record.fields,
             text=text[:EXCERPT],
+            archived=document.archive and document.snippet,
         )

@@ -165,15 +165,11 @@ def test_a_result_shows_its_page_of_a_pdf_its_date_and_its_likes_in_order(page, 
     expect(page.locator("#summary")).to_contain_text("29 results")
 
 
-def test_each_count_is_what_choosing_it_gives(page, versions):
+def test_each_count_is_what_choosing_it_gives_and_the_newest_can_come_first(page, versions):
     page.goto(f"{versions.base}/?q=quokka")
     choices = page.locator(".filters a").evaluate_all("all => all.map(a => [a.href, a.lastElementChild.textContent])")
     assert [count for _, count in choices] == ["4", "2", "3", "1", "1", "1", "1"]
     assert all(re.search(rf"\s{count} results? in", versions.get(link).text) for link, count in choices)
-
-
-def test_the_newest_can_come_first(page, versions):
-    page.goto(f"{versions.base}/?q=quokka")
     page.get_by_role("link", name="Sort newest first").click()
     expect(page.get_by_role("link", name="remove this filter")).to_be_focused()
     assert titles(page).all_inner_texts()[:2] == ["News", "Quokka"]

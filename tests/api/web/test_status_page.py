@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.servers import ADMIN, serious_violations
+from tests.api.servers import ADMIN, bearer, serious_violations
 from tests.project import Project
 from tests.web import Answer, Site, html, moved, sitemap
 
@@ -22,7 +22,8 @@ def sites(tmp_path_factory):
     pruned.fill(15), walled.fill(12), down.fill(2), dropped.fill(2)
     linking["/sitemap.xml"] = sitemap(f"{linking.url}/listed")
     linking.update({"/detour": moved("/nowhere"), "/ping": moved("/pong"), "/pong": moved("/ping")})
-    linking.update({"/library/index.html": html(), "/403": Answer(status=403), "/500": Answer(status=500)})
+    linking.update({"/403": Answer(status=403), "/500": Answer(status=500)})
+    linking["/library/index.html"] = html(head='<meta name="robots" content="nosnippet">')
     others = "/detour", "/ping", "/library/index.html", "/403", "/500"
     linking["/"] = html("", "/tpyo", *others, title="Home")
     project.crawl(*vars(sites).values())
@@ -59,6 +60,7 @@ def test_every_message_names_the_site_to_accept_and_that_spares_the_others(sites
     command = re.search("`firkin (.*?)`", alerts(project)[sites.pruned.host]["remedy"])[1]
     assert project.firkin(*shlex.split(command), "--json").json == {"accepted": 11}
     assert alerts(project).keys() == {sites.walled.host, sites.down.host}
+    assert project.firkin("accept").out == f"Accepted 12 changes: 12 to {sites.walled.host}\n"
 
 
 def test_a_broken_link_is_listed_once_and_only_while_something_names_it(sites):
@@ -83,6 +85,14 @@ def test_why_dates_a_fetch_that_failed(sites):
 def test_why_finds_a_page_under_its_other_spellings(sites, typed):
     why = sites.project.why(typed.format(sites.linking.host))
     assert why.indexed and why.url == f"{sites.linking.url}/library/index.html"
+
+
+def test_why_offers_no_stored_text_that_would_be_refused(sites, start):
+    server = start(sites.project.data, admin_token=ADMIN)
+    pages = [
+        server.get(f"/status/why?url={sites.linking.url}{path}", headers=bearer(ADMIN)) for path in ("/", "/library/")
+    ]
+    assert ["Stored text" in page.text for page in pages] == [True, False]
 
 
 def test_why_asks_for_the_site_of_a_path_that_several_have(sites):
