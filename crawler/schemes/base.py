@@ -120,10 +120,10 @@ class Handler(ABC):
         if self._run:
             await asyncio.sleep(self._run.pacer.pace(host_id(request.url), request.meta["download_latency"]).pause)
 
-    def login_failed(self, url: str, reason: str) -> Failed:
-        """That ends a crawl. One that watches would be started again, and try again, so it parks the site instead."""
+    async def login_failed(self, url: str, reason: str) -> Failed:
+        """That ends a crawl. One that keeps pages fresh would be restarted and try again, so it parks the site."""
         message = f"could not log in at {url}: {reason}"
-        if self._run and not self._run.setup.config.watch:
+        if self._run and (not self._run.setup.config.watch or await self._run.frontier.kept([""]) == [0]):
             self._run.tasks.fail(InputError(message))
             return Failed("unreachable", message)  # the URL stays queued
         if message not in self._said:

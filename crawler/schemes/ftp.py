@@ -36,7 +36,7 @@ class FtpHandler(Handler):
         if re.search(r"[\0\r\n]", path):
             raise Failed("client_error", "FTP cannot name a file with a line break")
         if (root := origin(download.url)) in self._refused:
-            return self._refusal(download)
+            return await self._refusal(download)
         try:
             client = await self._client(download.url)
             try:
@@ -46,7 +46,7 @@ class FtpHandler(Handler):
                 raise
         except aioftp.StatusCodeError as error:
             if root in self._refused:
-                return self._refusal(download)
+                return await self._refusal(download)
             raise Failed("unreachable", _reply(error)) from None
         except (ValueError, IndexError, OverflowError):
             raise Failed("unreachable", "its answer is not valid FTP") from None
@@ -103,9 +103,9 @@ class FtpHandler(Handler):
                 self._refused.add(origin(url))
             raise
 
-    def _refusal(self, download: Download) -> Response:
+    async def _refusal(self, download: Download) -> Response:
         if (given := self.network.credentials(download.url)) and given.username:
-            raise self.login_failed(origin(download.url), "it answered 530; check `username` and `password`")
+            raise await self.login_failed(origin(download.url), "it answered 530; check `username` and `password`")
         return download.response(401)
 
 

@@ -59,8 +59,11 @@ class ResponseRouter:
         if result.status == 304 and (entry.visit.etag or entry.visit.last_modified):
             await self._not_modified(lease, result)
         elif target := result.location(entry.visit.via or entry.url):
-            if "set-cookie" in result.headers:
+            if "set-cookie" in result.headers and origin(entry.url) not in self._cookie_testers:
                 self._cookie_testers.add(origin(entry.url))
+                if self.seeds.scope.refusal(target):  # its way back will not be seen, so ask again with the cookie
+                    await self.recorder.end(lease, entry)
+                    return
             await self.redirect(lease, target, permanent=result.status in (301, 308))
         else:
             await self.recorder.no_page(lease, result.outcome, result.cause)

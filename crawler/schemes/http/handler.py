@@ -61,7 +61,7 @@ class HttpHandler(Handler):
         try:
             return await self._sessions[root].download(request)
         except Refused as refusal:
-            raise self.login_failed(given.login.url, str(refusal)) from None
+            raise await self.login_failed(given.login.url, str(refusal)) from None
 
     async def fetch(self, download: Download) -> Response:
         try:

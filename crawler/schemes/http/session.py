@@ -30,7 +30,11 @@ PATIENCE = 2  # pages that ask for the log-in right after it, before it is taken
 class Sign(Enum):
     ASKS = auto()  # the form, a redirect to it, or a 401
     FORBIDS = auto()
+    HIDES = auto()  # a 404, by which some sites keep even a page's existence private
     INVITES = auto()  # a link to log in, and none to log out
+
+
+STATUSES = {401: Sign.ASKS, 403: Sign.FORBIDS, 404: Sign.HIDES}
 
 
 class Session:
@@ -63,8 +67,8 @@ class Session:
                 raise
 
     async def _download(self, request: Request) -> Response:
-        fresh, form, fetch = not self._form, self._form or await self._log_in(), request.meta.get(FETCH)
-        response = await self._ask(request)
+        fresh, form = not self._form, self._form or await self._log_in()
+        response, fetch = await self._ask(request), request.meta.get(FETCH)
         if not fetch or fetch.own:
             return response
         if (sign := await self._sign(form, response)) and not fresh and await self._may_have_ended(form, sign):
@@ -72,24 +76,26 @@ class Session:
             sign = await self._sign(form, response := await self._ask(request))
             self._private = request.url if not sign and response.status in (200, 304) else ""
             self._proven |= bool(self._private)
-        if fetch.lease.entry.kind != Kind.PAGE:
-            return response
-        if not sign:
-            self._last_read = request.url if response.status in (200, 304) else self._last_read
-            return response
+        if fetch.lease.entry.kind == Kind.PAGE:
+            if sign:
+                self._stays_closed(form, response, sign, fresh)
+            elif response.status in (200, 304):
+                self._last_read = request.url
+        return response
+
+    def _stays_closed(self, form: Form, response: Response, sign: Sign, fresh: bool) -> None:
         self._false_alarms[sign] += 1
         hopeless = not self._proven and (not self._last_read or self._false_alarms[sign] >= PATIENCE)
         if sign == Sign.ASKS and fresh and hopeless:
-            raise Refused(f"{request.url} still asks for it; {form.advice()}")
+            raise Refused(f"{response.url} still asks for it; {form.advice()}")
         if sign == Sign.ASKS and _detour(response, form):  # the page has not moved
             raise Failed("sign_in", "even after logging in")
-        return response
 
     async def _log_in(self) -> Form:
         self._form = None
         self._cookies.forget(self._login.url)
         page = await self._follow(_get(self._login.url))
-        if target := _target(page):
+        if (target := _target(page)) and origin(target) != origin(self._login.url):
             raise Refused(f"it redirects to {origin(target)}, and secrets go only to {origin(self._login.url)}")
         form = Form(self._login, page)
         page = await self._follow(form.request())
@@ -103,8 +109,8 @@ class Session:
         return form
 
     async def _sign(self, form: Form, response: Response) -> Sign | None:
-        if response.status in (401, 403):
-            return Sign.ASKS if response.status == 401 else Sign.FORBIDS
+        if response.status in STATUSES:
+            return STATUSES[response.status]
         if target := _detour(response, form):
             response = await self._follow(_get(target))
             if form.may_be_at(response.url) and form.is_on(response):
@@ -116,7 +122,7 @@ class Session:
 
     async def _may_have_ended(self, form: Form, sign: Sign) -> bool:
         """With no page to try it on but one that may be public, a sign is believed ever more rarely."""
-        if not self._private and (self._false_alarms[sign] + 1).bit_count() == 1:
+        if not self._private and sign != Sign.HIDES and (self._false_alarms[sign] + 1).bit_count() == 1:
             return True
         witness = self._private or self._last_read
         return bool(witness and await self._sign(form, await self._ask(_get(witness))))
@@ -128,9 +134,9 @@ class Session:
             if response.status in (408, 429) or response.status >= 500:
                 raise Failed("unreachable", f"its log-in answered HTTP {response.status}")
             if not (target := _target(response)) or origin(target) != origin(self._login.url):
-                return response
+                break
             request = request.replace(url=target) if response.status in (307, 308) else _get(target)
-        raise Refused("it redirects in a loop")
+        return response
 
     async def _ask(self, request: Request) -> Response:
         if self._previous:

@@ -12,12 +12,20 @@ from tests.web import Answer, html, moved, plain
 together = Together("concurrency = 4", MEMBER_PASSWORD=PASSWORD)
 
 
+def check(name, target):
+    bounce = Answer(status=302, headers={"Location": target, "Set-Cookie": f"{name}=1"})
+    return lambda hit: html("heron") if f"{name}=1" in hit.headers.get("cookie", "") else bounce
+
+
+@together
+def test_a_test_for_cookies_may_lie_outside_the_scope(site):
+    site.seeds, site["/docs/"] = [site.url + "/docs/"], check("a", "/check")
+    yield
+    assert site.find("heron") == ["/docs/"] and "/check" not in site.asked
+
+
 @together
 def test_a_redirect_that_tests_for_cookies_is_no_loop(site):
-    def check(name, target):
-        bounce = Answer(status=302, headers={"Location": target, "Set-Cookie": f"{name}=1"})
-        return lambda hit: html("heron") if f"{name}=1" in hit.headers.get("cookie", "") else bounce
-
     site.put(a=check("a", "/a"), b=check("b", "/check"), never=Answer(status=302, headers={"Set-Cookie": "c=1"}))
     site["/check"], site["/never"].headers["Location"] = moved("/b", 302), "/never"
     yield

@@ -70,6 +70,14 @@ async def test_a_session_that_ends_is_renewed_and_no_page_is_lost(members, visit
     assert len(members.posts) == 3
 
 
+async def test_a_site_may_deny_that_its_pages_exist(members, visitor):
+    members.pages |= {"/a": html("heron"), "/b": html("heron"), "/loop": moved("/sign-in", 302)}
+    members.pages["/sign-in"], members.closed, get = moved("/loop", 302), lambda path: Answer(status=404), visitor()
+    assert [await get(path) for path in ("/a", "/none", "/loop")] == ["heron", 404, 302] and len(members.posts) == 1
+    members.expire()
+    assert await get("/b") == "heron"
+
+
 async def test_pages_that_are_closed_to_this_user_cost_few_log_ins(members, visitor):
     members.pages |= {"/a": html("heron"), "/admin": moved("/login", 302), "/b": html("heron")}
     members.pages |= {f"/p{n}": Answer(status=403) for n in range(20)}
