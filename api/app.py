@@ -15,7 +15,7 @@ from api.http.operations import Operations
 from api.http.service import Service
 from api.http.sessions import Sessions
 from api.queries.log import QueryLog
-from api.routes import admin, health, pages, public, rest, shard, status
+from api.routes import admin, health, mcp, pages, public, rest, shard, status
 from api.search.cluster import Cluster, connect
 from api.search.engine import Engine, Threads
 from api.search.processes import Processes
@@ -31,7 +31,7 @@ THREADS = 2  # with no search processes; the second lets quick searches pass a s
 
 def create_app(data: Path, config: ServeConfig, search: SearchConfig | None = None) -> FastAPI:
     """The API and pages over one data folder. Without `search`, it follows `[search]` in firkin.toml."""
-    return _search_app(_local_service(data, config, search))
+    return _search_app(local_service(data, config, search))
 
 
 def create_cluster_app(data: Path, shards: Sequence[str], config: ServeConfig) -> FastAPI:
@@ -46,10 +46,10 @@ def create_shard_app(data: Path, number: int, of: int, token: str, *, config: Se
         raise InputError(f"there is no shard {number} of {of}: --number counts from 0, and is less than --of")
     config = ServeConfig.model_validate(vars(config or ServeConfig()) | {"cluster_token": token, "root_path": ""})
     cluster_token(config)
-    return _assemble(_local_service(data, config, None), auth.cluster, shard.router(number, of))
+    return _assemble(local_service(data, config, None), auth.cluster, shard.router(number, of))
 
 
-def _local_service(data: Path, config: ServeConfig, search: SearchConfig | None) -> Service:
+def local_service(data: Path, config: ServeConfig, search: SearchConfig | None) -> Service:
     source, capacity = Source(partial(open_index, data.resolve() / "index"), search), config.max_searches
     engine = Processes(source, config.workers, capacity) if config.workers else Threads(source, THREADS, capacity)
     return _service(data, config, engine)
@@ -61,7 +61,8 @@ def _service(data: Path, config: ServeConfig, engine: Engine, clustered: bool = 
 
 
 def _search_app(service: Service) -> FastAPI:
-    return _assemble(service, auth.searcher, rest.router, admin.router, pages.router, status.router, public.router)
+    routers = rest.router, rest.clicks, mcp.router, admin.router, pages.router, status.router, public.router
+    return _assemble(service, auth.searcher, *routers)
 
 
 def _assemble(service: Service, guard: auth.TokenAuth, *routers: APIRouter) -> FastAPI:

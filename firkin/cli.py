@@ -25,6 +25,7 @@ for command in (
         crawling.crawl,
         searching.serve,
         searching.search,
+        searching.mcp,
         maintenance.add,
         maintenance.embed,
         maintenance.remove,

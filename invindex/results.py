@@ -93,10 +93,11 @@ class Passage:
     heading: str  # empty before the page's first
     text: str
     score: float
+    filetype: str = "html"
     pinned: bool = False
 
 
-@dataclass(slots=True)
+@dataclass
 class Passages:
     query: str
     corrected: str | None = None

@@ -30,9 +30,9 @@ class SignInError(HTTPException):
 class TokenAuth(HTTPBearer):
     """A dependency that admits one role, and names its token in the OpenAPI schema."""
 
-    def __init__(self, role: Role, description: str) -> None:
+    def __init__(self, role: Role, description: str, cookie_methods: tuple[str, ...] = ("GET",)) -> None:
         super().__init__(scheme_name=f"{role}_token", description=description)
-        self.role = role
+        self.role, self.cookie_methods = role, cookie_methods
 
     async def __call__(self, request: HTTPConnection) -> None:
         config = service(request).config
@@ -44,12 +44,14 @@ class TokenAuth(HTTPBearer):
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and matching(tokens, given):
             return
-        if request.scope["method"] == "GET" and sessions(request, self.role):
+        if request.scope["method"] in self.cookie_methods and sessions(request, self.role):
             return
         raise SignInError(self.role)
 
 
 searcher = TokenAuth("search", "Needed only if the server sets `search_token`. The admin token works too.")
+# A browser's report of a click changes no more than its search did: one count.
+reporter = TokenAuth("search", searcher.model.description or "", ("POST",))
 admin = TokenAuth("admin", "The server's `admin_token`. Without one these routes are off.")
 cluster = TokenAuth("cluster", "The cluster's token.")
 

@@ -11,7 +11,7 @@ from api.http.middleware import route_path
 from api.http.service import Service
 from api.search.engine import BUSY, RETRY
 
-PATHS = ("/pages/", "/api/pages/", "/shard/document/")
+PATHS = ("/pages/", "/api/pages", "/shard/document/", "/shard/markdown/")
 BUILDING = 2  # replies at once; building one takes several times its size
 BUDGET = 128 << 20  # bytes of big replies that are being sent
 PIECE = 256 << 10  # a reply no longer than this is not big

@@ -19,7 +19,7 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-SEARCHES = ("/api/search", "/api/suggest")
+SEARCHES = ("/api/search", "/api/suggest", "/api/passages")
 HEADERS = {
     b"content-security-policy": POLICY.encode(),
     b"x-content-type-options": b"nosniff",
@@ -73,7 +73,7 @@ class LoadShedding:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self.app, self._engine = app, service.engine
         refusal = JSONResponse({"detail": BUSY}, 503, RETRY)
-        self._routes = {path: Route(path, refusal) for path in SEARCHES}
+        self._routes = {path: Route(path, refusal) for path in (*SEARCHES, "/api/opened")}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and self._engine.full and (route := self._routes.get(route_path(Request(scope)))):
@@ -92,7 +92,11 @@ class CrossOrigin:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
         self.sharing = CORSMiddleware(
-            app, allow_origin_regex=".*", allow_headers=["Authorization"], allow_private_network=True
+            app,
+            allow_origin_regex=".*",
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization"],
+            allow_private_network=True,
         )
         self._sites: set[str] = set()
         self._checked = -1e9

@@ -14,12 +14,17 @@ from typing import TypeVar
 
 from fastapi import HTTPException
 
+from api.search import handlers
 from api.search.engine import Engine
 from crawler.admin import commands, reports
 from crawler.run.backend import open_backend
 from invindex import Document, FirkinError
+from pipelines.extract import ExtractConfig, Unreadable
 from pipelines.extract.layout import layouts
+from pipelines.extract.parser import Parser
+from pipelines.markdown import page_markdown
 from pipelines.repository.folder import DataFolder
+from pipelines.support.config import load_table
 
 T = TypeVar("T")
 
@@ -29,6 +34,11 @@ class Operations:
         self._data, self._engine, self.clustered = data, engine, clustered
         self._progress: reports.Progress | None = None
         self._progress_expires = 0.0
+        self._parser: Parser | None = None  # until Markdown is asked for
+
+    def close(self) -> None:
+        if self._parser:
+            self._parser.close()
 
     async def progress(self) -> reports.Progress | None:
         """At most a second old. None if it is not known, which is no reason to fail a search."""
@@ -52,6 +62,7 @@ class Operations:
         if self._engine.warm.is_set():  # the search processes have the model, and this one need not
             with suppress(FirkinError):
                 status.vectors = await self._engine.ask(methodcaller("vector_progress"))
+                status.warnings += await self._engine.ask(handlers.pin_warnings)
         return status
 
     async def why(self, url: str, query: str) -> reports.Why:
@@ -77,6 +88,16 @@ class Operations:
         return await (
             self._engine.ask(methodcaller("layouts", page.key)) if self.clustered else asyncio.to_thread(read)
         )
+
+    async def markdown(self, key: int, section: str) -> str:
+        if self.clustered:
+            text: str = await self._engine.ask(methodcaller("markdown", key, section))
+            return text
+        self._parser = self._parser or Parser(load_table("extract", ExtractConfig, {"parse_workers": 1}))
+        try:
+            return await page_markdown(DataFolder(self._data).repository, self._parser, key, section)
+        except Unreadable as error:
+            raise FirkinError(f"this page cannot be written as Markdown: {error.detail}") from None
 
     async def submit(self, urls: list[str]) -> list[str]:
         return await self._run(commands.submit, urls)

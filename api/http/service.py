@@ -14,7 +14,7 @@ from api.http.sessions import Sessions
 from api.metrics import Metrics
 from api.queries.log import QueryLog
 from api.search.engine import Engine
-from api.search.handlers import Tally
+from api.search.handlers import Tally, page_at
 from invindex.request import PassageRequest, SearchRequest
 
 T = TypeVar("T")
@@ -37,6 +37,7 @@ class Service:
             yield
         finally:
             self.queries.stop()
+            self.operations.close()
             await self.engine.stop()
 
     async def search(
@@ -47,8 +48,20 @@ class Service:
         self.metrics.searches.labels(outcome).inc()
         # A later page is the same search, and a missing shard is not the query's fault.
         if not getattr(request, "offset", 0) and (total or outcome != "partial"):
-            self.queries.searched(request.q, request.site, total, typing)
+            self.queries.searched(_as_typed(request), request.site, total, typing)
         return answer
+
+    async def opened(self, request: SearchRequest, url: str) -> None:
+        """Only an indexed page's URL gets into the log."""
+        if self.queries.days:
+            page = await self.engine.ask(partial(page_at, url=url))
+            self.queries.opened(_as_typed(request), request.site, page.url)
+
+
+def _as_typed(request: SearchRequest | PassageRequest) -> str:
+    """The query, after the operators that stand for its type and language."""
+    filters = {"filetype": request.type, "lang": request.lang}
+    return request.q.strip() and "".join(f"{name}:{value} " for name, value in filters.items() if value) + request.q
 
 
 def service(request: HTTPConnection) -> Service:

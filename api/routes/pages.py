@@ -32,7 +32,10 @@ async def results_fragment(request: Request, asked: Annotated[PageState, Query()
 @router.get("/fragments/filters")
 async def filters_fragment(request: Request, asked: Annotated[PageState, Query()]) -> Response:
     """Each count is a search of its own, so the results do not wait for them."""
-    return render(request, "filters.html", {"filters": {}} | await service(request).engine.ask(asked.look_up))
+    view: dict[str, Any] = {"filters": {}}
+    if asked.q.strip():  # it repeats a search that has been counted
+        view, _ = await service(request).engine.ask(partial(asked.look_up, request=asked.request()))
+    return render(request, "filters.html", view)
 
 
 @router.get("/fragments/progress")
@@ -60,14 +63,15 @@ async def browser_suggestions(request: Request, q: str) -> Response:
 
 async def _results(request: Request, asked: PageState, template: str) -> Response:
     """A failure is shown in place of the results, so that the query is not lost."""
-    engine, status = service(request).engine, 200
+    engine, status, whole = service(request).engine, 200, template == "search.html"
     view: dict[str, Any] = {"asked": asked, "q": asked.q.strip(), "found": None, "filters": {}, "problem": None}
     view |= {"starting": not await engine.ready(), "progress": await service(request).operations.progress()}
+    view["logged"] = bool(service(request).queries.days)
     try:
-        if not view["starting"]:
-            view |= await engine.ask(partial(asked.look_up, with_filters=template == "search.html"))
+        if not view["starting"] and view["q"]:
+            view |= await service(request).search(asked.look_up, asked.request(with_filters=whole), typing=not whole)
+        elif not view["starting"]:
+            view |= await engine.ask(asked.home)
     except EXPECTED as error:
         status, view["problem"] = diagnose(error)
-    if view["found"]:
-        service(request).metrics.searches.labels(handlers.outcome(view["found"])).inc()
     return render(request, template, view, status)

@@ -3,22 +3,28 @@
 from dataclasses import dataclass
 from functools import partial
 from operator import methodcaller
-from typing import Annotated
+from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from api.http import auth
+from api.http import auth, reading
 from api.http.service import service
 from api.search import handlers
 from api.web.problems import documented
-from invindex import Results
-from invindex.request import SearchRequest, SuggestRequest
+from invindex import InputError, Results
+from invindex.request import PassageRequest, SearchRequest, SuggestRequest
+from invindex.results import Passages
+
+Asked = TypeVar("Asked", SearchRequest, PassageRequest)
+Format = Annotated[Literal["json", "markdown"], Query(description="`markdown` gives the page itself, as text.")]
+Section = Annotated[str, Query(description="With `markdown`, only the section that has this anchor or heading.")]
 
 router = APIRouter(
     prefix="/api", tags=["Search"], dependencies=[Depends(auth.searcher)], responses=documented(401, 503)
 )
+clicks = APIRouter(prefix="/api", tags=["Search"], dependencies=[Depends(auth.reporter)], responses=router.responses)
 
 
 @dataclass
@@ -49,22 +55,47 @@ class StoredPage:
     published: int | None
 
 
-# FastAPI would inspect the model anew for each request, which is half of all that it spends on a search.
-PARAMETERS = [
-    {"name": name, "in": "query", "required": name == "q", "description": schema["description"], "schema": schema}
-    for name, schema in SearchRequest.model_json_schema()["properties"].items()
-]
-
-
-@router.get("/search", response_model=Results, responses=documented(422), openapi_extra={"parameters": PARAMETERS})
-async def search(request: Request) -> Response:
-    """Ranked results. `snippet` is escaped HTML whose only tag is `mark`; every other field is plain text."""
+def _read(request: Request, model: type[Asked]) -> Asked:
+    """FastAPI would inspect the model anew for each request, which is half of all that it spends on a search."""
     try:
-        asked = SearchRequest.model_validate({**request.query_params, "site": request.query_params.getlist("site")})
+        return model.model_validate({**request.query_params, "site": request.query_params.getlist("site")})
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
+
+
+def _described(model: type[Asked], *only: str) -> dict[str, Any]:
+    """What `_read` takes, for the OpenAPI schema."""
+    parameters = [
+        {"name": name, "in": "query", "required": name == "q", "description": schema["description"], "schema": schema}
+        for name, schema in model.model_json_schema()["properties"].items()
+        if name in only or not only
+    ]
+    return {"parameters": parameters}
+
+
+@router.get("/search", response_model=Results, responses=documented(422), openapi_extra=_described(SearchRequest))
+async def search(request: Request) -> Response:
+    """Ranked results. `snippet` is escaped HTML whose only tag is `mark`; every other field is plain text."""
+    asked = _read(request, SearchRequest)
     body = await service(request).search(handlers.search_as_json, asked, typing=asked.complete)
     return Response(body, media_type="application/json")
+
+
+@router.get("/passages", responses=documented(422), openapi_extra=_described(PassageRequest))
+async def passages(request: Request) -> Passages:
+    """The best passages across pages, as whole sentences or blocks of code in plain text."""
+    return await reading.passages(service(request), _read(request, PassageRequest))
+
+
+@clicks.post(
+    "/opened",
+    status_code=204,
+    responses=documented(404, 422),
+    openapi_extra=_described(SearchRequest, "q", "site", "type", "lang"),
+)
+async def opened(request: Request, url: Annotated[str, Query(description="The result's `url`.")]) -> None:
+    """Count, in the query log, that a result of this search was opened."""
+    await service(request).opened(_read(request, SearchRequest), url)
 
 
 @router.get("/suggest", responses=documented(422))
@@ -79,11 +110,29 @@ async def stats(request: Request) -> handlers.Stats:
     return await service(request).engine.ask(handlers.stats)
 
 
-@router.get("/pages/{docID}", responses=documented(403, 404, 422))
+@router.get("/pages", response_model=StoredPage, responses=documented(403, 404, 422))
+async def stored_text_by_url(
+    request: Request,
+    url: Annotated[str, Query(description="The page's address, or that of a copy of it.")],
+    format: Format = "json",
+    section: Section = "",
+) -> StoredPage | Response:
+    """The same as by docID. It reads only what is stored, never the network."""
+    return await stored_text(request, await reading.page_at(service(request), url), format, section)
+
+
+@router.get("/pages/{docID}", response_model=StoredPage, responses=documented(403, 404, 422))
 async def stored_text(
-    request: Request, doc_id: Annotated[str, Path(alias="docID", description="A result's `id`.")]
-) -> StoredPage:
+    request: Request,
+    doc_id: Annotated[str, Path(alias="docID", description="A result's `id`.")],
+    format: Format = "json",
+    section: Section = "",
+) -> StoredPage | Response:
     """The text that was indexed for one page. `text` is all of it, headings included, with a line for each block."""
+    if format == "markdown":
+        return Response(await reading.markdown(service(request), doc_id, section), media_type="text/markdown")
+    if section:
+        raise InputError("section: this needs format=markdown")
     page = await service(request).engine.ask(partial(handlers.stored_page, doc_id=doc_id))
     parts = [page.text, *(part for section in page.sections for part in (section.title, section.text))]
     return StoredPage(

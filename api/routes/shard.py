@@ -13,6 +13,7 @@ from api.http import auth
 from api.http.service import service
 from api.search import handlers
 from api.search.cluster import IDENTITY
+from invindex import FirkinError
 from invindex.search.messages import decode_request, encode
 
 
@@ -37,6 +38,15 @@ def router(number: int, of: int) -> APIRouter:
     async def layouts(request: Request, key: Annotated[int, Path(ge=0, lt=1 << 64)]) -> Response:
         page = await service(request).engine.ask(methodcaller("document", key))
         return reply(encode(await service(request).operations.layouts(page) if page else {}))
+
+    @routes.post("/markdown/{key}")
+    async def markdown(request: Request, key: Annotated[int, Path(ge=0, lt=1 << 64)]) -> Response:
+        """The body is the section. The answer is an error's name and message, or no name and the text."""
+        section = (await request.body()).decode(errors="replace")
+        try:
+            return reply(encode(("", await service(request).operations.markdown(key, section))))
+        except FirkinError as error:
+            return reply(encode((type(error).__name__, str(error))))
 
     @routes.post("/vectors")
     async def vectors(request: Request) -> Response:

@@ -10,20 +10,26 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import httpx
 from msgspec import msgpack
 
 from api.config import ServeConfig, cluster_token
 from invindex import Document, Federation, FirkinError, InputError, Results, SearchConfig, VectorProgress
-from invindex.request import SearchRequest
+from invindex.request import PassageRequest, SearchRequest
+from invindex.results import Passages
 from invindex.search.messages import Request, decode_reply, encode
 from invindex.vectors.progress import model_state
 from pipelines.embedding.model import model_of
+from pipelines.markdown import NoCopyError, NoPageError, NoSectionError
 
 IDENTITY = "Firkin-Shard"  # a header: NUMBER/OF
 REST = 2.0  # seconds in which a shard that timed out is not asked, so that it does not slow every search
+PARSING = 60.0  # seconds to wait for a page's Markdown
+REFUSALS = {error.__name__: error for error in (NoCopyError, NoPageError, NoSectionError)}
+
+Found = TypeVar("Found", Results, Passages)
 
 log = logging.getLogger(__name__)
 
@@ -46,11 +52,11 @@ class RemoteShard:
     def ask(self, request: Request) -> Any:
         return decode_reply(request, self.post("ask", encode(request)))
 
-    def post(self, route: str, body: bytes = b"") -> bytes:
+    def post(self, route: str, body: bytes = b"", timeout: float | None = None) -> bytes:
         if time.monotonic() < self._rests_until:
             raise ShardError(self.failure)
         try:
-            reply = self._exchange(route, body)
+            reply = self._exchange(route, body, timeout)
         except ShardError as error:
             if not self.failure and route != "hello":
                 log.warning("%s; results are partial", error)
@@ -61,10 +67,12 @@ class RemoteShard:
         self.failure = None
         return reply
 
-    def _exchange(self, route: str, body: bytes) -> bytes:
+    def _exchange(self, route: str, body: bytes, timeout: float | None) -> bytes:
         who = f"the shard at {self.url}"
         try:
-            reply = self._client.post(f"{self.url}/shard/{route}", content=body)
+            reply = self._client.post(
+                f"{self.url}/shard/{route}", content=body, timeout=timeout or self._client.timeout
+            )
         except httpx.TimeoutException:
             self._rests_until = time.monotonic() + REST
             raise ShardError(f"{who} did not answer within shard_timeout") from None
@@ -141,10 +149,10 @@ class Cluster(Federation):
         return sorted(number for number, shard in zip(self._numbers(), self.shards, strict=True) if shard.failure)
 
     def answer(self, request: SearchRequest) -> Results:
-        found = super().answer(request)
-        self._require_one(found.missing_shards)
-        found.missing_shards = sorted(self._numbers()[place] for place in found.missing_shards)
-        return found
+        return self._numbered(super().answer(request))
+
+    def passages(self, request: PassageRequest) -> Passages:
+        return self._numbered(super().passages(request))
 
     def document(self, key: int) -> Document | None:
         failure = None
@@ -158,6 +166,22 @@ class Cluster(Federation):
         if failure:
             raise ShardError("this page may be on a shard that does not answer") from failure
         return None
+
+    def markdown(self, key: int, section: str) -> str:
+        """From the shard that has the page, or else the error that it raised."""
+        failure: FirkinError = NoPageError("no indexed page has this docID")
+        for shard in self.shards:
+            try:
+                reply = shard.post(f"markdown/{key}", section.encode(), PARSING)
+            except ShardError:
+                failure = ShardError("this page may be on a shard that does not answer")
+                continue
+            error, text = msgpack.decode(reply, type=tuple[str, str])
+            if not error:
+                return text
+            if error != NoPageError.__name__:
+                raise REFUSALS.get(error, FirkinError)(text)
+        raise failure
 
     def layouts(self, key: int) -> dict[str, str]:
         found: dict[str, str] = {}
@@ -182,6 +206,11 @@ class Cluster(Federation):
                 total.outdated |= part.outdated
                 total.problem = total.problem or (part.problem and f"on shard {number}, {part.problem}")
         return total
+
+    def _numbered(self, found: Found) -> Found:
+        self._require_one(found.missing_shards)
+        found.missing_shards = sorted(self._numbers()[place] for place in found.missing_shards)
+        return found
 
     def _require_one(self, failed: list[int]) -> None:
         if len(failed) == len(self.shards):

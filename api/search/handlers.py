@@ -6,23 +6,19 @@ from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 from msgspec import json
 
-from invindex import Document, InputError, Results, Searcher, VectorProgress
-from invindex.request import SearchRequest
+from invindex import Document, FirkinError, Results, Searcher, VectorProgress
+from invindex.request import PassageRequest, SearchRequest
 from invindex.results import Passages
-from invindex.search.messages import Request, encode
+from invindex.search.messages import Located, Request, encode
+from pipelines.items.urls import url_key
+from pipelines.markdown import NoCopyError, NoPageError
 
 if TYPE_CHECKING:
     from api.search.cluster import Cluster
 
 Reader: TypeAlias = "Searcher | Cluster"
 
-
-class NoPageError(InputError):
-    """No indexed page has the docID."""
-
-
-class NoCopyError(InputError):
-    """The page forbids a stored copy."""
+NO_PAGE = "no indexed page has this docID, which is the 16 hexadecimal digits of a result's id"
 
 
 @dataclass
@@ -41,19 +37,31 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, found: Results | Passages) -> Self:
-        return cls(found.total, outcome(found))
-
-
-def search(searcher: Reader, request: SearchRequest) -> Results:
-    return searcher.answer(request)
+        whole = "none" if not found.total else "corrected" if found.corrected else "found"
+        return cls(found.total, "partial" if found.partial else whole)
 
 
 def search_as_json(searcher: Reader, request: SearchRequest) -> tuple[bytes, Tally]:
-    return json.encode(found := search(searcher, request)), Tally.of(found)
+    return json.encode(found := searcher.answer(request)), Tally.of(found)
 
 
-def outcome(found: Results | Passages) -> str:
-    return "partial" if found.partial else "none" if not found.total else "corrected" if found.corrected else "found"
+def passages(searcher: Reader, request: PassageRequest) -> tuple[Passages, Tally]:
+    return (found := searcher.passages(request)), Tally.of(found)
+
+
+def page_at(searcher: Reader, url: str) -> Located:
+    if page := searcher.locate(url_key(url.strip())) or searcher.locate(url.strip()):
+        return page
+    if not isinstance(searcher, Searcher) and searcher.missing:
+        raise FirkinError("this page may be on a shard that does not answer")
+    raise NoPageError("no indexed page has this URL; only stored pages can be read")
+
+
+def pin_warnings(searcher: Reader) -> list[str]:
+    return [
+        f"the pin for “{query}” does nothing, because {url} is not indexed; `firkin why` tells why"
+        for query, url in searcher.unindexed_pins().items()
+    ]
 
 
 def stats(searcher: Reader) -> Stats:
@@ -65,10 +73,15 @@ def shard_reply(searcher: Searcher, request: Request) -> bytes:
     return encode(searcher.ask(request))
 
 
+def key_of(doc_id: str) -> int:
+    if not re.fullmatch("[0-9a-fA-F]{16}", doc_id):
+        raise NoPageError(NO_PAGE)
+    return int(doc_id, 16)
+
+
 def stored_page(searcher: Reader, doc_id: str) -> Document:
-    page = searcher.document(int(doc_id, 16)) if re.fullmatch("[0-9a-fA-F]{16}", doc_id) else None
-    if page is None:
-        raise NoPageError("no indexed page has this docID, which is the 16 hexadecimal digits of a result's id")
+    if (page := searcher.document(key_of(doc_id))) is None:
+        raise NoPageError(NO_PAGE)
     if not (page.archive and page.snippet):
         raise NoCopyError("this page asks search engines not to show a copy of it")
     return page

@@ -54,21 +54,26 @@ class PageState(BaseModel):
     syntax: bool = True
     page: Annotated[int, BeforeValidator(_nearest_page)] = 1
 
-    def look_up(self, searcher: handlers.Reader, with_filters: bool = True) -> dict[str, Any]:
-        """What the page shows in this state."""
-        if not self.q.strip():
-            sites = searcher.sites()
-            return {"documents": searcher.documents, "sites": sites, "choices": self._choices("site", _sizes(sites))}
-        options = self.model_dump(exclude={"page"})
-        options |= {"limit": PER_PAGE, "offset": (self.page - 1) * PER_PAGE, "complete": True, "totals": with_filters}
-        found = handlers.search(searcher, SearchRequest.of(**options))
+    def home(self, searcher: handlers.Reader) -> dict[str, Any]:
+        """What the page shows with no query."""
+        sites = searcher.sites()
+        return {"documents": searcher.documents, "sites": sites, "choices": self._choices("site", _sizes(sites))}
+
+    def request(self, with_filters: bool = True) -> SearchRequest:
+        options = {"limit": PER_PAGE, "offset": (self.page - 1) * PER_PAGE, "complete": True, "totals": with_filters}
+        return SearchRequest.of(**self.model_dump(exclude={"page"}) | options)
+
+    def look_up(self, searcher: handlers.Reader, request: SearchRequest) -> tuple[dict[str, Any], handlers.Tally]:
+        """What the page shows for its request."""
+        found = searcher.answer(request)
         filters = {GROUPS[key]: self._choices(key, totals) for key, totals in (found.totals or {}).items()}
-        return {
+        view = {
             "documents": found.total or searcher.documents,
             "found": found,
             "filters": {heading: choices for heading, choices in filters.items() if choices},
             "pages": self._pages(found),
         }
+        return view, handlers.Tally.of(found)
 
     def link(self, **changes: Any) -> str:
         """The address of this view with some changes. Any change starts again from the first page."""

@@ -12,13 +12,13 @@ from starlette.exceptions import HTTPException
 
 from api.http.auth import SignInError
 from api.http.middleware import route_path
-from api.search.handlers import NoCopyError, NoPageError
 from api.web.render import render
 from invindex import FirkinError, InputError
+from pipelines.markdown import NoCopyError, NoPageError, NoSectionError
 
 EXPECTED = (FirkinError, HTTPException, RequestValidationError)
-STATUSES = {NoPageError: 404, NoCopyError: 403, InputError: 422}
-FOR_PROGRAMS = ("/api/", "/healthz", "/metrics", "/opensearch", "/shard/")
+STATUSES = {NoPageError: 404, NoSectionError: 404, NoCopyError: 403, InputError: 422}
+FOR_PROGRAMS = ("/api/", "/healthz", "/mcp", "/metrics", "/opensearch", "/shard/")
 MEANINGS = {
     401: "The token is missing or wrong",
     403: "The page forbids a stored copy",

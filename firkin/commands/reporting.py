@@ -1,12 +1,14 @@
 """status, why and report."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from firkin.options import Data, Json, data_folder, existing_folder, print_json
-from invindex import InputError
+from firkin.options import Data, Json, backend, data_folder, existing_folder, print_json
+from invindex import FirkinError, InputError
 
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 group = typer.Typer(help="Reports for a site's owner.", rich_markup_mode=None)
@@ -20,7 +22,22 @@ def status(data: Data = None, json: Json = False) -> None:
 
     report = reports.status((folder := existing_folder(data)).path)
     report.vectors = vector_progress(folder)
+    if not backend(data).shared:  # on a shard, a pin's page may be on another
+        report.warnings += _pin_warnings(folder.index)
     (print_json if json else show_status)(report)
+
+
+def _pin_warnings(index: Path) -> list[str]:
+    from invindex import SearchConfig
+    from pipelines.support.config import load_table
+
+    if (config := load_table("search", SearchConfig)).pins:
+        from api.search.handlers import pin_warnings
+        from invindex import Index
+
+        with suppress(FirkinError), Index(index, config) as opened, opened.searcher() as searcher:
+            return pin_warnings(searcher)
+    return []
 
 
 def why(

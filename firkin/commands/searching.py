@@ -1,4 +1,4 @@
-"""serve, shard, search and evaluate."""
+"""serve, shard, mcp, search and evaluate."""
 
 import gc
 import math
@@ -54,6 +54,17 @@ def shard(
         raise InputError("a shard needs the variable FIRKIN_CLUSTER_TOKEN")
     with failing_together() as fail, consuming(cluster.connect(patience=math.inf), folder, number, of, fail):
         api.serve_shard(folder.path, config, number=number, of=of)
+
+
+def mcp(data: Data = None) -> None:
+    """Offer `search` and `fetch` to an assistant: an MCP server on standard input and output."""
+    from api import ServeConfig
+    from api.app import local_service
+    from api.mcp.stdio import serve_stdio
+    from pipelines.support.config import load_table
+
+    folder = existing_folder(data)
+    serve_stdio(local_service(folder.path, load_table("serve", ServeConfig, {"workers": 0}), None))
 
 
 def search(

@@ -17,6 +17,7 @@ from invindex.request import (
     DEEPEST_OFFSET,
     LONGEST_QUERY,
     MOST_RESULTS,
+    PassageRequest,
     Period,
     SearchRequest,
     Sort,
@@ -24,10 +25,13 @@ from invindex.request import (
     require_choice,
 )
 from invindex.rescoring.evidence import missing
-from invindex.results import Explanation, Group, Match, Result, Results
+from invindex.results import Explanation, Group, Match, Passages, Result, Results
 from invindex.search.filters import filters_of, totals
+from invindex.search.locating import locate
 from invindex.search.meaning import find_meaning
-from invindex.search.messages import Count, Describe, Present, Shard
+from invindex.search.messages import Count, Describe, Located, Present, Shard
+from invindex.search.passages import FEWEST_PAGES, ranked_passages
+from invindex.search.pins import apply_pin
 from invindex.search.ranking import Ranking
 from invindex.search.shardset import ShardSet
 from invindex.search.sites import localise
@@ -100,18 +104,41 @@ class Federation:
         for leader, (first, *others) in zip(leaders, groups, strict=True):
             if result := shown.get(key(first)):
                 result.score, result.similar_total = score(leader), len(others)
+                result.pinned = key(first) == ranking.pinned
                 result.date = None if (seconds := date(first)) == NO_DATE else seconds
                 result.similar = [urls[key(other)] for other in others if key(other) in urls]
                 if result.explanation:
                     result.explanation |= ranking.meaning_of(first)
                     if abs(rest := result.score - sum(result.explanation.values())) > 1e-6:
-                        result.explanation["group"] = rest
+                        result.explanation["pin" if result.pinned else "group"] = rest
                 results.results.append(result)
         if request.totals:
             results.totals = totals(request, results.facets, lambda it: self._settle(shards, it, embed).results.total)
         results.missing_shards, results.partial = shards.missing, bool(shards.missing)
         results.took_ms = round(1000 * (time.perf_counter() - began), 2)
         return results
+
+    def passages(self, request: PassageRequest) -> Passages:
+        """The best passages of the best pages, each cut to fit `max_chars` if it can be. The caller takes what fits."""
+        shards, pages = self._shard_set(), max(request.limit, FEWEST_PAGES)
+        search = SearchRequest.of(**request.model_dump(exclude={"limit", "max_chars"}), limit=pages)
+        ranking, found = self._settle(shards, search, self._embed)
+        passages = ranked_passages(shards, ranking, pages, request.max_chars)
+        return Passages(
+            found.query, found.corrected, found.total, passages,
+            dropped=found.dropped, partial=bool(shards.missing), missing_shards=shards.missing,
+        )  # fmt: skip
+
+    def locate(self, url: str) -> Located | None:
+        """The page that has this address or alias."""
+        found = locate(self._shard_set(), url)
+        return found[1] if found else None
+
+    def unindexed_pins(self) -> dict[str, str]:
+        """Those whose page is known to be on no shard."""
+        shards = self._shard_set()
+        pins = {query: url for query, url in self._config.pins.items() if not locate(shards, url)}
+        return {} if shards.missing else pins
 
     def suggest(
         self,
@@ -196,12 +223,14 @@ class Federation:
                     ranking, results.dropped = loose, dropped
         results.excluded = list(query.excluded)
         results.dropped = [text for text in results.dropped if not is_fragment(text, query)]
+        if self._config.pins:
+            apply_pin(shards, ranking, self._config.pins, (typed, query), reading.census.analyzers)
         return _Found(ranking, results)
 
     def _completed(self, shards: ShardSet, request: SearchRequest, found: _Found, embed: Embed) -> _Found:
         """A last word that the index cannot use is read as half typed, before it is read as a typo."""
         last = _LAST_WORD.search(request.q[-200:])
-        if not last or _used(begun := last[1].lower(), found):
+        if not last or found.ranking.pinned is not None or _used(begun := last[1].lower(), found):
             return found
         words = (suggestion.split()[0] for suggestion in suggest(shards, last[1], filters_of(request), 8))
         word = next((word for word in words if word.lower().startswith(begun)), begun)
@@ -209,7 +238,7 @@ class Federation:
             return found
         text = (request.q[: -len(last[1])] + word)[:LONGEST_QUERY]
         completed = self._find(shards, request.model_copy(update={"q": text}), embed)
-        if not _used(word.lower(), completed):
+        if completed.ranking.pinned is None and not _used(word.lower(), completed):
             return found
         results = completed.results
         results.query, results.corrected = request.q, results.corrected or text

@@ -35,7 +35,10 @@ def look_up(snapshot: Snapshot, request: Locate) -> list[Located]:
     """A shard's side."""
     allowed = snapshot.filtered(request.filters).factors
     pages = _by_key(snapshot, request.url) if request.exact else _by_table(snapshot, request.url)
-    return [Located(snapshot.keys.item(number), number, url, bool(allowed[number])) for number, url in pages]
+    return [
+        Located(snapshot.keys.item(n), n, url, snapshot.rows(np.array([n]))["date"].item(), bool(allowed[n]))
+        for n, url in pages
+    ]
 
 
 def _by_key(snapshot: Snapshot, url: str) -> Iterator[tuple[int, str]]:

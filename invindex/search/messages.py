@@ -156,6 +156,7 @@ class Located(Struct):
     key: int
     number: int
     url: str  # the one of its addresses that was meant
+    date: int  # as in a barrel's rows
     passes: bool  # the filters
 
 

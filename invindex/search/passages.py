@@ -5,6 +5,7 @@ from invindex.search.messages import Quote
 from invindex.search.ranking import Ranking
 from invindex.search.shardset import ShardSet
 
+FEWEST_PAGES = 10  # that are quoted from, however few passages are wanted
 REPEATED = 0.85  # multiplies a passage's score for each better one of its page, so that other pages are heard
 
 

@@ -1,18 +1,31 @@
 """Which page the operator wants first. A query has a pin if it has the pin's terms, in order, and no others."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from invindex.analysis.analyzer import Analyzer
 from invindex.query.parser import Query, pattern
+from invindex.search.locating import locate
+from invindex.search.ranking import Ranking
+from invindex.search.shardset import ShardSet
 
 
-def pinned_url(pins: Mapping[str, str], query: Query, analyzers: Iterable[Analyzer]) -> str | None:
+def apply_pin(
+    shards: ShardSet, ranking: Ranking, pins: Mapping[str, str], readings: Sequence[Query], analyzers: list[Analyzer]
+) -> None:
+    """`readings` are the query as it was typed, and as it was corrected."""
+    for query in readings:
+        if url := _pinned_url(pins, query, analyzers):
+            if (found := locate(shards, url, query.filters)) and found[1].passes:
+                ranking.pin(*found)
+            return
+
+
+def _pinned_url(pins: Mapping[str, str], query: Query, analyzers: list[Analyzer]) -> str | None:
     """Filters and quotes aside, a query that uses an operator is another query."""
-    forms = [form for clause in query.clauses for form in clause.patterns]
-    if any(clause.sign for clause in query.clauses) or len(forms) > len(query.clauses):
+    if any(clause.sign or clause.text.endswith("*") for clause in query.clauses):
         return None
-    words = tuple(token.word for clause in query.clauses for token in pattern(clause.text, True).words)
+    words = _words(" ".join(clause.text for clause in query.clauses))
     for analyzer in analyzers:
         if rivals := _by_terms(tuple(pins), analyzer).get(_terms(words, analyzer)):
             return pins[rivals.get(words) or next(iter(rivals.values()))]
@@ -24,9 +37,14 @@ def _by_terms(pins: tuple[str, ...], analyzer: Analyzer) -> dict[tuple[int, ...]
     """Two pins may differ only in their endings. Then each has the query that is spelled as it is."""
     table: dict[tuple[int, ...], dict[tuple[str, ...], str]] = {}
     for pin in pins:
-        if words := tuple(token.word for token in pattern(pin, True).words):
+        if words := _words(pin):
             table.setdefault(_terms(words, analyzer), {})[words] = pin
     return table
+
+
+def _words(text: str) -> tuple[str, ...]:
+    """Exactly, so that `C` is not `C++`."""
+    return tuple(token.word for token in pattern(text, True).words)
 
 
 def _terms(words: tuple[str, ...], analyzer: Analyzer) -> tuple[int, ...]:

@@ -34,7 +34,7 @@ def quote(snapshot: Snapshot, vectors: Vectors | None, request: Quote) -> dict[i
         best = best_passages(page, runs, clues, request.budget)[: PER_PAGE if stored.archive else 1]
         found[key] = [
             Passage(f"{key:016x}", link.url if (link := page.section(run, url)) else url, stored.title,
-                    page.title_of(run), text, score)
+                    page.title_of(run), text, score, stored.filetype)
             for n, (score, run, text) in enumerate(best)
             if not n or score > WEAKEST * best[0].score
         ]  # fmt: skip

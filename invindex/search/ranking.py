@@ -76,7 +76,7 @@ class Ranking:
         """Put a page first, with its group, whether or not it matches."""
         if page.key not in self.candidates["key"].tolist():
             row = np.zeros(1, CANDIDATE)
-            row["key"], row["shard"], row["number"] = page.key, shard, page.number
+            row["key"], row["shard"], row["number"], row["date"] = page.key, shard, page.number, page.date
             self.total += self.total <= len(self.groups)  # else it may be among the matches that were not gathered
             self._leaders = np.append(self._leaders, len(self.candidates))
             self.candidates, self.scores = np.append(self.candidates, row), np.append(self.scores, 0)

@@ -129,6 +129,15 @@ view.addEventListener("click", async (event) => {
   (input.value ? twin || results : input).focus({ preventScroll: true });
 });
 
+// Not every browser follows `ping`, so a beacon takes its place. A result counts once, however often it is opened.
+for (const type of ["click", "auxclick"]) {
+  view.addEventListener(type, ({ target, button }) => {
+    const link = target.closest("a[ping]");
+    if (!link || button > 1 || !navigator.sendBeacon(link.getAttribute("ping"))) return;
+    for (const each of link.closest(".result").querySelectorAll("a")) each.removeAttribute("ping");
+  });
+}
+
 addEventListener("popstate", () => {
   clearTimeout(timer);
   draft = false;

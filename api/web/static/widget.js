@@ -13,6 +13,7 @@
 
   const WAITING = 400, TIMEOUT = 10_000; // milliseconds until a search says that it is slow, and until it gives up
   const RETRY = "Press Enter to try again.";
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
 
   const DARK = `color-scheme: dark; --card: #201e1b; --well: #2e2a25; --line: #3d3832; --ink: #f1ede6;
     --body: #cfc9bf; --faint: #aaa397; --accent: #f0b05e; --mark: #54401a;`;
@@ -104,16 +105,24 @@
       return n % 2 ? h("mark", {}, text) : text;
     });
 
-  function hit(result, n) {
+  /** The link stays the page's own address, so the server is told that it was opened, once. */
+  function report(link) {
+    if (!link?.dataset.report) return;
+    fetch(link.dataset.report, { method: "POST", keepalive: true, headers }).catch(() => {});
+    delete link.dataset.report;
+  }
+
+  function hit(result, n, q) {
     const url = result.section?.url ?? result.url;
     const title = result.title || result.url;
     const heading = result.section?.title || title;
     const path = result.url.replace(/^https?:\/\//, "").replace(`${location.host}/`, "/");
     // Only web addresses become links. Anything else leads to the stored text.
     const href = /^https?:\/\//i.test(url) ? url : new URL(`pages/${result.id}`, server);
-    return h("a", { class: "hit", id: `hit-${n}`, role: "option", tabindex: -1, href },
+    const opened = `${address("api/opened", q)}&${new URLSearchParams({ url: result.url })}`;
+    return h("a", { class: "hit", id: `hit-${n}`, role: "option", tabindex: -1, href, "data-report": opened },
       h("span", { class: "where" }, heading !== title && h("bdi", {}, title), heading !== title && " · ", h("bdi", {}, path)),
-      h("span", { class: "title" }, result.filetype === "pdf" && h("span", { class: "badge" }, "PDF"), h("bdi", {}, heading)),
+      h("span", { class: "title" }, result.pinned && h("span", { class: "badge" }, "Pinned"), result.filetype === "pdf" && h("span", { class: "badge" }, "PDF"), h("bdi", {}, heading)),
       h("span", { class: "snippet", dir: "auto" }, ...marked(result.snippet)));
   }
 
@@ -129,8 +138,8 @@
 
   const address = (path, q) => new URL(`${path}?${new URLSearchParams([["q", q], ...sites.map((name) => ["site", name])])}`, server);
 
-  function render(message, results = []) {
-    list.replaceChildren(...results.map(hit));
+  function render(message, { results = [], query } = {}) {
+    list.replaceChildren(...results.map((result, n) => hit(result, n, query)));
     list.hidden = !results.length;
     list.scrollTop = 0;
     status.textContent = message;
@@ -171,7 +180,7 @@
     const { found, problem } = await ask(q, signal);
     timers.forEach(clearTimeout);
     if (signal.aborted) return false;
-    if (found) render(summary(found), found.results);
+    if (found) render(summary(found), found);
     else giveUp(problem);
     return Boolean(found);
   }
@@ -180,7 +189,6 @@
   async function ask(q, signal) {
     const refused = (advice) => (console.warn(`Firkin: ${advice}`), { problem: "Search is not set up for this site." });
     try {
-      const headers = token ? { Authorization: `Bearer ${token}` } : {};
       const reply = await fetch(`${address("api/search", q)}&complete=true`, { signal, headers });
       if (reply.ok) return { found: await reply.json() };
       if ([401, 403].includes(reply.status)) return refused("data-token must hold the server's search_token");
@@ -240,6 +248,7 @@
   input.addEventListener("input", () => (pending = search()));
   list.addEventListener("mousemove", ({ target }) => target.closest(".hit") && select(target.closest(".hit")));
   list.addEventListener("click", (event) => event.target.closest(".hit") && !event.ctrlKey && !event.metaKey && close());
+  for (const type of ["click", "auxclick"]) list.addEventListener(type, (event) => event.button < 2 && report(event.target.closest(".hit")));
   // With a token, the search page would ask for it. So the link signs in on its way there.
   all.addEventListener("click", (event) => {
     if (!token) return;
@@ -265,6 +274,7 @@
     if (failed) return void (pending = search());
     // Enter waits for the answer to what was typed, and never opens a result of an earlier query.
     if (!(await pending) || !selected || !dialog.open) return;
+    report(selected);
     if (event.ctrlKey || event.metaKey) window.open(selected.href, "_blank", "noopener");
     else selected.click();
   });

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from invindex import Document
+from invindex import Document, Searcher
 from tests.api.servers import fill, library
 from tests.project import until
 
@@ -127,7 +127,8 @@ def test_a_damaged_index_is_a_503_that_names_the_way_out(start, tmp_path):
 def test_overload_is_refused_while_the_admitted_searches_still_wait(start, monkeypatch):
     client, release = start(max_searches=3), threading.Event()
     engine = client.app.state.service.engine
-    monkeypatch.setattr("api.search.handlers.search", lambda searcher, r: release.wait(30) and searcher.answer(r))
+    answer = Searcher.answer
+    monkeypatch.setattr(Searcher, "answer", lambda searcher, request: release.wait(30) and answer(searcher, request))
     with ThreadPoolExecutor(3) as pool:
         admitted = [pool.submit(urls, client, "proxy") for _ in range(3)]
         until(lambda: engine.busy == 3)
