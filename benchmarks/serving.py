@@ -3,9 +3,11 @@
     python benchmarks/serving.py latency DATA QUERIES...   one client, one query at a time
     python benchmarks/serving.py load DATA QUERIES...      wrk: 32 connections for a minute, then an overload
     python benchmarks/serving.py meaning DATA QUERIES...   the median with vectors and without; run `firkin embed` first
+    python benchmarks/serving.py log DATA QUERIES...       the median with the query log on and off
 
 DATA is a data folder, which is served on a free loopback port. To measure during a crawl, start one on that folder
-first. Each QUERIES file has one query a line, as plain text or as JSON with a "query". Every query searches all sites.
+first. Each QUERIES file has one query a line, as plain text or as JSON with a "query". Every query searches all sites,
+and goes into DATA's query log, so use a copy of a folder that is in service.
 """
 
 import argparse
@@ -107,6 +109,21 @@ def meaning(connection: HTTPConnection, data: Path, paths: list[str]) -> None:
             print(f"{label}: median {on:.1f} ms with vectors, {off:.1f} ms without: {on / off:.2f} times")
 
 
+def log(connection: HTTPConnection, data: Path, paths: list[str]) -> None:
+    """A second server keeps no log. Each query goes to both, and they take turns to be first."""
+    with serving(data, FIRKIN_QUERY_LOG_DAYS="0") as unlogged:
+        connection.close()
+        for turn, label in enumerate(("first pass", "second pass", "third pass")):
+            times: dict[HTTPConnection, list[float]] = {connection: [], unlogged: []}
+            for n, path in enumerate(paths, turn):
+                for server in (connection, unlogged) if n % 2 else (unlogged, connection):
+                    times[server].append(timed(server, path))
+            on, off = map(statistics.median, times.values())
+            print(f"{label}: median {on:.2f} ms with the log, {off:.2f} ms without: {on / off:.3f} times")
+    if not (data / "queries.sqlite").exists():
+        sys.exit("nothing was logged: is query_log_days 0, or the folder read-only?")
+
+
 def load(connection: HTTPConnection, paths: list[str], seconds: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         listed, script = Path(scratch, "paths"), Path(scratch, "load.lua")
@@ -136,7 +153,7 @@ def refusals(port: int, path: str, wrk: "subprocess.Popen[str]") -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("mode", choices=["latency", "load", "meaning"])
+    parser.add_argument("mode", choices=["latency", "load", "meaning", "log"])
     parser.add_argument("data", type=Path)
     parser.add_argument("queries", type=Path, nargs="+")
     parser.add_argument("--seconds", type=int, default=60, help="how long the load lasts")
@@ -149,6 +166,8 @@ def main() -> None:
             latency(connection, paths)
         elif arguments.mode == "meaning":
             meaning(connection, arguments.data, paths)
+        elif arguments.mode == "log":
+            log(connection, arguments.data, paths)
         else:
             load(connection, paths, arguments.seconds)
 

@@ -1,7 +1,7 @@
 """Who may ask what.
 
 A program sends a token in the Authorization header. A browser trades it, once, for a cookie that holds a session.
-The cookie counts only for reading, so no other site can make a browser change anything.
+The cookie counts only for reading, and for reporting a click, so no other site can make a browser change the index.
 """
 
 import hmac

@@ -61,7 +61,7 @@ class PageState(BaseModel):
 
     def request(self, with_filters: bool = True) -> SearchRequest:
         options = {"limit": PER_PAGE, "offset": (self.page - 1) * PER_PAGE, "complete": True, "totals": with_filters}
-        return SearchRequest.of(**self.model_dump(exclude={"page"}) | options)
+        return SearchRequest.of(self.q, **self.model_dump(exclude={"q", "page"}), **options)
 
     def look_up(self, searcher: handlers.Reader, request: SearchRequest) -> tuple[dict[str, Any], handlers.Tally]:
         """What the page shows for its request."""
