@@ -75,6 +75,8 @@ def search(
     offset: int = 0,
     match: Annotated[str, Option(help="auto, all or any.")] = "auto",
     group: Annotated[str, Option(help="similar, host or none.")] = "similar",
+    sort: Annotated[str, Option(help="relevance, or date for the newest first.")] = "relevance",
+    within: Annotated[str | None, Option(help="Only pages of the last week, month or year.")] = None,
     rank: Rank = "default",
     syntax: Annotated[bool, Option(help="Read quotes, minus signs and filters.")] = True,
     correct: Annotated[bool, Option(help="Repair unknown words.")] = True,
@@ -88,7 +90,7 @@ def search(
 
     request = SearchRequest.of(
         " ".join(words), site=site or (), limit=limit, offset=offset, match=match, group=group, rank=rank,
-        syntax=syntax, correct=correct, explain=explain,
+        syntax=syntax, correct=correct, explain=explain, sort=sort, within=within,
     )  # fmt: skip
     with _searcher(data) as searcher:
         found = searcher.answer(request)

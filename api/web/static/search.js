@@ -66,7 +66,7 @@ async function show(search, typing = false) {
   const said = [...news].map((node) => node.textContent).join(" ");
   if (announcer.textContent !== said) announcer.textContent = said;
   filters.inert = true; // they belong to the last query
-  await showFilters(search, typing);
+  await showFilters(search, typing && q);
   return true;
 }
 

@@ -62,6 +62,15 @@ def test_search(project, site):
     assert "limit" in project.firkin("search", "x", "--limit", "999").refusal()
 
 
+def test_search_by_date(project):
+    for year in (2019, 2023):
+        head = f'<title>Undo</title><meta property="article:published_time" content="{year}-05-01">'
+        (project.folder / f"{year}.html").write_text(f'{head}<h1 id="top">Undo</h1><p>{"heron " * (2024 - year)}')
+    project.firkin("add", "2019.html", "2023.html")
+    out = project.firkin("search", "heron", "--sort", "date").out
+    assert out.index("2023-05-01") < out.index("2019-05-01") and "›" not in out
+
+
 def test_nothing_from_a_page_acts_on_the_terminal(project, site):
     for command in (["search", "heron"], ["why", site.url + "/hostile"], ["why", site.url + "/hostile", "--json"]):
         out = project.firkin(*command).out
