@@ -54,6 +54,12 @@ def _as_a_browser_spells(host: str) -> str:
         return host
 
 
+def route(url: str) -> str:
+    """The fragment, if it is one by which a script tells its pages apart."""
+    fragment = url.partition("#")[2]
+    return fragment if fragment.startswith(("/", "!")) else ""
+
+
 def url_words(path: str) -> str:
     """The part of a path that describes the page."""
     return _PAGE_SUFFIX.sub("", path)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 from msgspec import msgpack
@@ -11,7 +12,7 @@ from xxhash import xxh32_intdigest
 
 from invindex.analysis.analyzer import Analyzer
 from invindex.analysis.folding import clean, fold
-from invindex.analysis.urls import UrlParts, url_words, version
+from invindex.analysis.urls import UrlParts, route, url_words, version
 from invindex.barrels.barrel import NO_DATE, ROW, Kind, StoredFields
 from invindex.barrels.lexicon import write_lexicon
 from invindex.barrels.manifest import encode_labels
@@ -51,7 +52,8 @@ def prepare(document: Document) -> Prepared:
     url, title, filetype, lang = map(clean, (document.url, document.title, document.filetype, document.lang))
     aliases, fields = list(map(clean, document.aliases)), {clean(k): clean(v) for k, v in document.fields.items()}
     place, unindexed = UrlParts.of(url), tuple(document.unindexed)
-    texts = [(url_words(place.path), URL), (title, TITLE), (document.description, DESCRIPTION), (document.text, BODY)]
+    path = url_words(place.path) + unquote(route(url))
+    texts = [(path, URL), (title, TITLE), (document.description, DESCRIPTION), (document.text, BODY)]
     anchors = set()
     for section in [*document.sections, Section("", document.unquoted)] if document.unquoted else document.sections:
         level = min(max(section.level, 1), TERM)

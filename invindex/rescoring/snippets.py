@@ -8,6 +8,7 @@ from urllib.parse import quote
 import numpy as np
 
 from invindex.analysis.scanner import TOKEN, Tokens, room, scan, tokenize
+from invindex.analysis.urls import route
 from invindex.barrels import vocabulary
 from invindex.barrels.barrel import Barrel
 from invindex.barrels.postings import HEAD
@@ -21,7 +22,6 @@ LONGEST_NAME = 1000  # bytes of a fragment or a heading
 LONGEST = 700  # bytes quoted, however few words they hold
 STEP = 256  # bytes scanned at a time
 _CONTROLS_TO_SPACES = b" " * 32 + bytes(range(32, 256))
-_ROUTED = re.compile(r"#[/!]")  # such a fragment names the page, so no anchor may replace it
 _OPENING = re.compile(r".{1,40}(?!\S)")  # whole words, of one block
 
 
@@ -40,8 +40,8 @@ class SnippetSource:
         """The link to the section whose text is this run."""
         if run < HEAD or not (anchor := self._read(run - 2)):
             return None
-        link = url if _ROUTED.search(url) else url.partition("#")[0] + "#" + quote(anchor, safe="/?:@!$&'()*+,;=~")
-        return SectionLink(self.title_of(run), link)
+        link = url.partition("#")[0] + "#" + quote(anchor, safe="/?:@!$&'()*+,;=~")
+        return SectionLink(self.title_of(run), url if _leaves(url, anchor) else link)
 
     def title_of(self, run: int) -> str:
         """That of the section whose text is this run."""
@@ -64,7 +64,7 @@ class SnippetSource:
             return ""
         if (
             (anchor := self._read(run - 2))
-            and not _ROUTED.search(url)
+            and not _leaves(url, anchor)
             and (run == HEAD + 2 or self._read(run - 5) != anchor)
         ):
             return ""
@@ -145,6 +145,11 @@ def _locate(data: Text, position: int, first: int, hits: int, tokens: Tokens) ->
                     kept += 1
         at = end
     return kept, min(left, right), right, position > first + QUOTED
+
+
+def _leaves(url: str, anchor: bytes) -> bool:
+    """A route names the page, so only another route may take its place."""
+    return bool(route(url)) and not anchor.startswith((b"/", b"!"))
 
 
 def _opening(text: str) -> str:

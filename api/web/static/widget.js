@@ -113,12 +113,12 @@
   }
 
   function hit(result, n, q) {
-    const url = result.section?.url ?? result.url;
     const title = result.title || result.url;
     const heading = result.section?.title || title;
     const path = result.url.replace(/^https?:\/\//, "").replace(`${location.host}/`, "/");
-    // Only web addresses become links. Anything else leads to the stored text.
-    const href = /^https?:\/\//i.test(url) ? url : new URL(`pages/${result.id}`, server);
+    // Only web addresses become links. Anything else leads to the stored text, or if there is none to the search page.
+    const stored = result.archived ? new URL(`pages/${result.id}`, server) : address(".", q);
+    const href = /^https?:\/\//i.test(result.link) ? result.link : stored;
     const opened = `${address("api/opened", q)}&${new URLSearchParams({ url: result.url })}`;
     return h("a", { class: "hit", id: `hit-${n}`, role: "option", tabindex: -1, href, "data-report": opened },
       h("span", { class: "where" }, heading !== title && h("bdi", {}, title), heading !== title && " · ", h("bdi", {}, path)),

@@ -13,7 +13,7 @@ RENDERED = "x-firkin-rendered"  # a header that is stored with a page that came 
 
 
 def read_routes(page: Page, markup: str, max_links: int) -> None:
-    """Add the page's links to routes, and give its headings anchors that do not leave its own."""
+    """Add the page's links to routes, and give a heading that has a route of its own that for its anchor."""
     tree, headings = LexborHTMLParser(markup), {block.anchor for block in page.blocks if block.level} - {""}
     declared = tree.css_first("base[href]")
     base = (declared and resolve(declared.attrs.sget("href"), page.url)) or page.url
@@ -30,8 +30,8 @@ def read_routes(page: Page, markup: str, max_links: int) -> None:
     page.links_cut |= len(page.links) > max_links
     del page.links[max_links:]
     for block in page.blocks:
-        if block.level and (route := anchors.get(block.anchor) or route_of(page.url)):
-            block.anchor = unquote(route)
+        if block.anchor and block.anchor in anchors:
+            block.anchor = unquote(anchors[block.anchor])
     if not route_of(page.url):
         # Its routes may each be the same page with another part unfolded. What they all repeat must stay on one.
         page.selected |= any(url.startswith(f"{page.url}#") for url, _ in links)

@@ -159,3 +159,10 @@ def test_a_link_opens_the_section_by_its_own_anchor_or_else_by_its_words(make, u
 def test_a_heading_that_only_repeats_the_title_is_not_for_showing(make, title, shown):
     result = first(make(page("a", title=title, sections=[Section("3.2. Undo", "Press a key.", "undo")])), "key")
     assert result.heading == "3.2. Undo" * shown
+
+
+def test_a_route_has_words_and_may_lead_to_a_section(make):
+    sections = [Section("Quokka", "The top.", "", 1), Section("Food", "Give leaves.", "/marsupials?id=food")]
+    searcher = make(page("#/marsupials", title="Quokka", sections=sections))
+    assert searcher.search("url:marsupials").total == 1
+    assert first(searcher, "leaves").link == "http://a.test/#/marsupials?id=food"

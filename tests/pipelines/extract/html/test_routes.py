@@ -13,9 +13,9 @@ def test_only_a_rendered_page_links_to_routes():
     assert [link.url.removeprefix(HOME) for link in links] == ["#/faq", "#!/old", "#/item?id=5"]
 
 
-def test_no_section_leads_off_its_route():
+def test_a_route_to_a_heading_is_its_anchor():
     page = read(BODY, url=f"{HOME}#/guide", x_firkin_rendered="1")
-    assert [block.anchor for block in page.blocks if block.level] == ["/guide", "/guide?id=setup"]
+    assert [block.anchor for block in page.blocks if block.level] == ["top", "/guide?id=setup"]
     assert page.canonical == ""
 
 
