@@ -118,3 +118,11 @@ def test_a_half_crawled_cluster_resumes(unpack, site, redis_server):
     assert project.firkin("accept", SHOP).status == 0
     until(lambda: found(project) == AS_LEFT | NOTED | {"twigs": NESTS, "teapot": []})
     assert project.firkin("check").status == 0
+
+
+def test_its_pages_come_as_markdown_with_no_new_crawl(project):
+    assert project.firkin("export", "all.jsonl", "--since", "2000-01-01").status == 0
+    pages = {line["url"]: line for line in map(json.loads, (project.folder / "all.jsonl").read_text().splitlines())}
+    assert (
+        "flightless" in pages[KIWI]["markdown"].lower() and f"]({BIRDS}/heron)" in pages[f"{BIRDS}/reeds"]["markdown"]
+    )
