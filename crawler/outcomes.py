@@ -62,6 +62,7 @@ PUT_OFF = {
     "nothing_new": "its pattern of URLs has given nothing new",
     "too_many_links": "has links beyond `max_links`, which were not followed",
     "nofollow": "tells robots not to follow its links",
+    "no_text": "a scan with no text, which only its name and the links to it find",
 }
 
 MEANINGS = READ | FOLLOWED | FAILED | GONE | RULED_OUT | PUT_OFF
@@ -78,4 +79,5 @@ REMEDIES = {
     "needs_javascript": 'in Firkin\'s folder, run `pip install ".[browser]" && playwright install chromium`',
     "render_failed": "`firkin why` names what a page lacked, such as a script that robots.txt forbids",
     "sign_in": _SIGN_IN,
+    "no_text": "give the file a layer of text with an OCR program, such as OCRmyPDF",
 }

@@ -93,6 +93,8 @@ class PageProcessor:
             return None
         if page.nofollow:
             self.progress.count("nofollow")
+        if page.is_scan:
+            self.progress.count("no_text")
         if page.links_cut:
             self.progress.count("too_many_links")
         index = not page.listing and not page.noindex and self.hooks.should_index(page)
@@ -123,7 +125,9 @@ class PageProcessor:
         if page.listing:
             await self._revisit_modified(page)
         # A validator covers neither that header, nor `ignore_meta_robots`, nor what scripts may yet make of a shell.
-        validators = {} if reading.restricted or page.shell or "x-robots-tag" in reading.headers else reading.headers
+        # Nor is a document that was not downloaded as it was, once an extractor reads its type.
+        unsure = reading.restricted or page.shell or not (item.fetched and item.fetched.body)
+        validators = {} if unsure or "x-robots-tag" in reading.headers else reading.headers
         etag, last_modified = (_validator(validators.get(name, "")) for name in ("etag", "last-modified"))
         visit = replace(entry.visit, etag=etag, last_modified=last_modified)
         text = hash(tuple((link.id, link.modified or 0) for link in page.links)) if page.listing else text_hash(page)
@@ -157,7 +161,7 @@ class PageProcessor:
 
 def _said(page: Page) -> str:
     said = ["noindex"] * page.noindex + ["nofollow"] * page.nofollow
-    return f"it says {' and '.join(said)}" if said else ""
+    return f"it says {' and '.join(said)}" if said else "no_text: it is a scan" * page.is_scan
 
 
 def _validator(text: str) -> str:

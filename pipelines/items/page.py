@@ -67,6 +67,10 @@ class Page(Struct, kw_only=True, omit_defaults=True):
         return self.url.endswith("/") and self.url.count("/") == 3
 
     @property
+    def is_scan(self) -> bool:
+        return self.filetype == "pdf" and not self.blocks
+
+    @property
     def text(self) -> str:
         """All of its text, a block on each line."""
         return "\n".join([block.text for block in self.blocks])

@@ -136,8 +136,10 @@ def _skipped(path: Path, reason: str, error: bool = False) -> Skipped:
 
 def _from(path: Path, found: Iterable[Found]) -> Iterator[Found]:
     """The parts of a file that holds many pages."""
-    place = place_of(path)
+    place, part = place_of(path), None
     for part in found:
         if isinstance(part, Source) or (isinstance(part, Skipped) and part.error):
             part.file = place
         yield part
+    if part is None:  # as a failed export leaves it, so --sync keeps what it once held
+        yield _skipped(path, "it holds no page")

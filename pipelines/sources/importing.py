@@ -69,7 +69,7 @@ def as_commands(
         if record.verdict != Verdict.PAGE:
             reason = "a sitemap or a feed" if page.listing else "marked noindex"
             skip(Skipped(page.url, reason, "listing" if page.listing else "noindex"))
-        elif page.filetype == "pdf" and not page.blocks:
+        elif page.is_scan:
             warn(f"{page.url}: a scan with no text; only its name and title will find it")
         return [change]
 

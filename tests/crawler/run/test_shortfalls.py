@@ -1,5 +1,6 @@
 """A crawl that finds next to nothing names the cause and the remedy."""
 
+from tests.pipelines.documents import pdf
 from tests.project import Together
 from tests.web import Answer, html
 
@@ -45,3 +46,11 @@ def test_nor_is_a_noindex_seed_that_leads_to_pages(site):
     site.update({"/": html("", *"abcd", **saying("noindex")), **{f"/{name}": html() for name in "abcd"}})
     ran = yield
     assert not warning(site, ran.out)
+
+
+@together
+def test_a_scan_is_said_to_be_one_and_is_found_by_its_name(site):
+    site.seeds, site["/deeds.pdf"] = [f"{site.url}/deeds.pdf"], Answer(pdf(""), kind="application/pdf")
+    ran = yield
+    assert "a scan with no text" in warning(site, ran.out) and "OCR" in warning(site, ran.out)
+    assert site.find("deeds") == ["/deeds.pdf"]

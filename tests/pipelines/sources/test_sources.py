@@ -144,3 +144,8 @@ def test_content_codings_are_undone_within_a_limit(coding, pack):
 def test_a_cut_archive_gives_what_is_whole_and_says_so(pack):
     first, *rest = source("a.warc", pack(record(b"whole")) + pack(record(bytes(range(256))))[:-40])
     assert first.body == b"whole" and [(type(item), item.error) for item in rest] == [(Skipped, True)]
+
+
+def test_an_empty_file_says_so():
+    (skipped,) = source("a.jsonl", b"\n")
+    assert skipped.reason == "it holds no page" and skipped.file.endswith(b"/a.jsonl")
