@@ -46,7 +46,8 @@ def _from_table(path: Path, rows: list[tuple[int, list[str]]]) -> Iterator[tuple
     (first, header), *body = rows
     column = _column(header, [row for _, row in body], f"{path}, line {first}")
     for number, row in body:
-        if row != header and len(row) > column and (cell := row[column]):
+        cell = row[column] if len(row) > column else next(filter(_URL.match, row), "")  # or it was typed in alone
+        if cell and row != header:
             more = re.search(r"/\s|[;|\n]\s*\w+://", cell)  # a note, or another URL
             yield from ((number, seed) for seed in (more and _seeds_in(cell, True, f"{path}, line {number}")) or [cell])
 
@@ -88,7 +89,7 @@ def _column(header: list[str], rows: list[list[str]], where: str) -> int:
 def _seeds_in(line: str, columns: bool, where: str) -> list[str]:
     """The URLs and hosts on a line that has no header above it. Other words are names and notes."""
     seeds: list[str] = []
-    names: list[str] = []  # such as ASP.NET, which is a host only if the line has no other
+    names: list[str] = []  # such as ASP.NET, which beside a URL or in a table is no host
     end = -1  # of the last seed, if more may belong to it
     for match in _WORD.finditer(line):
         gap, word = match[1], match[2].strip('"').strip()
@@ -99,7 +100,7 @@ def _seeds_in(line: str, columns: bool, where: str) -> list[str]:
             seeds[-1], end = seeds[-1] + match[0], match.end()
         elif match.start() == end and gap == "," and not columns and "/" not in line and re.fullmatch("[a-z-]+", word):
             seeds, end = [*seeds, word], match.end()  # hosts with commas between, as in an argument
-    return seeds or names[:1]
+    return (seeds or names[:1]) if columns or "://" in line else seeds + names
 
 
 def _goes_on(url: str, gap: str, rest: str, columns: bool, where: str) -> bool:

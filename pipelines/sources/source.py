@@ -3,6 +3,7 @@
 from typing import Any
 
 from msgspec import Struct, convert, field, to_builtins
+from msgspec.structs import astuple
 
 from pipelines.items.item import EDITABLE, TYPES, Analysis, PageItem, fingerprint
 from pipelines.items.page import Fetched, Page
@@ -22,6 +23,14 @@ class Decisions(Struct, omit_defaults=True):
     fingerprint: int | None = None
     analysis: Analysis | None = USUAL
     listed: Dates | None = None
+
+    def __post_init__(self) -> None:
+        """They may come from a file, and the repository and the index take their numbers on trust."""
+        dates = astuple(self.listed) if self.listed else ()
+        if any((number or 0) >> 64 for number in (self.canonical, self.fingerprint)) or any(
+            abs(d) >> 40 for d in dates
+        ):
+            raise ValueError("a number is out of range")
 
     @classmethod
     def of(cls, record: Record, page: Page, listed: Dates | None = None) -> "Decisions":

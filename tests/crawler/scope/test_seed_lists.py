@@ -25,6 +25,7 @@ def seeds(name, text, encoding="utf-8"):
         f'sep=;\nOur sites;;\n;;\nName;Start URL;Logo\n"Guide;\n#1";{A};{B}logo.png\nNone yet;;\nB;{B};',
         f"site\turl\nother.test\t{A}\nwiki\tb.test",
         f"Naam,Webadres\nGids,{A}\nASP.NET,{B}",
+        f"name,url\nGuide,{A}\n{B}",
         f"{A},Guide\n{B},Blog",
         f"{A}\tGuide\n{B} the b.test blog",
         f"{A},35.5,31/01/2024\n{B},7,01/02/2024",
@@ -45,6 +46,7 @@ def test_a_separator_inside_a_url_survives(url):
 
 def test_a_plain_list_may_hold_hosts_of_one_word():
     assert seeds("list", "wiki\nb.test,intranet") == ["https://wiki/", B, "https://intranet/"]
+    assert seeds("list", "a.test/docs, B.test") == [A, B]
 
 
 def test_a_name_in_an_old_encoding_does_no_harm():

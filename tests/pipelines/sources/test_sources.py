@@ -11,7 +11,7 @@ from pipelines.extract import ExtractConfig, extract
 from pipelines.items.page import Fetched
 from pipelines.items.urls import doc_id
 from pipelines.sources.files import read_source
-from pipelines.sources.source import Skipped, Source
+from pipelines.sources.source import Decisions, Skipped, Source
 from pipelines.sources.warc import write_warc
 from tests.pipelines.documents import fetched, pdf
 
@@ -149,3 +149,10 @@ def test_a_cut_archive_gives_what_is_whole_and_says_so(pack):
 def test_an_empty_file_says_so():
     (skipped,) = source("a.jsonl", b"\n")
     assert skipped.reason == "it holds no page" and skipped.file.endswith(b"/a.jsonl")
+
+
+@pytest.mark.parametrize("wrong", [b'"fingerprint":-1', b'"fields":[1,2,3]'])
+def test_wrong_metadata_loses_only_its_page(wrong):
+    write_warc(Path("a.warc"), [Source(fetched("a"), Decisions(fingerprint=12)), Source(fetched("b"))])
+    skipped, page = source("a.warc", Path("a.warc").read_bytes().replace(b'"fingerprint":12', wrong))
+    assert skipped.error and "metadata is wrong" in skipped.reason and page.body == b"b"
