@@ -3,7 +3,7 @@
     python benchmarks/extraction.py FOLDER...
 
 Pages arrive in breadth-first order from the folder's index.html, and the template is learnt each time that the site
-doubles, and at the end.
+doubles, and at the end. As for all but the first few pages of a site, main text is not looked for.
 """
 
 import gc
@@ -23,7 +23,7 @@ BASE = "http://site.test/"
 
 
 def main(folder: Path) -> None:
-    options = ExtractConfig()
+    options = ExtractConfig(main_text=False)
     files = (part.content for part in read_source(folder, base_url=BASE) if isinstance(part, Source))
     waiting = {file.url: file for file in files if file.url.endswith(".html")}
     queue = [waiting.pop(f"{BASE}index.html", None) or waiting.popitem()[1]]
