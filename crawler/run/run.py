@@ -23,9 +23,11 @@ from crawler.run.findings import Findings, seed_fault
 from crawler.run.housekeeping import Housekeeping
 from crawler.run.setup import CrawlSetup
 from crawler.run.shortfalls import shortfalls
+from crawler.scope.learning import Learner
 from crawler.scope.quotas import Quotas
 from crawler.scope.sampling import Sampler
 from crawler.scope.seed_store import SeedStore
+from crawler.scope.yields import SiteRecords
 from crawler.visit.admission import Admission
 from crawler.visit.in_flight import InFlight
 from crawler.visit.links import LinkFollower
@@ -57,15 +59,18 @@ class Run:
         self._removals = removals = RemovalGuard(frontier, sink, config)
         health, quotas, links = Health(), Quotas(frontier, config), LinkFollower(seeds, setup.order, progress.count)
         robots = RobotsCache(frontier, not_before=time.time() if config.refresh == "all" else 0.0)
-        sampler = Sampler(frontier, config)
-        self._recorder = recorder = OutcomeRecorder(config, frontier, sink, quotas, sampler, progress, tasks)
+        records = SiteRecords(frontier)
+        sampler, learner = Sampler(frontier, config, records), Learner(frontier, records)
+        self._recorder = recorder = OutcomeRecorder(config, frontier, sink, quotas, sampler, learner, progress, tasks)
         self.admission = admission = Admission(config, frontier, sink, seeds, quotas, sampler, robots, pacer, recorder)
         self._housekeeping = Housekeeping(
             setup, backend, frontier, sink, seeds, links, admission, robots, quotas, sampler, removals, progress
         )
         reader = RobotsReader(frontier, seeds, robots, pacer, health, links, recorder, self._housekeeping.reconsider)
         router = ResponseRouter(config, frontier, seeds, robots, reader, pacer, health, recorder, progress)
-        processor = PageProcessor(config, frontier, seeds, parser, hooks, links, sampler, router, recorder, progress)
+        processor = PageProcessor(
+            config, frontier, seeds, parser, hooks, links, sampler, learner, router, recorder, progress
+        )
         self.in_flight = InFlight(spider.crawler, router, processor, recorder, tasks)
         self.own_requests = OwnRequests(spider, frontier, seeds, links, admission, progress)
         self._findings, self._closers = Findings(progress.parked), AsyncExitStack()

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field, msgpack
 
+from crawler.frontier.entry import host_id
 from crawler.frontier.protocol import Frontier
 from crawler.scope.novelty import Novelty
 from crawler.scope.patterns import names_a_commit, patterns
@@ -23,7 +24,8 @@ from pipelines.repository.commits import Batcher
 DOUBT, MOST_DOUBT = 3, 20
 PATIENCE, MOST_PATIENCE = 8, 50
 FORGIVEN = 3  # such pages, for one that gives a little
-LEADS = 0.2  # a page is worth 1 for new text, or else half of what its new links promise: so lists of lists count
+# A page is worth 1 for new text, or else half of what its new links promise.
+TEXT, LINKS, LEADS = 0.6, 0.4, 0.2  # the least worth of what mostly has new text, links to it, or links to those
 MOVED = 4  # pages of a new pattern that may repeat others, for each page that was lost
 FADING = 0.8
 MOST_PATTERNS = 500  # of a site
@@ -81,27 +83,30 @@ class SiteRecord(Struct):
 
     def doubt(self, url: str) -> str | None:
         """The pattern that speaks against fetching a URL, if any."""
-        if not self.yields or self.vouches(url, 0.4):
+        if not self.yields or self.vouches(url):
             return None
         found = patterns(url)
         known = self._known(found.all if found.family in self.yields else [found.ending])  # each family gets one look
         doubtful = [name for name, each in known.items() if each.doubtful]
         return max(doubtful, key=lambda name: known[name].idle - known[name].patience, default=None)
 
+    def puts_last(self, url: str) -> bool:
+        return bool(self.doubt(url)) or (names_a_commit(url) and not self.vouches(url))
+
     def barren(self, url: str) -> str | None:
         """The pattern that has long had no new text, if any."""
-        known = {} if self.vouches(url, 0.6) else self._known(patterns(url).all)
+        known = {} if self.vouches(url, TEXT) else self._known(patterns(url).all)
         return next((name for name, each in known.items() if each.dry >= each.patience), None)
 
-    def vouches(self, url: str, least: float) -> bool:
+    def vouches(self, url: str, least: float = LINKS) -> bool:
         return any(each.is_worth(least) for each in self._known(patterns(url)[:2]).values())
 
     def promise(self, url: str) -> float:
         """What a page is likely to be worth. A query has to prove itself."""
-        known = self.yields.get(patterns(url).family)
-        if self.doubt(url) or (names_a_commit(url) and not self.vouches(url, 0.9)):
+        if self.doubt(url) or (names_a_commit(url) and not self.vouches(url, TEXT)):
             return 0.0
-        return known.worth if known and known.read >= DOUBT else float("?" not in url)
+        known = self._known([patterns(url).family, patterns(url).ending]).values()
+        return next((each.worth for each in known if each.read >= DOUBT), float("?" not in url))
 
     def evidence(self, url: str) -> str:
         if not (name := self.barren(url) or self.doubt(url)):
@@ -151,9 +156,22 @@ async def recall_site(frontier: Frontier, url: str) -> SiteRecord:
 class SiteRecords:
     def __init__(self, frontier: Frontier) -> None:
         self._frontier, self._edits = frontier, Batcher(self._apply, size=64)
+        self._marked, self._fresh = set[int | None](), True
 
     async def edit(self, url: str, edit: Edit) -> None:
         await self._edits.submit((_memo(url), edit))
+        await self.mark(url)
+
+    async def mark(self, url: str) -> None:
+        """Its host's entries need a new look, in this run or the next."""
+        if not self._marked and not await self._frontier.recall("learnt"):
+            await self._frontier.remember("learnt", b"yes")
+        self._marked.add(host_id(url))
+
+    async def take_marked(self) -> set[int | None]:
+        """Hosts. At first it is None for all, since an earlier run may have stopped or had other settings."""
+        marked, fresh, self._marked, self._fresh = self._marked, self._fresh, set(), False
+        return {None} if fresh and await self._frontier.recall("learnt") else marked
 
     async def _apply(self, edits: list[tuple[str, Edit]]) -> list[None]:
         by_site = defaultdict[str, list[Edit]](list)

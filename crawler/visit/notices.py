@@ -12,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 from pipelines.items.page import Page
 
 LITTLE = 700  # characters, less those of menus
+TERSE = 300  # the same, for "not found" on a site that has a status for it, where it may be a reference's entry
 LABELS = 200  # the same, for a page that is no more than a form
 SENTENCE = 40
 
@@ -36,15 +37,17 @@ _PASSWORD = re.compile(r"pass(?:wor[dt]|phrase)|kennwort|mot de passe|contraseñ
 _PASSWORD_FIELD = re.compile(rb"<input\s[^<>]*\btype\s*=\s*[\"']?password", re.IGNORECASE)
 
 
-def notice(page: Page, body: bytes) -> str | None:
-    """The outcome of a page that is only a notice."""
+def notice(page: Page, body: bytes, answers_all: bool = False) -> str | None:
+    """The outcome of a page that is only a notice. A site that `answers_all` gave 200 for a URL that it lacks."""
     if page.filetype != "html" or not _says_little(page):
         return None
     headings = [block for block in page.blocks if 0 < block.level <= 6]
     top = min((block.level for block in headings), default=0)
     headings = headings if top <= 2 or (headings and headings[0] is page.blocks[0]) else []  # not that of a side box
     names = [page.title.lower(), *[block.text.lower() for block in headings if block.level == top][:2]]
-    if any(_NOT_FOUND.fullmatch(part.strip()) for name in names for part in _PARTS.split(name)):
+    opening = [] if headings else [block.text.lower() for block in page.blocks if not block.place][:1]
+    says_so = any(_NOT_FOUND.fullmatch(part.strip()) for name in names + opening for part in _PARTS.split(name))
+    if says_so and (answers_all or _says_little(page, TERSE)):
         return "soft_404"
     if _PASSWORD_FIELD.search(body) and (_SIGN_IN.search(" ".join([*names, page.url.lower()])) or _only_labels(page)):
         return "sign_in"
@@ -57,15 +60,15 @@ def stand_in_hashes(page: Page) -> frozenset[int]:
     So the answer to a guess at a sitemap shows a site's "not found" in any language, at no cost (Bar-Yossef, Broder,
     Kumar and Tomkins, "Sic transit gloria telae", 2004).
     """
-    if not page.blocks or not _says_little(page):
+    if not _says_little(page):
         return frozenset()
     text, path = f"{page.title}\n{page.text}", page.url.split("/", 3)[3]
     echoes = {"", *(form for part in (path, path.rstrip("/").rpartition("/")[2]) for form in (part, unquote(part)))}
     return frozenset(xxh3_64_intdigest(text.replace(echo, "").encode(errors="replace")) for echo in echoes)
 
 
-def _says_little(page: Page) -> bool:
-    return all(length <= LITTLE for length in accumulate(len(block.text) for block in page.blocks if not block.place))
+def _says_little(page: Page, most: int = LITTLE) -> bool:
+    return all(length <= most for length in accumulate(len(block.text) for block in page.blocks if not block.place))
 
 
 def _only_labels(page: Page) -> bool:

@@ -10,6 +10,7 @@ from crawler.config import CrawlConfig
 from crawler.frontier.entry import Entry, Kind, key_of
 from crawler.frontier.offers import Links
 from crawler.frontier.protocol import Frontier, Lease
+from crawler.scope.learning import Learner
 from crawler.scope.sampling import NOTHING_NEW, Sampler
 from crawler.scope.seed_store import SeedStore
 from crawler.scope.yields import recall_site
@@ -56,6 +57,7 @@ class PageProcessor:
     hooks: Hooks
     links: LinkFollower
     sampler: Sampler
+    learner: Learner
     router: ResponseRouter
     recorder: OutcomeRecorder
     progress: Progress
@@ -72,8 +74,8 @@ class PageProcessor:
             return None
         if entry.kind == Kind.LISTING and not page.listing:
             guessed = not entry.signals.get("backlinks") and not entry.visit.hops and not entry.kept
-            if guessed and not result.failure and (hashes := stand_in_hashes(page)):
-                await self.sampler.records.edit(entry.url, lambda site: site.note_missing(hashes))
+            if guessed and page.blocks and not result.failure and (hashes := stand_in_hashes(page)):
+                await self.learner.from_stand_in(entry.url, hashes)
             if guessed or self.seeds.scope.refusal(entry.url):
                 await self.recorder.close(lease, "no_sitemap", "it is an ordinary page")
                 return None
@@ -88,7 +90,7 @@ class PageProcessor:
             return None
         if outcome := await self._no_page(entry, page, result.body):
             links = self.links.of_page(entry, page, copy=True) if outcome != "soft_404" else Links()
-            await self.sampler.learn_miss(entry, outcome, links)
+            await self.learner.from_miss(entry, outcome, headers, links)
             await self.recorder.close(lease, outcome, links=[links])
             return None
         if page.nofollow:
@@ -132,9 +134,9 @@ class PageProcessor:
         visit = replace(entry.visit, etag=etag, last_modified=last_modified)
         text = hash(tuple((link.id, link.modified or 0) for link in page.links)) if page.listing else text_hash(page)
         if kept and text != visit.text_hash:
-            visit.repeats = await self.sampler.learn(entry, page, reading.headers, links[0])
+            visit.repeats = await self.learner.from_page(entry, page, reading.headers, links[0])
         elif page.noindex and not page.listing:
-            await self.sampler.learn_miss(entry, "noindex", links[0])
+            await self.learner.from_miss(entry, "noindex", reading.headers, links[0])
         same = kept and entry.kept and text == visit.text_hash
         outcome = "listing" if page.listing else "unchanged" if same else item.outcome if kept else "noindex"
         entry = self.recorder.confirmed(replace(entry, visit=visit, kept=kept), outcome, text, _said(page))
@@ -142,11 +144,12 @@ class PageProcessor:
 
     async def _no_page(self, entry: Entry, page: Page, body: bytes) -> str | None:
         """The outcome of an answer that is not worth keeping, though it came as a page."""
-        if outcome := notice(page, body):
-            return outcome
-        hashes = entry.signals.get("depth") and stand_in_hashes(page)  # a site may give its home page for any URL
-        if hashes and hashes & (await recall_site(self.frontier, entry.url)).missing:
-            return "soft_404"
+        if hashes := stand_in_hashes(page):  # so it is short
+            missing = (await recall_site(self.frontier, entry.url)).missing
+            if outcome := notice(page, body, answers_all=bool(missing)):
+                return outcome
+            if hashes & missing and entry.signals.get("depth"):  # a site may give its home page for any URL
+                return "soft_404"
         if entry.visit.repeats and text_hash(page) == entry.visit.text_hash and await self.sampler.drops(entry):
             return NOTHING_NEW
         return None

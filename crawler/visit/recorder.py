@@ -13,6 +13,7 @@ from crawler.frontier.offers import Links
 from crawler.frontier.protocol import Frontier, Lease, Report
 from crawler.outcomes import FAILED, GONE, PUT_OFF, READ, RULED_OUT
 from crawler.politeness.robots_cache import LIFETIME
+from crawler.scope.learning import Learner
 from crawler.scope.quotas import Quotas
 from crawler.scope.sampling import NOTHING_NEW, Sampler
 from crawler.visit.progress import Progress
@@ -36,17 +37,19 @@ class OutcomeRecorder:
         sink: Sink,
         quotas: Quotas,
         sampler: Sampler,
+        learner: Learner,
         progress: Progress,
         tasks: Tasks,
     ) -> None:
         self._config, self._frontier, self._sink = config, frontier, sink
-        self._quotas, self._sampler, self._progress, self._tasks = quotas, sampler, progress, tasks
+        self._quotas, self._sampler, self._learner = quotas, sampler, learner
+        self._progress, self._tasks = progress, tasks
         self._batcher = Batcher(self._finish, BATCH)
 
     async def end(self, lease: Lease, entry: Entry, links: Sequence[Links] = ()) -> None:
         """Returns when the frontier has it. Whatever page came of it must be durable already."""
         if lease.entry.kept and not entry.kept and entry.visit.outcome in (*GONE, "redirect"):
-            await self._sampler.learn_loss(lease.entry)
+            await self._learner.from_loss(lease.entry)
         await self._batcher.submit(Report(lease, entry, links))
 
     async def close(self, lease: Lease, outcome: str, detail: str = "", links: Sequence[Links] = ()) -> None:

@@ -40,6 +40,27 @@ def test_sitemaps_and_feeds_are_read_outside_the_seeds_folder_but_their_pages_ar
 
 
 @together
+def test_a_sitemap_is_read_in_a_seeds_folder(site):
+    site.seeds = [site.url + "/guide/"]
+    site.update({"/guide/": html(), "/guide/sitemap.xml": sitemap(site.url + "/guide/a"), "/guide/a": html("heron")})
+    yield
+    assert site.find("heron") == ["/guide/a"]
+
+
+@together
+def test_a_named_sitemap_may_be_large_and_on_another_host_and_fails_under_its_own_outcome(site):
+    store = Site(site.address)
+    site["/robots.txt"] = plain(f"Sitemap: {store.url}/index\nSitemap: /closed")
+    store["/index"] = Answer(f"<sitemapindex><sitemap><loc>{store.url}/part</loc></sitemap></sitemapindex>")
+    large = sitemap(site.url + "/a", store.url + "/b").body + " " * (3 << 20)
+    store["/part"] = Answer(gzip.compress(large.encode(), 1), headers={"Content-Encoding": "gzip"})
+    site.update({"/": html(), "/a": html("heron"), "/closed": Answer(status=403)})
+    yield
+    assert site.find("heron") == ["/a"] and store.asked == ["/robots.txt", "/index", "/part"]
+    assert [site.why(path).outcome for path in ("/closed", "/sitemap.xml")] == ["denied", "no_sitemap"]
+
+
+@together
 def test_a_site_that_answers_every_url_has_no_sitemap_page(site):
     site.other = lambda path: html("heron")
     yield
@@ -108,6 +129,16 @@ def test_patterns_choose_pages(site):
     site.other = lambda path: html("heron")
     yield
     assert site.find("heron") == ["/d.md", "/guide/a"] and site.why("/blog/c").outcome == "excluded"
+
+
+@together
+def test_a_pattern_that_refuses_one_spelling_of_a_url_lets_another_in(site):
+    site.settings = 'exclude = ";jsessionid"'
+    site["/"] = html("", "/a;jsessionid=1", "/b;jsessionid=1", "/list")
+    site["/list"] = html("", "/a")
+    site.other = lambda path: html("heron")
+    yield
+    assert site.find("heron") == ["/a"]
 
 
 @together

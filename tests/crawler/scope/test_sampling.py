@@ -123,3 +123,16 @@ def test_pages_that_move_without_a_redirect_are_not_taken_for_copies(site):
     site.put(**{f"new?id={n}": page for n, page in enumerate(pages)})
     yield
     assert {site.why(f"/new?id={n}").outcome for n in range(20)} <= {"indexed", "duplicate", "unchanged"}
+
+
+@together
+def test_a_site_that_puts_a_new_session_in_every_path_ends(site):
+    def page(path):
+        links = "".join(f'<a href="/{filler(2).replace(" ", "")}/{name}">{name}</a>' for name in texts)
+        return Answer(f"{texts[path.rpartition('/')[2]]}<p>{links}")
+
+    texts = {name: f"<title>{name}</title><p>heron {filler()}" for name in ("boats", "fees")}
+    site["/"] = html("", "/first/boats")
+    site.other = lambda path: page(path) if path.count("/") == 2 and len(site.hits) < 300 else Answer(status=404)
+    yield
+    assert len(site.find("heron")) == 2 and len(site.hits) < 300

@@ -16,6 +16,8 @@ ARTICLE = f"<p>{filler(200)}"
         ("<title>Fehler 404</title>Die Seite fehlt.", "soft_404"),
         ("<h1>Страница не найдена</h1>", "soft_404"),
         (f"<title>404 Not Found</title>{ARTICLE}", None),
+        ("<title>Club</title><p>Sorry, page not found.", "soft_404"),
+        (f"<title>404 Not Found</title>{filler(70)}", None),
         ("<title>What to do when a page is not found</title>Ask us.", None),
         ("<title>Room 404</title>It has a sea view.", None),
         ("<h1>Errors</h1><h2>Not found</h2>The key is absent.", None),

@@ -1,0 +1,79 @@
+"""From a site's answers to the yields of its URL patterns."""
+
+from crawler.frontier.entry import Entry, Kind
+from crawler.frontier.offers import Links
+from crawler.frontier.protocol import Frontier
+from crawler.scope.novelty import Novelty, first_linked, novelty
+from crawler.scope.patterns import in_series, names_a_commit, patterns
+from crawler.scope.seeds import path_of
+from crawler.scope.yields import LEADS, REPEATS, Answer, SiteRecords, recall_site
+from invindex.analysis.urls import VERSION
+from pipelines.items.page import Page
+from pipelines.items.urls import doc_id
+
+CHAIN = 3  # links from a seed; a deeper page in a series was reached by "next", and not from a list
+COUNTERS = 2  # blocks such as "Results 61 to 80", which do not make an empty page of such a chain new
+
+
+class Learner:
+    def __init__(self, frontier: Frontier, records: SiteRecords) -> None:
+        self._frontier, self._records = frontier, records
+
+    async def from_page(self, entry: Entry, page: Page, headers: dict[str, str], links: Links) -> bool:
+        """One that is kept, and is new or has changed. True if it only repeats others."""
+        found = Novelty.MUCH
+        if not _is_a_file(entry.url, headers) and (page.blocks or page.filetype == "html"):  # a scan cannot be compared
+            chained = entry.signals.get("depth", 0) > CHAIN and any(in_series(entry.url, t.url) for t in links.targets)
+            found = await novelty(self._frontier, entry.url, page, COUNTERS if chained else 0)
+            found = Novelty.MUCH if _stands_alone(entry, page) else found
+        if entry.kept and not entry.visit.repeats:
+            return False  # it has been compared with its old self
+        await self._add(entry, Answer(found, 1.0 if found else await self._worth_of_links(entry, links), REPEATS))
+        return found <= (Novelty.LITTLE if "?" in entry.url else Novelty.NONE) or names_a_commit(entry.url)
+
+    async def from_miss(self, entry: Entry, outcome: str, headers: dict[str, str], links: Links) -> None:
+        """An answer with no text to keep."""
+        if not _is_a_file(entry.url, headers):
+            await self._add(entry, Answer(Novelty.NONE, await self._worth_of_links(entry, links), outcome))
+
+    async def from_loss(self, entry: Entry) -> None:
+        """A kept page that has gone or moved."""
+        if not entry.visit.repeats:
+            await self._records.edit(entry.url, lambda record: record.note_loss(entry.visit.fetched))
+
+    async def from_stand_in(self, url: str, hashes: frozenset[int]) -> None:
+        """The page that a site gave for a URL that it does not have."""
+        await self._records.edit(url, lambda record: record.note_missing(hashes))
+
+    async def _worth_of_links(self, entry: Entry, links: Links) -> float:
+        """A list with no new text is still the way to new pages."""
+        pages = [target for target in links.targets if target.kind == Kind.PAGE]
+        known = await self._frontier.get([target.key for target in pages])
+        new = {target.url for target, seen in zip(pages, known, strict=True) if not seen}
+        series = {target.url for target in pages if in_series(entry.url, target.url)}
+        if new & series:
+            # The first pages of an archive may list only what a sitemap has listed, and later ones more.
+            listed = [target.url for target in pages if target.url not in series]
+            if len(first := await first_linked(self._frontier, entry.url, patterns(entry.url).own, listed)) > 1:
+                new.update(first)
+        return max(map((await recall_site(self._frontier, entry.url)).promise, new - series), default=0.0) / 2
+
+    async def _add(self, entry: Entry, answer: Answer) -> None:
+        if entry.visit.fetched and answer.worth < LEADS:  # a revisit is no new evidence, but its page may have to go
+            await self._records.mark(entry.url)
+        elif (await recall_site(self._frontier, entry.url)).concerned(entry.url, answer):
+            await self._records.edit(entry.url, lambda record: record.add(entry.url, answer))
+
+
+def _is_a_file(url: str, headers: dict[str, str]) -> bool:
+    """A program dates its answer now, or not at all. Files are never made up, however alike they are."""
+    modified, now = headers.get("last-modified", ""), headers.get("date", "")
+    return "?" not in url and bool(modified) and modified[:-7] != now[:-7]  # to the minute
+
+
+def _stands_alone(entry: Entry, page: Page) -> bool:
+    """A page that is its own canonical, or one version of a manual, may well come after its copy."""
+    if "?" in entry.url:
+        return False
+    versioned = any(not found[0].isdigit() for found in VERSION.finditer(path_of(entry.url)))
+    return versioned or (bool(page.canonical) and doc_id(page.canonical) == entry.id)
