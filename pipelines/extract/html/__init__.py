@@ -60,12 +60,17 @@ def read_html(markup: str, url: str, selectors: Selectors, max_links: int, encod
         page.blocks, page.unquoted, page.nosnippet = page.unquoted, [], True
     head.add_links(page, links)
     page.shell = is_shell(page, markup)
-    if not page.selected and all(size < NEARLY_EMPTY for size in accumulate(len(each.text) for each in page.blocks)):
+    if not page.selected and _is_nearly_empty(page):
         follow_scripts(page, tree, links)
-        if len(declared := structured.as_markup(head.items)) > 2 * len(page.text):
+        # Structured data may repeat what the page asks not to have quoted.
+        if not page.unquoted and len(declared := structured.as_markup(head.items)) > 2 * len(page.text):
             page.blocks = page.blocks + read_html(declared, url, Selectors(content_selector="body"), 1).page.blocks
     head.describe(page)
     if selectors.main_text and not page.selected and page.blocks is reader.blocks:
         page.clutter = find_clutter(page, reader, " ".join(str(item.get("@type")) for item in head.items))
     page.links_cut = links.cut
     return Tree(page, tree.body or tree.root, reader.nodes, reader.unread, head.base)
+
+
+def _is_nearly_empty(page: Page) -> bool:
+    return all(size < NEARLY_EMPTY for size in accumulate(len(block.text) for block in page.blocks))

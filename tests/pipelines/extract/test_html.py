@@ -113,6 +113,7 @@ def test_a_page_with_next_to_no_text_is_read_from_its_structured_data():
     script = f"<script type=application/ld+json>{data}</script>"
     assert lines(script) == ["Why?", "Because of this."]
     assert "Why?" not in lines(script + PROSE)
+    assert lines(f"{script}a<div data-nosnippet>Why?</div>") == ["a"]
 
 
 @pytest.mark.parametrize(
