@@ -21,6 +21,8 @@ SECTIONS = 8  # of a page that are read
 K1 = 0.5  # low, so that another of the query's words counts for more than the same one again
 HEADING = 3.0  # a hit in a section's heading is worth this many in each of its passages
 TITLE = 0.3  # and one in the page's title this many
+OPENING = 1.1  # multiplies the score of a section's first passage, which tends to say what the rest is about
+GUESS = 0.5  # times its score by words is the similarity of text that has no vector yet
 
 
 class Clues(NamedTuple):
@@ -49,9 +51,9 @@ def best_passages(page: SnippetSource, runs: Array, clues: Clues, budget: int) -
             counts[:, run + 2] = np.maximum(counts[:, run + 2], counts[:, run - 1])
     texts = texts[runs["width"][texts] > 0]
     given = TITLE * np.minimum(counts[:, 1:2], 1) + HEADING * np.minimum(counts[:, texts - 1], 1) * (texts > TEXT)
-    similarity = np.zeros(len(runs))
-    np.maximum.at(similarity, clues.vectors["run"], clues.vectors["similarity"])
-    promise = _words(clues, np.minimum(counts[:, texts], 2) + given) + clues.meaning * similarity[texts]
+    similarity = np.full(len(runs), np.nan)
+    np.fmax.at(similarity, clues.vectors["run"], clues.vectors["similarity"])
+    promise = _scores(clues, np.minimum(counts[:, texts], 2) + given, similarity[texts])
     found: list[Scored] = []
     for n in np.argsort(-promise, kind="stable")[:SECTIONS].tolist():
         run = texts.item(n)
@@ -70,23 +72,25 @@ def _scored(text: str, run: int, position: int, given: Array, clues: Clues, budg
     counts = np.zeros((len(clues.hits), len(spans)))
     for row, hits in zip(counts, clues.hits, strict=True):
         np.add.at(row, np.maximum(firsts.searchsorted(hits["position"][hits["run"] == run], "right") - 1, 0), 1)
-    scores = _words(clues, counts + given[:, None]) + clues.meaning * _similarities(clues.vectors, run, firsts)
+    scores = _scores(clues, counts + given[:, None], _similarities(clues.vectors, run, firsts))
+    scores[0] *= OPENING
     for (start, end), score in zip(spans, scores.tolist(), strict=True):
         yield Scored(score, run, text[start:end].rstrip())
 
 
-def _words(clues: Clues, counts: Array) -> Array:
-    """For each column of the terms' counts, a score below 1."""
-    scores: Array = clues.weights @ (counts / (counts + K1))
+def _scores(clues: Clues, counts: Array, similarities: Array) -> Array:
+    """For each column of the terms' counts, and its similarity or NaN."""
+    words = clues.weights @ (counts / (counts + K1))
+    scores: Array = words + clues.meaning * np.where(np.isnan(similarities), GUESS * words, similarities.clip(0))
     return scores
 
 
 def _similarities(vectors: Array, run: int, firsts: Array) -> Array:
     """The best vector that starts in each passage, or else the last that starts before it."""
     own = vectors[vectors["run"] == run]
+    found = np.full(len(firsts), np.nan)
     if not len(own):
-        return np.zeros(len(firsts))
-    found = np.full(len(firsts), -1.0)
-    np.maximum.at(found, np.maximum(firsts.searchsorted(own["position"], "right") - 1, 0), own["similarity"])
+        return found
+    np.fmax.at(found, np.maximum(firsts.searchsorted(own["position"], "right") - 1, 0), own["similarity"])
     before = own["similarity"][np.maximum(own["position"].searchsorted(firsts) - 1, 0)]
-    return np.maximum(np.where(found > -1, found, before), 0)
+    return np.where(np.isnan(found), before, found)

@@ -29,7 +29,7 @@ def quote(snapshot: Snapshot, vectors: Vectors | None, request: Quote) -> dict[i
         (runs, _), near = barrel.quotable(place), np.empty(0, PASSAGE_SIMILARITY)
         if request.meaning and vectors:
             near = vectors.compare(request.meaning.vector, np.array([number])).passages
-        clues = Clues(weights, evidence.hits(number), near[near["run"] < len(runs)], MEANING)
+        clues = Clues(weights, evidence.hits(number), near[near["run"] < len(runs)], MEANING if request.meaning else 0)
         page, url = SnippetSource(barrel, place), address(stored, request.plan)
         best = best_passages(page, runs, clues, request.budget)[: PER_PAGE if stored.archive else 1]
         found[key] = [
