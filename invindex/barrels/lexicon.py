@@ -10,6 +10,7 @@ from typing import Annotated
 
 import numpy as np
 import zstandard
+from rapidfuzz.distance import OSA
 
 from invindex.barrels.words import NEWLINE, SEPARATOR, Words
 from invindex.kernels.kernel import Array, Kernel, Text
@@ -42,16 +43,26 @@ class Lexicon:
     def starting(self, prefix: str) -> Array:
         return np.arange(self._place(prefix.encode()), self._place(prefix.encode() + b"\xff"))
 
+    def nearly_starting(self, prefix: str) -> Array:
+        """The words that begin within one edit of it. One edit spares its first two letters or the rest, or swaps."""
+        rests = self._find(prefix[2:])
+        owners = self._starts.searchsorted(rests, "right") - 1
+        ending_so = owners[rests - self._starts[owners] <= len(prefix[:3].encode())]
+        swapped = prefix[:1] + prefix[2:0:-1] + prefix[3:]
+        numbers = np.unique(np.concatenate([self.starting(prefix[:2]), ending_so, self.starting(swapped)]))
+        keys = (self._line(number).partition(SEPARATOR)[0] for number in numbers.tolist())
+        near = [any(OSA.distance(prefix, key[: len(prefix) + more]) <= 1 for more in (-1, 0, 1)) for key in keys]
+        return numbers[np.array(near, bool)]
+
     def spellings(self, key: str) -> Iterator[tuple[int, str]]:
         """The words that have this key, with their numbers."""
         number, heads = self._place(key.encode()), (f"{key}\n".encode(), f"{key}{SEPARATOR}".encode())
-        while self._lines.startswith(heads, start := self._starts.item(number)):
-            yield number, self._lines[start : self._starts.item(number + 1) - 1].decode().rpartition(SEPARATOR)[2]
+        while self._lines.startswith(heads, self._starts.item(number)):
+            yield number, self._line(number).rpartition(SEPARATOR)[2]
             number += 1
 
     def containing(self, text: str) -> Array:
-        found = [match.start() for match in re.finditer(re.escape(text.encode()), self._lines)]
-        return np.unique(self._starts.searchsorted(found, "right") - 1)
+        return np.unique(self._starts.searchsorted(self._find(text), "right") - 1)
 
     def resembling(self, key: str, edits: int) -> Array:
         """A quick superset of the words within this many edits, judged by their lengths and their letters."""
@@ -63,6 +74,12 @@ class Lexicon:
         apart = np.maximum(np.bitwise_count(others & ~letters), np.bitwise_count(letters & ~others))
         kept: Array = near[apart <= edits]
         return kept
+
+    def _line(self, number: int) -> str:
+        return self._lines[self._starts.item(number) : self._starts.item(number + 1) - 1].decode()
+
+    def _find(self, text: str) -> Array:
+        return np.array([match.start() for match in re.finditer(re.escape(text.encode()), self._lines)], np.int64)
 
     def _place(self, key: bytes) -> int:
         return _bisect(self._bytes, self._starts, np.frombuffer(key, np.uint8))

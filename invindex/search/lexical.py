@@ -9,6 +9,7 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import extract
 
 from invindex.analysis.folding import is_word
+from invindex.barrels.lexicon import Lexicon
 from invindex.barrels.vocabulary import Vocabulary
 from invindex.kernels.kernel import Array
 from invindex.query.parser import Filter
@@ -36,7 +37,8 @@ def complete(snapshot: Snapshot, request: Complete, allowed: Array) -> dict[str,
     used: Counter[str] = Counter()
     for vocabulary in snapshot.vocabularies:
         prefix = vocabulary.analyzer.key(request.prefix)
-        found = [(barrel, barrel.lexicon.starting(prefix)) for barrel in vocabulary.barrels]
+        starting = Lexicon.nearly_starting if request.mistyped and len(prefix) > 2 else Lexicon.starting
+        found = [(barrel, starting(barrel.lexicon, prefix)) for barrel in vocabulary.barrels]
         ids = [barrel.word_ids(words) for barrel, words in found]
         terms = np.unique(np.concatenate(ids))
         counts = count_terms(snapshot, vocabulary, terms, allowed if request.filters or request.context else None)[::2]

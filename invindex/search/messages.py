@@ -62,6 +62,7 @@ class Complete(Struct, tag="Complete"):
     limit: int
     names: bool  # whether whole identifiers count as words
     context: Plan | None = None  # only its matches count
+    mistyped: bool = False  # the prefix may be one edit from theirs
     reply: ClassVar[Any] = dict[str, int]
 
 

@@ -3,7 +3,6 @@
 import re
 
 from msgspec.structs import replace
-from rapidfuzz.distance import OSA
 
 from invindex.analysis.folding import is_word, lower
 from invindex.barrels.postings import TITLE
@@ -14,8 +13,6 @@ from invindex.search.census import Census
 from invindex.search.messages import Complete, Resemble, Titles
 from invindex.search.shardset import ShardSet
 from invindex.search.spelling import SHORTEST_REPAIRED, Reading, completions
-
-GUESSES = 100  # words that begin as a mistyped one does
 
 
 def suggest(shards: ShardSet, text: str, filters: tuple[Filter, ...], limit: int) -> list[str]:
@@ -57,13 +54,8 @@ def suggest(shards: ShardSet, text: str, filters: tuple[Filter, ...], limit: int
 
 def _near_completions(shards: ShardSet, request: Complete) -> list[str]:
     """For a word that begins none: those that it is a typo of, or whose beginning it is one edit from."""
-    typed, counts = request.prefix, shards.tally(Resemble(request.prefix, request.filters))
-    for length in sorted({len(typed) // 2, 2, 3}, reverse=True):
-        begun = {} if counts else shards.tally(replace(request, prefix=typed[:length], limit=GUESSES))
-        for word, count in begun.items():
-            if any(OSA.distance(typed, word[: len(typed) + slip]) <= 1 for slip in (-1, 0, 1)):
-                counts[word] = count
-    return sorted(counts, key=lambda word: (-counts[word], word))[: request.limit]
+    counts = shards.tally(Resemble(request.prefix, request.filters)) or shards.tally(replace(request, mistyped=True))
+    return sorted(counts, key=lambda word: (word[0] != request.prefix[0], -counts[word], word))[: request.limit]
 
 
 def _literal(title: str) -> str:

@@ -266,6 +266,7 @@ def test_the_longest_query_is_answered(shop):
     [
         ("servr conf", "server configuration"),
         ("server confgu", "server configuration"),
+        *[(f"server {slip}fig", "server configuration") for slip in ("ocn", "cno", "von", "cpn", "on", "cn", "xcon")],
         ("server configuratoin", "server configuration"),
         ("zzzzzz server conf", "zzzzzz server configuration"),
         ("servr ", "Server configuration"),
