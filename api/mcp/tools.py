@@ -48,9 +48,7 @@ def mcp_server(service: Service) -> MCPServer:
     @server.tool(annotations=READ_ONLY, structured_output=False)
     async def fetch(
         url: Annotated[str, Field(description="A page's URL, as `search` gave it.")],
-        section: Annotated[
-            str, Field(description="Only this section: its heading, or what follows # in its URL.")
-        ] = "",
+        section: Annotated[str, Field(description="Only this section: a passage's `heading`, or an anchor.")] = "",
         start: Annotated[int, Field(ge=0, description="The character to start at, for reading on.")] = 0,
         max_chars: Chars = 20_000,
     ) -> list[str]:

@@ -39,10 +39,15 @@ def result(key: int, stored: StoredFields, page: SnippetSource, focus: Focus, ur
     snippet, section = page.snippet(run, position, hits, marked) if stored.snippet else "", page.section(run, url)
     if stored.snippet and not hits and not section and "<mark>" not in snippet:  # nothing else would show its heading
         snippet = " · ".join(filter(None, (page.heading(run, marked, stored.title), snippet)))
-    link = section.url if section else url
-    if stored.filetype == "html" and stored.snippet and (fragment := page.text_fragment(run, url)):
-        link += fragment if "#" in link else f"#{fragment}"
     return Result(
-        f"{key:016x}", url, stored.title, 0.0, snippet, section,
-        filetype=stored.filetype, lang=stored.lang, archived=stored.archive and stored.snippet, link=link,
+        f"{key:016x}", url, stored.title, 0.0, snippet, section, link=link(stored, page, run, url),
+        filetype=stored.filetype, lang=stored.lang, archived=stored.archive and stored.snippet,
     )  # fmt: skip
+
+
+def link(stored: StoredFields, page: SnippetSource, run: int, url: str) -> str:
+    """What opens the page at the section whose text is this run."""
+    anchored = section.url if (section := page.section(run, url)) else url
+    if stored.filetype == "html" and stored.snippet and (fragment := page.text_fragment(run, url)):
+        return anchored + (fragment if "#" in anchored else f"#{fragment}")
+    return anchored

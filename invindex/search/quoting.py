@@ -9,7 +9,7 @@ from invindex.results import Passage
 from invindex.retrieval.matching import Matching
 from invindex.retrieval.snapshot import Snapshot
 from invindex.search.messages import Quote
-from invindex.search.presenting import address
+from invindex.search.presenting import address, link
 from invindex.vectors.codes import PASSAGE_SIMILARITY
 from invindex.vectors.reader import Vectors
 
@@ -33,8 +33,8 @@ def quote(snapshot: Snapshot, vectors: Vectors | None, request: Quote) -> dict[i
         page, url = SnippetSource(barrel, place), address(stored, request.plan)
         best = best_passages(page, runs, clues, request.budget)[: PER_PAGE if stored.archive else 1]
         found[key] = [
-            Passage(f"{key:016x}", link.url if (link := page.section(run, url)) else url, stored.title,
-                    page.title_of(run), text, score, stored.filetype)
+            Passage(f"{key:016x}", link(stored, page, run, url), stored.title, page.title_of(run),
+                    text, score, stored.filetype)
             for n, (score, run, text) in enumerate(best)
             if not n or score > WEAKEST * best[0].score
         ]  # fmt: skip

@@ -50,6 +50,10 @@ def test_the_best_passage_is_found_deep_in_a_section(ask):
     assert ask("wombat burrow", max_chars=40)[0].text == "The wombat digs a burrow."
 
 
+def test_a_section_with_no_anchor_is_reached_by_its_words(ask):
+    assert ask("step 2")[0].url == f"{DOCS}/brief#:~:text=Step%202,-Stir%20the%20custard%20for%202%20minutes."
+
+
 def test_a_term_shares_the_definition_of_the_next(ask):
     assert [passage.text for passage in ask("--quiet")] == ["Print nothing."]
 
