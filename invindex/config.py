@@ -2,9 +2,11 @@
 
 import re
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
+from invindex.analysis.urls import with_unicode_host
 from invindex.loading import load_plugin
 from invindex.rankers import RANKERS, WEIGHTS
 
@@ -48,8 +50,9 @@ class SearchConfig(BaseModel):
         return list(RANKERS | self.rankers)
 
     def boost(self, url: str) -> float:
-        factor = 1.0
+        factor, spellings = 1.0, {unquote(url), unquote(with_unicode_host(url))}
         for pattern, boost in self.boosts.items():
-            if re.search(".*".join(map(re.escape, pattern.strip("*").split("*"))), url):
+            expression = ".*".join(re.escape(unquote(part)) for part in pattern.strip("*").split("*"))
+            if any(re.search(expression, spelling) for spelling in spellings):
                 factor *= boost
         return min(max(factor, 1e-6), 1e6)

@@ -37,6 +37,8 @@ def remove(data: Path, prefix: str) -> int:
     bans = Bans([ban.pattern])
     records = folder.repository.records() if folder.repository.store.exists() else ()
     covered = sum(record.verdict == Verdict.PAGE and bans.cover(record.url) for record in records)
+    if not covered and "*" in prefix.strip().rstrip("*"):
+        raise InputError(f"no page is at {prefix!r}: only a last * is a wildcard here; `exclude` takes any pattern")
     open_backend(data).send([ban])
     erase_removed(folder)
     return covered

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from crawler.config import CrawlConfig
 from crawler.frontier.entry import host_id
 from crawler.scope.log_out import is_log_out
+from crawler.scope.seed_lists import HOST
 from crawler.scope.seeds import Seed, bare_site, path_of
 from crawler.scope.traps import trap
 from pipelines.items.urls import WEB, as_read, doc_id, hostname, spellings
@@ -78,12 +79,18 @@ def matches(patterns: Sequence[str], url: str) -> bool:
 @cache
 def _pattern(text: str) -> re.Pattern[str]:
     """As in robots.txt: it matches from the start of the path, * is anything, and a last $ is the end."""
+    readings = [text, f"*://{text}"] if re.match(rf"{HOST}/", text, re.IGNORECASE) else [text]  # a host, or a folder
+    return re.compile("|".join(map(_expression, readings)))
+
+
+def _expression(text: str) -> str:
     body = as_read(text.removesuffix("$"))
-    whole = bool(re.match(r"[\w*]+://", body))
+    if whole := re.match(r"[\w*]+://[^/?*]*", body):  # a URL has its host in lower case, and no usual port
+        body = re.sub(r"^(http:.*):80$|^(https:.*):443$", r"\1\2", whole[0].lower()) + body[whole.end() :]
     first, *rest = map(re.escape, (body if whole or body.startswith("/") else f"*{body}").split("*"))
     first = first if whole else f"[^/]*//[^/]*+{first}"
     middle = "".join(f"(?>.*?{part})" for part in rest[:-1])  # atomic, so that no URL makes it backtrack for long
-    return re.compile(first + middle + "".join(f".*{part}" for part in rest[-1:]) + "$" * text.endswith("$"))
+    return first + middle + "".join(f".*{part}" for part in rest[-1:]) + "$" * text.endswith("$")
 
 
 @lru_cache(10_000)

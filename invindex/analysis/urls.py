@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ada_url import URL
+from ada_url import URL, idna
 
 _PARTS = re.compile(r"(?:([A-Za-z][\w+.-]*)://)?(?:[^/?#@]*@)?([^/?#]*)([^#]*)")
 _PORT = re.compile(r":\d+$")
@@ -52,6 +52,14 @@ def _as_a_browser_spells(host: str) -> str:
         return URL(f"http://{host}").hostname + "".join(_PORT.findall(host))
     except ValueError:  # it is no host, so it will match none
         return host
+
+
+def with_unicode_host(url: str) -> str:
+    """As an address bar shows it."""
+    if "xn--" not in url:
+        return url
+    start, end = _PARTS.match(url).span(2)  # type: ignore[union-attr]
+    return url[:start] + re.sub(r"xn--[a-z0-9-]+", lambda label: idna.decode(label[0]), url[start:end]) + url[end:]
 
 
 def route(url: str) -> str:

@@ -11,6 +11,8 @@ from urllib.parse import quote_plus, unquote, unquote_plus
 from ada_url import URL, join_url, replace_url
 from xxhash import xxh3_64_intdigest
 
+from invindex.analysis.urls import with_unicode_host
+
 WEB = ("http://", "https://")
 
 _REMOTE = re.compile(r"(?!file:)([a-z][a-z0-9+.-]*:)//[^/?#]")
@@ -91,7 +93,7 @@ def as_read(text: str) -> str:
 
 def spellings(url: str) -> set[str]:
     """What an operator's rule may have been written for: the URL as its site writes it, and its key."""
-    return {as_read(url), as_read(url_key(url))}
+    return {form for each in (as_read(url), as_read(url_key(url))) for form in (each, with_unicode_host(each))}
 
 
 def doc_id(url: str) -> int:

@@ -183,3 +183,8 @@ async def test_a_crawl_leaves_the_index_room_for_what_it_has_stored(tmp_path, mo
 def test_a_backup_clears_what_a_killed_one_left(project, put_back):
     (left := project.folder / "backups/.firkin-k1ll3d00/data").mkdir(parents=True)
     assert project.firkin("backup", "backups/today").status == 0 and not left.parent.exists()
+
+
+def test_a_removal_does_not_promise_to_keep_out_a_pattern(project, put_back):
+    assert "`exclude`" in project.firkin("remove", "a.test/*.pdf").refusal()
+    assert not DataFolder(project.data).bans().patterns

@@ -39,3 +39,20 @@ def test_patterns(path, own, family, also):
 )
 def test_an_operators_pattern_matches_the_url_as_it_is_written(pattern, matched, missed):
     assert matches([pattern], f"http://a.test{matched}") and not matches([pattern], f"http://a.test{missed}")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "site"),
+    [
+        ("https://bücher.test/x", "xn--bcher-kva.test"),
+        ("https://*.bücher.test/x", "a.xn--bcher-kva.test"),
+        ("https://xn--bcher-kva.test/x", "xn--bcher-kva.test"),
+        ("HTTPS://Docs.A.test/x", "docs.a.test"),
+        ("https://a.test:443/x", "a.test"),
+        ("a.test/x", "a.test"),
+        ("localhost:8000/x", "localhost:8000"),
+    ],
+)
+def test_a_pattern_may_spell_its_host_as_a_person_does(pattern, site):
+    urls = [f"https://{site}/x/1", f"https://{site}/X/1", "https://other.test/x/1"]
+    assert [matches([pattern], url) for url in urls] == [True, False, False]

@@ -78,6 +78,12 @@ def test_a_signal_that_is_gone_may_still_be_named(make):
     assert "passage" not in searcher.search("quokka", explain=True).results[0].explanation
 
 
+@pytest.mark.parametrize("pattern", ["/café/", "/caf%c3%a9/", "bücher.test/*/a b", "xn--bcher-kva.test/café"])
+def test_a_boost_matches_the_url_as_a_browser_shows_it(pattern):
+    boost = SearchConfig(boosts={pattern: 2}).boost
+    assert (boost("http://xn--bcher-kva.test/caf%C3%A9/a%20b"), boost("http://xn--bcher-kva.test/cafe/")) == (2, 1)
+
+
 def test_boosts_and_explanations(make):
     searcher = make(
         page("blog/a", "quokka quokka"), page("docs/a", "quokka"), config=SearchConfig(boosts={"a.test/b*/": 0.1})

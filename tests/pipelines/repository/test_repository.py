@@ -242,6 +242,10 @@ def test_what_a_ban_covers(typed, covered):
         ("w?title=A&action=ed*", "w?title=A&action=edit", "w?title=A&action=view"),
         ("w?pr*", "w?print", "w?page=2"),
         ("Why", "Why?x=1", "Why%3F"),
+        ("in?next=/", "in?a=1&next=/", "in?next=/b"),
+        (".*", ".git/config", "about"),
+        ("#/*", "#/guide", "about"),
+        ("a;jsessionid=*", "a;jsessionid=1", "about"),
     ],
 )
 def test_a_ban_covers_a_query_as_it_is_written(typed, covered, spared):
@@ -249,7 +253,13 @@ def test_a_ban_covers_a_query_as_it_is_written(typed, covered, spared):
     assert bans.cover(SITE + covered) and not bans.cover(SITE + spared)
 
 
-@pytest.mark.parametrize("typed", ["", "*", "/", "two words"])
+@pytest.mark.parametrize("typed", ["a.test/in?to=https://b.test/", "a.test/web/https://b.test/*"])
+def test_a_url_within_a_ban_is_not_taken_for_its_site(typed):
+    bans = Bans([ban_pattern(typed)])
+    assert bans.cover(f"http://{typed.rstrip('*')}") and not bans.cover("https://b.test/")
+
+
+@pytest.mark.parametrize("typed", ["", "*", "/", "two words", "10.0.1*", "docs.*"])
 def test_a_ban_needs_a_url(typed):
     with pytest.raises(InputError):
         ban_pattern(typed)
