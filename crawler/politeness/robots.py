@@ -35,6 +35,12 @@ class _Patterns:
         self._protego = Protego.parse("User-agent: *\n" + "".join(f"Disallow: {_kept(each)}\n" for each in patterns))
 
     def match(self, url: str) -> bool:
+        address, _, query = url.partition("?")
+        if "%2f" in query.lower():  # the table in section 2.2.2 has ?u=https://a match ?u=https%3A%2F%2Fa
+            return self._match(url) or self._match(f"{address}?{re.sub('%2[fF]', '/', query)}")
+        return self._match(url)
+
+    def _match(self, url: str) -> bool:
         return not self._protego.can_fetch(_kept(url), "*")
 
 

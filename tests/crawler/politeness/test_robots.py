@@ -58,6 +58,8 @@ def test_rules_outside_any_group_are_ignored():
         ("Disallow: /", "/robots.txt", True),
         ("Disallow: /ツ", "/%e3%83%84", False),
         ("Disallow: /*?", "/wiki/Why%3F", True),
+        ("Disallow: /a?u=https://b.test", "/a?u=https%3A%2F%2Fb.test", False),
+        ("Disallow: /*%2F", "/a?u=%2f", False),
         ("Disallow: /*%3f", "/wiki/Why%3F", False),
         ("Disallow: /*&a=", "/p?q=1%26a%3D2", True),
         ("Disallow: /\nAllow: /caf%E9", "/caf%E8", False),
