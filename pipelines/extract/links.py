@@ -32,9 +32,8 @@ class Links:
 
     def target(self, href: str) -> tuple[str, int] | None:
         """The URL and docID that a reference leads to."""
-        href = href.partition("#")[0]
-        if not href.isascii() and not self._encoding.startswith("utf"):
-            href = _with_legacy_query(href, self._encoding)
+        if not (href := href.partition("#")[0]).isascii():
+            href = with_legacy_query(href, self._encoding)
         return (len(href) <= _MEMO_LENGTH and _from_folder(href, self._folder)) or _target(href, self._base)
 
     def add(
@@ -86,14 +85,15 @@ class Links:
                 self.cut = True
 
 
-def _with_legacy_query(href: str, encoding: str) -> str:
+def with_legacy_query(href: str, encoding: str) -> str:
     """A browser sends a path in UTF-8, but a query in its page's encoding (URL Standard, "query state")."""
-    path, mark, query = href.partition("?")
+    if encoding.startswith("utf") or not (query := re.match(r"[^?#]*\?([^#]*)", href)):
+        return href
 
     def escaped(character: re.Match[str]) -> str:
         return quote(character[0].encode(encoding, "xmlcharrefreplace"), safe="")
 
-    return path + mark + re.sub(r"[^\0-\x7f]", escaped, query)
+    return href[: query.start(1)] + re.sub(r"[^\0-\x7f]", escaped, query[1]) + href[query.end() :]
 
 
 def _url_like(value: str | None) -> str | None:

@@ -49,7 +49,7 @@ def read_html(markup: str, url: str, selectors: Selectors, max_links: int, encod
     except SelectolaxError as error:  # any text is HTML, so only an allocation can have failed
         raise MemoryError from error
     assert tree.root is not None
-    head = Head(tree, markup, url, selectors)
+    head = Head(tree, markup, url, selectors, encoding)
     body = Body(tree.body or tree.root, markup, url, head, selectors, partial(Links, head.base, max_links, encoding))
     reader, links = body.reader, body.reader.links
 

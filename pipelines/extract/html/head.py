@@ -10,7 +10,7 @@ from pipelines.extract.base import tidy
 from pipelines.extract.config import Selectors
 from pipelines.extract.html import structured
 from pipelines.extract.html.dating import set_dates
-from pipelines.extract.links import Links
+from pipelines.extract.links import Links, with_legacy_query
 from pipelines.extract.metadata import ROBOT, apply_refresh, apply_robots, language, leads_to_page
 from pipelines.items.page import Page
 from pipelines.items.urls import resolve
@@ -20,10 +20,10 @@ _NEIGHBOURS = {"prev", "previous", "next", "up"}
 
 
 class Head:
-    def __init__(self, tree: LexborHTMLParser, markup: str, url: str, selectors: Selectors) -> None:
-        self._tree, self._markup = tree, markup
+    def __init__(self, tree: LexborHTMLParser, markup: str, url: str, selectors: Selectors, encoding: str) -> None:
+        self._tree, self._markup, self._encoding = tree, markup, encoding
         declared = tree.css_first("base[href]")
-        self.base = (declared and resolve(declared.attrs.sget("href"), url)) or url
+        self.base = (declared and resolve(with_legacy_query(declared.attrs.sget("href"), encoding), url)) or url
         self._chosen = _text(tree.css(selectors.title_selector)) if selectors.title_selector else ""
         self.title = self._chosen or _text([tree.css_first("title")])
         self._links = [(_relations(said.get("rel")), said) for node in tree.tags("link") if (said := node.attributes)]
@@ -77,6 +77,7 @@ class Head:
             if name in ("robots", "x-robots-tag", ROBOT):
                 apply_robots(page, content)
             elif name == "refresh":  # inside <noscript> it leads to a plea to turn scripts on
+                content = with_legacy_query(content, self._encoding)
                 apply_refresh(page, content, self.base, redirects=not _within(node, "noscript"))
             elif content and name != "headline":  # as microdata, it may be another article's
                 said.setdefault(name, tidy(content))

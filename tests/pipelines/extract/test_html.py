@@ -154,6 +154,12 @@ def test_a_query_is_in_its_pages_encoding_and_a_path_in_utf8(encoding, query):
     assert [link.url for link in page.links] == [f"http://h.test/%C3%A9?q={query}"] * 2
 
 
+@pytest.mark.parametrize("markup", ["<meta http-equiv=refresh content='0;/?q=é'>", "<base href='/?q=é'><a href=''>a"])
+def test_so_is_that_of_a_refresh_and_a_base(markup):
+    page = read(markup.encode("cp1252"), "text/html; charset=windows-1252")
+    assert [link.url for link in page.links] == ["http://h.test/?q=%E9"]
+
+
 def test_a_giant_table_has_a_block_for_each_row(monkeypatch):
     monkeypatch.setattr("pipelines.extract.html.markup.GIANT", 10)
     assert lines("<table><tr><th>a<th>b<tr class=x><td>c</td><td align=left>d</td></tr></table>") == ["a b", "c d"]
