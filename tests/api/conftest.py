@@ -9,6 +9,8 @@ from invindex import SearchConfig
 from tests.api.servers import ADMIN, fill, library, running
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# Every connection begins with a look-up, even of a literal address, so the browser reaches only this machine.
+CONFINED = ["--host-resolver-rules=MAP * ^NOTFOUND, EXCLUDE 127.*, EXCLUDE localhost", "--no-proxy-server"]
 
 
 @pytest.fixture(scope="session")
@@ -38,7 +40,7 @@ def start(data):
 def browser(program):
     chromium = os.environ.get("CHROMIUM") or program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET, "--no-proxy-server"])
+        yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET, *CONFINED])
 
 
 @pytest.fixture
