@@ -3,6 +3,7 @@
 Before each page, an export has a metadata record with what its bytes do not say. Other programs pass over it.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from gzip import GzipFile
@@ -28,6 +29,7 @@ from pipelines.support.textfile import whole_file
 # They describe the bytes on the wire, which a Fetched no longer holds.
 _TRANSPORT = ("content-encoding", "content-length", "transfer-encoding")
 _METADATA = "application/vnd.firkin.page+json"
+_CHUNK, _LAST_CHUNK = re.compile(rb"[\da-fA-F]+(?:;.*)?\r\n"), re.compile(rb"(?:\A|\r\n)0+(?:;.*)?\r\n")
 
 
 class _Metadata(Struct, omit_defaults=True):
@@ -116,12 +118,19 @@ def _read_record(record: Any, url: str, metadata: bytes, where: str, options: Ex
 
 
 def _body(record: Any, headers: dict[str, str], limit: int) -> bytes:
-    stream = record.raw_stream
-    if "chunked" in headers.get("transfer-encoding", "").lower():
-        stream = ChunkedDataReader(stream)
-    body = stream.read(limit + 1)
-    if len(body) <= limit and not record.raw_stream.read(8) and record.raw_stream.limit:
+    """An archiver may keep an answer that broke off, with no mark. Some keep its headers, but undo its codings."""
+    body, length = record.raw_stream.read(limit + 1), headers.get("content-length", "")
+    if len(body) > limit:
+        raise Unreadable("parser_limit", f"larger than {limit >> 20} MB (max_unpacked_mb)")
+    if record.raw_stream.limit:
         raise EOFError("it ends in the middle of a record")
+    if "chunked" in headers.get("transfer-encoding", "").lower():
+        cut = bool(_CHUNK.match(body)) and not _LAST_CHUNK.search(body)
+        body = ChunkedDataReader(BytesIO(body)).read()
+    else:
+        cut = "content-encoding" not in headers and length.isdecimal() and len(body) < int(length[:20])
+    if cut:
+        raise Unreadable("unparseable", "the archive holds only its start")
     return undo(body, headers.get("content-encoding", ""), limit, whole=True)
 
 

@@ -14,6 +14,7 @@ from pipelines.repository.folder import DataFolder
 from pipelines.repository.record import Change, Dates
 from pipelines.sinks.writing import deliver
 from pipelines.sources.exporting import stored_sources
+from pipelines.sources.files import read_source
 from tests.pipelines.documents import fetched, pdf, read, sample
 from tests.project import Project
 
@@ -125,3 +126,18 @@ def test_an_archive_gives_its_newest_whole_capture(project):
     Path(project.folder, "a.warc").write_text(archive)
     assert project.firkin("add", "a.warc", "--json").json["skipped_by_type"] == {"older copy": 1, "truncated": 1}
     assert len(project.search("heron")) == 1
+
+
+@pytest.mark.parametrize(
+    ("header", "whole"),
+    [("Content-Length: 11", "heron egret"), ("Transfer-Encoding: chunked", "b\r\nheron egret\r\n0\r\n\r\n")],
+)
+def test_an_archived_answer_that_broke_off_is_no_page(tmp_path, header, whole):
+    def record(body):
+        block = f"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n{header}\r\n\r\n{body}"
+        head = f"WARC-Type: response\r\nWARC-Target-URI: http://a.test/\r\nContent-Length: {len(block)}"
+        return f"WARC/1.0\r\n{head}\r\n\r\n{block}\r\n\r\n"
+
+    (archive := tmp_path / "a.warc").write_text(record(whole[:9]) + record(whole))
+    cut, page = read_source(archive)
+    assert "only its start" in cut.reason and page.content.body == b"heron egret"
