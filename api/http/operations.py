@@ -28,6 +28,8 @@ from pipelines.support.config import load_table
 
 T = TypeVar("T")
 
+WRITING = 2  # pages that are made into Markdown at once, since each is held whole meanwhile
+
 
 class Operations:
     def __init__(self, data: Path, engine: Engine, *, clustered: bool = False) -> None:
@@ -35,6 +37,7 @@ class Operations:
         self._progress: reports.Progress | None = None
         self._progress_expires = 0.0
         self._parser: Parser | None = None  # until Markdown is asked for
+        self._turn = asyncio.Semaphore(WRITING)
 
     def close(self) -> None:
         if self._parser:
@@ -90,6 +93,10 @@ class Operations:
         )
 
     async def markdown(self, key: int, section: str) -> str:
+        async with self._turn:
+            return await self._markdown(key, section)
+
+    async def _markdown(self, key: int, section: str) -> str:
         if self.clustered:
             text: str = await self._engine.ask(methodcaller("markdown", key, section))
             return text
