@@ -16,7 +16,7 @@ from api.queries.report import Queries, report
 from invindex.analysis.folding import clean
 
 LONGEST = 200  # characters that are kept of a query, and of its sites
-MOST_WAITING = 20_000  # events; if the disk stalls, the oldest are lost
+MOST_WAITING = 20_000  # events; if the disk stalls, the rest are lost
 INTERVAL = 1.0  # seconds
 
 log = logging.getLogger(__name__)
@@ -60,20 +60,22 @@ class QueryLog:
         self.flush()
 
     def flush(self) -> None:
-        """What cannot be written is dropped, with one warning."""
+        """What cannot be written is dropped, with one warning, unless the file is only locked."""
         with self._lock:
             events, now = [self._waiting.popleft() for _ in range(len(self._waiting))], time.time()
             try:
                 if events or self._has_expiring(now):
                     with store.writing(self.data) as file:
                         self._write(file, events, now)
-                    self._failing = False
+                    self._failing, self._expired = False, store.first_day(now, self.days)
             except (sqlite3.Error, OSError) as error:
                 if not self._failing:
                     log.warning(
                         "queries are not logged, because %s cannot be written: %s", self.data / store.FILE, error
                     )
                 self._failing = True
+                if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
+                    self._waiting.extendleft(reversed(events))
 
     def report(self, limit: int) -> Queries:
         self.flush()
@@ -104,7 +106,6 @@ class QueryLog:
         self._drafts = file.executemany("INSERT INTO drafts VALUES (?, ?, ?, ?, ?)", drafts.pending(now)).rowcount > 0
         if self._expired != (first := store.first_day(now, self.days)):
             file.execute("DELETE FROM counts WHERE day < ?", [first])
-            self._expired = first
 
 
 def _tidy(text: str) -> str:

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from api.queries import store
-from invindex import DamageError
+from invindex import DamageError, FirkinError
 from invindex.evaluate import Judged
+
+_UNSOUND = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)  # the last, if it lacks its table
 
 
 @dataclass
@@ -72,6 +74,15 @@ def judged(data: Path, days: int) -> list[Judged]:
     return [_judged(query, site.split(), dict(pages.most_common())) for (query, site), pages in commonest]
 
 
+def log_faults(data: Path) -> list[str]:
+    """For `firkin check`. It reads every row."""
+    try:
+        _read(data, 1)
+    except FirkinError as error:
+        return [str(error)]
+    return []
+
+
 def _judged(query: str, sites: list[str], pages: dict[str, int]) -> Judged:
     """It has room for one site, so several go into the query."""
     if len(sites) > 1:
@@ -86,10 +97,13 @@ def _read(data: Path, days: int) -> list[_Row]:
         return []
     select = "SELECT * FROM counts WHERE day >= ? ORDER BY query, site, day"
     try:
-        with closing(sqlite3.connect(path)) as file:
+        with closing(sqlite3.connect(path, store.PATIENCE)) as file:
             return list(map(_Row._make, file.execute(select, [store.first_day(time.time(), days)])))
     except sqlite3.Error as error:
-        raise DamageError(f"the query log {path} cannot be read ({error}); delete it to begin a new one") from None
+        problem = f"the query log {path} cannot be read ({error})"
+        if error.sqlite_errorcode & 0xFF in _UNSOUND:
+            raise DamageError(f"{problem}; delete it to begin a new one") from None
+        raise FirkinError(problem) from None  # as when a stuck server has it locked
 
 
 def _queries(rows: Iterable[_Row], latest: dict[tuple[str, str], int]) -> list[Query]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 FILE = "queries.sqlite"  # in the data folder
 MOST_BYTES = 10_000_000
+PATIENCE = 5.0  # seconds for which another server may have it locked
 DAY = 24 * 3600
 
 BEGIN = """
@@ -49,7 +50,7 @@ def first_day(now: float, days: int) -> str:
 def writing(data: Path) -> Iterator[sqlite3.Connection]:
     """One transaction, which other servers wait for. It leaves the file within its limit."""
     data.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(data / FILE)) as file, file:
+    with closing(sqlite3.connect(data / FILE, PATIENCE)) as file, file:
         file.executescript(BEGIN)
         yield file
         while _size(file) > MOST_BYTES and file.execute(DROP_RAREST).rowcount:

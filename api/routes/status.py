@@ -10,7 +10,7 @@ from api.http.service import service
 from api.web.chart import bars, chart
 from api.web.render import render
 from crawler import outcomes
-from invindex import DamageError, InputError
+from invindex import FirkinError, InputError
 
 MOST_ROWS = 100
 MOST_QUERIES = 10
@@ -49,10 +49,10 @@ async def status_page(request: Request) -> Response:
 
 
 async def _queries(request: Request) -> dict[str, object]:
-    """A damaged log spoils only its own section."""
+    """A log that cannot be read spoils only its own section."""
     try:
         queries = await asyncio.to_thread(service(request).queries.report, MOST_QUERIES)
-    except DamageError as error:
+    except FirkinError as error:
         return {"queries": None, "log_problem": str(error)}
     return {"queries": queries, "bars": bars(queries.days)}
 

@@ -132,9 +132,13 @@ def reindex(data: Data = None, json: Json = False) -> None:
 
 def check(data: Data = None, json: Json = False) -> None:
     """Verify the stores, and name any damage."""
+    from api.queries.report import log_faults
     from crawler.admin import maintenance
+    from pipelines.embedding.upkeep import lacking_vectors
 
-    faults = maintenance.check(existing_folder(data))
+    faults = maintenance.check(folder := existing_folder(data)) + log_faults(folder.path)
+    if not faults and (lacking := lacking_vectors(folder)):  # they may be still to come, or lost
+        say(lacking)
     if json:
         print_json({"ok": not faults, "faults": faults})
     else:

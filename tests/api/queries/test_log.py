@@ -12,6 +12,7 @@ import pytest
 from api.queries import store
 from api.queries.log import QueryLog
 from api.queries.report import report
+from invindex import FirkinError
 
 
 @pytest.fixture
@@ -131,6 +132,18 @@ def test_a_search_does_not_wait_for_a_locked_log(logs):
         logs[0].searched("second", (), 1)
     logs[0].stop()
     assert counts(report(logs[0].data, 30).top) == {"first": 1, "second": 1}
+
+
+def test_a_log_that_stays_locked_is_not_called_damaged_and_loses_no_search(logs, monkeypatch):
+    monkeypatch.setattr(store, "PATIENCE", 0.01)
+    logs[0].searched("first", (), 1)
+    logs[0].flush()
+    with closing(sqlite3.connect(logs[0].data / store.FILE)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        logs[0].searched("second", (), 1)
+        with pytest.raises(FirkinError, match=r"locked\)$"):
+            logs[0].report(10)
+    assert counts(logs[0].report(10).top) == {"first": 1, "second": 1}
 
 
 def test_a_query_stays_text_in_a_terminal_and_a_spreadsheet(logs, project):

@@ -71,6 +71,7 @@ def test_a_damaged_log_fails_no_search_and_no_other_report(project, start):
     server = start(project.data, admin_token=ADMIN)
     assert server.get("/api/search?q=proxy").json()["total"] == 2
     assert "delete it" in server.get("/status", headers=bearer(ADMIN)).raise_for_status().text
+    assert "query log" in (ran := project.firkin("check")).out and ran.status == 1
 
 
 def test_a_pin_is_marked_and_one_to_no_page_is_reported(project, start):

@@ -43,7 +43,7 @@ def stored_pages(project):
 
 
 def test_commands_say_what_lacks_vectors_until_embed_makes_them(project):
-    assert "3 pages lack vectors" in project.added.err
+    assert "3 pages lack vectors" in project.added.err and "3 pages lack vectors" in project.firkin("check").err
     assert "0 of 3 pages have all their vectors" in project.firkin("status").out
     with DataFolder(project.data).lock(EMBEDDING):
         assert "another `firkin embed`" in project.firkin("embed").refusal()
