@@ -156,3 +156,17 @@ def test_only_abandoned_scratch_folders_are_cleared(tmp_path):
         with scratch_folder(tmp_path, "tmp-", "data"):
             assert (busy / "data").exists()
     assert [path.name for path in tmp_path.iterdir()] == ["tmp-someone's"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has PID namespaces")
+def test_a_reader_with_the_same_process_id_is_named(store):
+    """LMDB locks the byte of its lock file at the process ID. A twin in another container would hold it."""
+    store.close()
+    lock = "fcntl.lockf(file := open(sys.argv[1], 'r+'), fcntl.LOCK_EX, 1, os.getppid())"
+    twin = f"import fcntl, os, sys; {lock}; print(); input()"
+    command = [sys.executable, "-uc", twin, store.folder / "current/lock.mdb"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        with pytest.raises(WriteError, match="share one PID namespace"), store.read():
+            pass
+        other.communicate(b"\n")
