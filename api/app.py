@@ -23,9 +23,9 @@ from api.search.source import Source
 from api.web import problems
 from invindex import InputError, SearchConfig
 from pipelines.embedding.model import open_index
+from pipelines.repository.folder import DataFolder
 
 MAX_BODY = 4 << 20
-SIGNED_OUT = "signed-out"  # in the data folder
 THREADS = 2  # with no search processes; the second lets quick searches pass a slow one
 
 
@@ -57,7 +57,7 @@ def local_service(data: Path, config: ServeConfig, search: SearchConfig | None) 
 
 def _service(data: Path, config: ServeConfig, engine: Engine, clustered: bool = False) -> Service:
     operations, queries = Operations(data, engine, clustered=clustered), QueryLog(data, config.query_log_days)
-    return Service(config, engine, operations, Sessions(data / SIGNED_OUT), queries)
+    return Service(config, engine, operations, Sessions(DataFolder(data).signed_out), queries)
 
 
 def _search_app(service: Service) -> FastAPI:

@@ -88,9 +88,9 @@ def backup(folder: DataFolder, destination: Path) -> None:
 
 def _copy(folder: DataFolder, copy: DataFolder, vectors: bool) -> None:
     """The repository is copied last, so it holds all that the other copies rest on."""
-    for file in [*folder.path.glob("*/*.note"), *folder.path.glob("*.json")]:
+    for file in [*folder.path.glob("*/*.note"), *folder.path.glob("*.json"), *folder.signed_out.glob("*")]:
         (target := copy.path / file.relative_to(folder.path)).parent.mkdir(parents=True, exist_ok=True)
-        with suppress(FileNotFoundError):  # it has just been applied
+        with suppress(FileNotFoundError):  # it has just been applied, or has expired
             shutil.copyfile(file, target)
     index, indexed = Index(folder.index), folder.indexed() or 0
     if folder.index.exists():

@@ -29,6 +29,7 @@ class DataFolder:
         self.vectors = self.index / "vectors"
         self.membership = self.path / "shard.json"  # only a shard has it
         self.frontier = self.path / "frontier"
+        self.signed_out = self.path / "signed-out"  # a server's sessions
         self.commands = Spool[Command](self.path / "notes", Command)
         self.submitted = Spool[list[str]](self.path / "submitted", list[str])  # URLs for a crawl to fetch
 

@@ -8,8 +8,11 @@ import shutil
 import subprocess
 import sys
 
+import httpx
 import pytest
+from pydantic import SecretStr
 
+from api.http.sessions import Sessions
 from crawler.frontier.lmdb.frontier import LmdbFrontier
 from crawler.run.backend import LocalBackend
 from invindex import DamageError, Index, WriteError
@@ -20,8 +23,9 @@ from pipelines.repository.record import Change
 from pipelines.sinks.local import LocalSink
 from tests.crawler.frontier.test_frontier import CASH, A, links, report, take
 from tests.pipelines.documents import fetched, read
-from tests.project import Project
-from tests.web import filler
+from tests.project import Project, until
+from tests.redis_server import free_port
+from tests.web import Site, filler
 
 
 def add(project, first, last):
@@ -188,3 +192,20 @@ def test_a_backup_clears_what_a_killed_one_left(project, put_back):
 def test_a_removal_does_not_promise_to_keep_out_a_pattern(project, put_back):
     assert "`exclude`" in project.firkin("remove", "a.test/*.pdf").refusal()
     assert not DataFolder(project.data).bans().patterns
+
+
+def test_a_backup_signs_no_one_back_in(project, put_back):
+    sessions, token = Sessions(DataFolder(project.data).signed_out), SecretStr("secret")
+    sessions.end(ended := sessions.begin(token))
+    project.firkin("backup", "copy")
+    restored = Sessions(DataFolder(project.folder / "copy").signed_out)
+    assert restored.holds(token, sessions.begin(token)) and not restored.holds(token, ended)
+
+
+def test_up_serves_what_there_is_though_its_crawl_cannot_start(project, put_back):
+    (project.data / "frontier/gen-first").mkdir(parents=True)  # with no data file
+    up = project.start("firkin", "up", Site().url, "--port", port := free_port())
+    until(lambda: "it starts again" in up.said() or up.poll())
+    until(lambda: "Search at" in up.said() or up.poll())
+    assert httpx.get(f"http://127.0.0.1:{port}/api/search?q=heron&group=none", timeout=60).json()["total"] == 30
+    assert "the frontier" in up.said() and "Traceback" not in up.said()
