@@ -6,7 +6,6 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from invindex.analysis.urls import with_unicode_host
 from invindex.loading import load_plugin
 from invindex.rankers import RANKERS, WEIGHTS
 
@@ -49,8 +48,9 @@ class SearchConfig(BaseModel):
     def ranker_names(self) -> list[str]:
         return list(RANKERS | self.rankers)
 
-    def boost(self, url: str) -> float:
-        factor, spellings = 1.0, {unquote(url), unquote(with_unicode_host(url))}
+    def boost(self, *urls: str) -> float:
+        """Of the page whose URL has these spellings. A character matches its escape."""
+        factor, spellings = 1.0, set(map(unquote, urls))
         for pattern, boost in self.boosts.items():
             expression = ".*".join(re.escape(unquote(part)) for part in pattern.strip("*").split("*"))
             if any(re.search(expression, spelling) for spelling in spellings):

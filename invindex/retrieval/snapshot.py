@@ -14,7 +14,7 @@ import numpy as np
 from pyroaring import BitMap
 
 from invindex.analysis.analyzer import word_id
-from invindex.analysis.urls import UrlParts
+from invindex.analysis.urls import UrlParts, with_unicode_host
 from invindex.barrels.barrel import NO_DATE, ROW, SEARCHED, Barrel, Kind
 from invindex.barrels.manifest import Manifest
 from invindex.barrels.postings import SOURCE, Sources
@@ -157,7 +157,10 @@ class Snapshot:
         if not self.config.boosts:
             return np.ones(len(barrel.rows), np.float32)
         return barrel.remember(
-            "boosts", lambda: np.array([self.config.boost(c.url) for c in barrel.all_stored_fields()], np.float32)
+            "boosts",
+            lambda: np.array(
+                [self.config.boost(c.url, with_unicode_host(c.url)) for c in barrel.all_stored_fields()], np.float32
+            ),
         )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from invindex import TERM, Explanation, Inlinks, InputError, SearchConfig, Section
+from invindex import TERM, Document, Explanation, Inlinks, InputError, SearchConfig, Section
 from invindex.analysis.urls import version
 from invindex.evaluate import Judged, evaluate
 from invindex.search import grouping
@@ -79,9 +79,10 @@ def test_a_signal_that_is_gone_may_still_be_named(make):
 
 
 @pytest.mark.parametrize("pattern", ["/café/", "/caf%c3%a9/", "bücher.test/*/a b", "xn--bcher-kva.test/café"])
-def test_a_boost_matches_the_url_as_a_browser_shows_it(pattern):
-    boost = SearchConfig(boosts={pattern: 2}).boost
-    assert (boost("http://xn--bcher-kva.test/caf%C3%A9/a%20b"), boost("http://xn--bcher-kva.test/cafe/")) == (2, 1)
+def test_a_boost_matches_the_url_as_a_browser_shows_it(make, pattern):
+    pages = [Document(url=f"http://xn--bcher-kva.test/{path}", text=f"emu {path}") for path in ("caf%C3%A9/a%20b", "b")]
+    results = make(*pages, config=SearchConfig(boosts={pattern: 2})).search("emu", explain=True).results
+    assert {each.url for each in results if "boost" in each.explanation} == {pages[0].url} and len(results) == 2
 
 
 def test_boosts_and_explanations(make):
