@@ -12,7 +12,8 @@ _SELF_CLOSED = re.compile(r"<(?!br\b)([a-z][\w:-]*)((?:\s[^<>]*)?)/>")
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _TEMPLATE = re.compile(r"<(/?)template(?=[\s>])[^<>]*>", re.IGNORECASE)
 _NESTING = re.compile(
-    r"<(/?)(?ai:div|section|article|aside|nav|main|header|footer|blockquote|center|ul|ol|dl|figure|fieldset|details)\b"
+    r"<(/?)(?ai:div|section|article|aside|nav|main|header|footer|blockquote|center|ul|ol|dl|figure|fieldset|details"
+    r"|address|pre|menu|dir|dialog|summary|hgroup|search|figcaption)\b"
 )
 _ROW = re.compile(r"<tr\b[^<>]*>", re.IGNORECASE)
 _CELL = re.compile(r"</?t[dh]>|<t[dh]\s(?![^<>]*nosnippet)[^<>]*>", re.IGNORECASE)

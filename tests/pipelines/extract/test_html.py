@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from pipelines.boilerplate.template import Template
+from pipelines.extract.html.markup import MAX_DEPTH, prepared
 from pipelines.items.urls import doc_id
 from tests.pipelines.documents import lines, read
 
@@ -158,6 +159,11 @@ def test_a_query_is_in_its_pages_encoding_and_a_path_in_utf8(encoding, query):
 def test_so_is_that_of_a_refresh_and_a_base(markup):
     page = read(markup.encode("cp1252"), "text/html; charset=windows-1252")
     assert [link.url for link in page.links] == ["http://h.test/?q=%E9"]
+
+
+@pytest.mark.parametrize("tag", ["div", "pre", "address"])
+def test_blocks_that_nest_too_deeply_never_reach_the_parser(tag):
+    assert prepared(f"<{tag}>a " * 20_000).count(f"<{tag}>") == MAX_DEPTH
 
 
 def test_a_giant_table_has_a_block_for_each_row(monkeypatch):
