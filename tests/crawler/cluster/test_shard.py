@@ -97,3 +97,12 @@ def test_it_starts_while_redis_is_down(redis_server, tmp_path, monkeypatch):
 async def test_the_wait_for_a_shard_has_a_deadline(redis_client):
     with pytest.raises(BusyError, match="waiting for a shard to register"):
         await Streams.open(redis_client, patience=0.05)
+
+
+async def test_a_full_redis_is_named_to_a_sender(redis_client):
+    await redis_client.config_set("maxmemory", 1)
+    try:
+        with pytest.raises(WriteError, match="Redis is full"):
+            await Streams(redis_client, 1).send([Ban("a.test/")])
+    finally:
+        await redis_client.config_set("maxmemory", 0)

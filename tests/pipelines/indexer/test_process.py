@@ -1,3 +1,4 @@
+import asyncio
 import os
 import signal
 
@@ -35,3 +36,15 @@ async def test_one_that_hangs_is_replaced_with_no_loss_and_one_that_dies_is_name
                 await indexer.call("commit")
         finally:
             indexer.close()
+
+
+@pytest.mark.anyio
+async def test_closing_it_under_a_cancelled_call_blames_no_one(tmp_path):
+    with (folder := DataFolder(tmp_path)).lock() as lock:
+        await (indexer := IndexerProcess(folder, lock)).start()
+        before = asyncio.all_tasks()
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(indexer.call("advance"), 0.01)
+        [unread] = asyncio.all_tasks() - before
+        indexer.close()
+        assert await unread is None  # an exception here would be logged with its traceback
