@@ -12,10 +12,11 @@ from itertools import pairwise
 
 from pipelines.extract.html.parts import PARAGRAPH, Part, parts, words
 from pipelines.extract.html.reader import Reader
-from pipelines.items.page import Page
+from pipelines.items.page import Block, Page
 
 MOST_BLOCKS = 10_000  # a page with more is data, and its clutter is too little to matter
 ARTICLE = 300  # characters of prose in a core
+SEVERAL = 3  # parts of one name, which are then the items of a page and not its frame
 TEASER = 400  # and the most, on average, under each linked heading of a front page
 DOUBTFUL = 0.2  # what a paragraph counts for before the headline, or in a part that is named as clutter
 POINTERS = 0.3  # links, against prose, below which those that stand alone are taken for "read more"
@@ -30,8 +31,12 @@ _ASIDES = words(
     " related respond share sharing sidebar signup slideshow sponsor sponsored subscribe subscription tags teaser"
     " trending widget"
 )
+_ANSWERS = words("answer answers")
 _REPEATING = ("article", "li", "tr", "dd")
-_DISCUSSION = re.compile(r"forum|\b(?:view|show)?(?:thread|topic)\b|\b(?:questions|discussions?|issues)\b|QAPage", re.I)
+_DISCUSSION = re.compile(
+    r"forum|\b(?:(?:view|show)?(?:thread|topic)s?|questions|discussions?|issues|comments|faqs?)\b|QA?Page",
+    re.IGNORECASE,
+)
 
 
 def find_clutter(page: Page, reader: Reader, types: str) -> list[int]:
@@ -41,19 +46,27 @@ def find_clutter(page: Page, reader: Reader, types: str) -> list[int]:
     tree, headline = parts(reader), _headline(page)
     root, core = tree[0], _core(tree, headline)
     if core.prose < ARTICLE or _is_thread(page, core, headline, types) or _is_front_page(page, core, tree):
-        numbers = _numbers(_outermost(root.children, lambda part: _is_frame(part) and 2 * part.plain < root.plain))
+        numbers = _numbers(_frame(root, headline))
     else:
         declared = bool(page.published or re.search("Article|Posting", types))
-        numbers = _numbers(_Article(core, core.first if headline < 0 else headline, declared).clutter())
+        numbers = _numbers(_Article(page.blocks, core, core.first if headline < 0 else headline, declared).clutter())
         numbers |= _echoes(page, numbers) if declared else set()
     return sorted(numbers - {headline})
+
+
+def _frame(root: Part, headline: int) -> list[Part]:
+    """Whatever their names, it is not the items of a list, nor nearly all that follows the headline."""
+    named = list(_outermost(root.children, lambda part: _is_frame(part) and 2 * part.plain < root.plain))
+    named = [part for part in named if not (0 <= headline < part.first and 4 * part.size > 3 * root.size)]
+    kinds = Counter(part.words for part in named)
+    return [part for part in named if kinds[part.words] < SEVERAL or part.words & _MENUS]
 
 
 class _Article:
     """One that is `declared`, by a date or by structured data, is trimmed harder: any other may be a manual's page."""
 
-    def __init__(self, core: Part, start: int, declared: bool) -> None:
-        self._core, self._start, self._declared = core, start, declared
+    def __init__(self, blocks: list[Block], core: Part, start: int, declared: bool) -> None:
+        self._blocks, self._core, self._start, self._declared = blocks, core, start, declared
 
     def clutter(self) -> Iterator[Part]:
         kept, declared = self._core.children[:], self._declared
@@ -82,7 +95,10 @@ class _Article:
             return False  # the list that the article introduces
         if not declared:
             wrapped = under_headline and inner.parent is not None and inner.parent.parent is not None
-            return not (wrapped or alike) and bool(part.words & _ASIDES or part.mostly_links)
+            named = part.words & _ASIDES and (part.linking or 2 * part.listed < part.size)
+            return not (wrapped or alike) and bool(named or part.mostly_links)
+        if part.words & _ANSWERS:
+            return False
         if part.mostly_links:
             return True
         opening = part.prose and self._start < part.first == part.last < core.first
@@ -94,10 +110,14 @@ class _Article:
         core = self._core
         if part.mostly_links and part.last < self._start:
             return True
+        if part.tag == "td" and not part.linking:  # a column may be called anything
+            return False
         if pointers and 3 * part.plain < part.linked and not (part.prose or part.listed):
             return True
         aside = part.words & _ASIDES and (self._declared or part.linking)
-        named = bool(aside or part.words & _COMMENTS or _is_frame(part))
+        # A manual has sections on cookies, consent and the like.
+        section = not (self._declared or part.linking) and part.first < part.last and self._blocks[part.first].level
+        named = bool(aside or part.words & _COMMENTS or (_is_frame(part) and not section))
         return named and not (core.holds(part.first) and 2 * part.prose > core.prose)
 
 

@@ -11,8 +11,9 @@ from pipelines.extract.html.reader import Reader
 PARAGRAPH = 60  # characters outside links, at which a block is prose
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_TAXONOMY = re.compile(r"(?<!\S)(?:tag|category)-\S+")  # these name a post's subject
 _INLINE = frozenset(["a", "b", "code", "em", "font", "i", "small", "span", "strong", "sub", "sup", "tt", "u"])
-_OWN_IDS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6", "dt", "section"])  # theirs come from a heading's words
+_OWN_IDS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6", "dt", "section", "tr"])  # theirs come from their own words
 
 
 @dataclass(eq=False, slots=True)
@@ -99,4 +100,4 @@ def _words_of(element: LexborNode) -> frozenset[str]:
 @lru_cache(4096)
 def words(names: str) -> frozenset[str]:
     """In lower case, however the names join them."""
-    return frozenset(word.lower() for word in _WORD.findall(names))
+    return frozenset(word.lower() for word in _WORD.findall(_TAXONOMY.sub("", names)))

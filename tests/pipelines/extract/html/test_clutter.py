@@ -52,6 +52,14 @@ PAGES = {
     "front page": f"{DATED}{MENU}<div>{''.join(f'<h2><a href=/{n}>News</a></h2>{prose(n)}' for n in 'abcdefgh')}</div>"
     f"<div>{links('latest')}</div>",
     "restaurant": f"{STORY}<div class=menu><p>Soup<p>Fish</div>",
+    "restaurant with linked dishes": f"<h1>Head</h1><div class=menu>{links('dish')}</div><p>Open daily",
+    "small ads": f"{MENU}<h1>Head</h1>{'<div class=ad><p>A bicycle<div class=card-footer>Ten pounds</div></div>' * 4}",
+    "posts whose classes name their subjects": f"<h1>Head</h1><article class='post tag-cookies'>Shortbread</article>"
+    f"<article class='post category-newsletter'>Spring</article>{prose('about')}{FOOTER}",
+    "policy": f"<h1>Head</h1><div>{prose('data', 3)}<div id=cookies><h2>Cookies</h2>{prose('set')}</div></div>{FOOTER}",
+    "named rows and columns": f"<h1>Head</h1>{prose('about', 3)}<table><tr id=cookie><td>Sent<td class=comment>Back",
+    "specification": f"<h1>Head</h1><div>{prose('about', 3)}</div><div class=meta><dl><dt>Size<dd>Large</dl></div>",
+    "question and answers": f"{DATED}<h1>Head</h1><div>{prose('ask', 5)}</div><div id=answers><p>Restart it</div>",
 }
 
 
@@ -59,6 +67,12 @@ PAGES = {
 def test_a_lone_page_keeps_its_content_and_nothing_else(name):
     page = read(PAGES[name])
     assert kept(page) == [word for word in page.text.split() if not word.startswith("x")]
+
+
+@pytest.mark.parametrize("path", ["/threads/help.7/", "/topics/7", "/r/boats/comments/7", "/faq"])
+def test_replies_stay_if_the_url_says_that_it_is_a_discussion(path):
+    page = read(f"{DATED}{STORY}<div class=comments>{prose('reply')}</div>", url=f"http://h.test{path}")
+    assert kept(page) == page.text.split()
 
 
 def test_a_learnt_template_or_a_setting_takes_its_place():
