@@ -23,7 +23,7 @@ def submit(data: Path, urls: Sequence[str]) -> list[str]:
     scope, bans, accepted = Scope(backend.ask(recall_seeds), load_config()), DataFolder(data).bans(), []
     for text in urls:
         if not (url := resolve(text.strip())):
-            raise InputError(f"{text!r} is not an http or https URL")
+            raise InputError(f"{text!r} is not an http, https or ftp URL")
         if refusal := "removed" if bans.cover(url) else scope.refusal(url):
             raise InputError(f"{url} would not be fetched: {MEANINGS[refusal]}")
         accepted.append(url)

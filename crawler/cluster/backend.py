@@ -42,7 +42,7 @@ class ClusterBackend:
             if url := _start_url(pushed):
                 yield [url]
             else:
-                logger.warning("%s holds %a, which is not an http or https URL", START_URLS, pushed[:200])
+                logger.warning("%s holds %a, which is not an http, https or ftp URL", START_URLS, pushed[:200])
             await self._client.lrem(START_URLS, 1, pushed)
 
     async def close(self) -> None:

@@ -129,7 +129,7 @@ class Handler(ABC):
         if message not in self._said:
             self._said.add(message)
             say(message)
-        return Failed("parked", message)
+        return Failed("login_failed", message)
 
     async def close(self) -> None:
         await self.resolver.close()

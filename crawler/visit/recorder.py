@@ -111,7 +111,7 @@ class OutcomeRecorder:
         dropped = outcome == NOTHING_NEW and visit.repeats  # it is revisited, since an empty list may fill
         if outcome in RULED_OUT or (outcome in PUT_OFF and not dropped):
             return replace(entry, state=State.DONE)
-        if outcome in ("parked", "private_address", "error"):
+        if outcome in ("parked", "login_failed", "private_address", "error"):
             return replace(entry, state=State.PARKED, due=now + self._config.park_minutes * 60)
         return replace(entry, state=State.SCHEDULED, due=self._due(entry, outcome, now))
 

@@ -52,7 +52,7 @@ class RobotsReader:
         if target:
             hop = replace(visit, hops=visit.hops + 1, via=target)
             await self.recorder.end(lease, replace(entry, host=host_id(target), visit=hop))
-        elif result.failure == "private_address":
+        elif result.failure in ("private_address", "login_failed"):
             await self._end(lease, self.recorder.after(entry, result.failure, result.cause))
         elif unknown and self.recorder.retry(lease, result.cause):
             pass

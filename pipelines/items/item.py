@@ -93,7 +93,7 @@ class PageItem:
                 except (ValidationError, TypeError) as error:
                     raise ValueError(f"an item's {name} cannot be stored: {error}") from None
         if "url" in edits and not resolve(edits["url"]):
-            raise ValueError(f"an item's url must be an http or https URL, not {edits['url']!r}")
+            raise ValueError(f"an item's url must be an http, https or ftp URL, not {edits['url']!r}")
         return edits
 
 

@@ -67,6 +67,8 @@ def _held(site: str, pages: int, causes: dict[str, str]) -> Alert:
 
 def _failing(site: str, pages: int, failed: list[Entry]) -> Alert | None:
     """`failed` are the site's pages and seeds whose last visit failed. A few broken pages are no cause for alarm."""
+    if refused := {entry.url: _outcome(entry.visit) for entry in failed if entry.visit.outcome == "login_failed"}:
+        return _alert(site, "refuses the log-in", refused, "correct its table under [crawl.sites], and start again")
     failed = [entry for entry in failed if entry.kept or (not pages and entry.visit.outcome in DOWN)]
     outcomes = {entry.visit.outcome for entry in failed}
     if 2 * len(failed) <= pages and "parked" not in outcomes:

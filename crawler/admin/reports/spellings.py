@@ -27,7 +27,7 @@ def meant(folder: DataFolder, text: str) -> str:
     if not (urls := list(filter(None, map(resolve, spellings)))):
         if text.startswith("file:"):
             return text
-        raise InputError(f"{text!r} is not an http or https URL")
+        raise InputError(f"{text!r} is not an http, https or ftp URL")
     known = open_backend(folder.path).ask(lambda frontier: frontier.get([robots_target(url).key for url in urls]))
     return next((url for url, robots in zip(urls, known, strict=True) if robots), urls[0])
 

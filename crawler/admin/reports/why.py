@@ -31,7 +31,7 @@ from pipelines.support.config import load_table
 
 LISTED = 50  # linking pages, and sections
 EXCERPT = 1000
-UNASKED = {*RULED_OUT, *PUT_OFF, "parked", "private_address"} - {"retry"}  # outcomes that come of no request
+UNASKED = {*RULED_OUT, *PUT_OFF, "parked", "login_failed", "private_address"} - {"retry"}  # they come of no request
 
 
 @dataclass

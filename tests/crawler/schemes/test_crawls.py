@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tests.ftp import FtpSite
 from tests.members import PASSWORD, SETTING, Members
-from tests.project import Together
-from tests.web import Answer, html, moved, plain
+from tests.project import Together, until
+from tests.web import Answer, Site, html, moved, plain
 
 together = Together("concurrency = 4", MEMBER_PASSWORD=PASSWORD)
 
@@ -73,6 +73,18 @@ def test_a_wrong_password_is_one_line_and_a_failure(project, site):
     said = project.crawl(site, delay=0.2).refusal()
     assert said.startswith(f"firkin: could not log in at {site.url}/login: ") and "swordfish" not in said
     assert len(members.posts) == 1 and site.asked == ["/login", "/session"] and site.gaps()[0] >= 0.2
+
+
+def test_a_watching_crawl_names_a_refused_log_in_as_such(project, site):
+    members, public = Members(site), Site()
+    public["/"] = html("heron")
+    project.crawl(public)
+    project.configure(f'[crawl.sites."{site.host}"]\n{SETTING}')
+    project.environment["MEMBER_PASSWORD"] = "swordfish"
+    crawl = project.start(*project.crawl_command(site, public, watch=True))
+    until(lambda: project.why(site.url).outcome == "login_failed")
+    status = project.firkin("status").out
+    assert "refuses the log-in" in status and "down" not in status + crawl.said() and len(members.posts) == 1
 
 
 def test_the_manuals_handler_adds_a_scheme(project, site):

@@ -107,7 +107,7 @@ async def test_credentials_are_used_and_wrong_ones_are_tried_once(serve):
     assert (await serve("sésame", password="sésame").get("/docs/a.txt")).body == b"heron"
     wrong, anonymous = serve("swordfish", password="sésame"), serve(password="sésame")
     assert {await wrong.get(path) for path in ("/", "/docs/")} == {
-        f"parked: could not log in at {wrong.url}: it answered 530; check `username` and `password`"
+        f"login_failed: could not log in at {wrong.url}: it answered 530; check `username` and `password`"
     }
     assert {(await anonymous.get(path)).status for path in ("/", "/docs/")} == {401}
     assert len(wrong.given("PASS")) == len(anonymous.given("PASS")) == 1

@@ -113,7 +113,9 @@ WRONG = {
 async def test_a_wrong_password_is_tried_once(members, visitor, sign, capsys):
     members.wrong, get = WRONG[sign](members), visitor(user="bot", password="swordfish")
     (failure,) = set(await asyncio.gather(*map(get, ["/", "/a", "/b"])))
-    assert failure.startswith(f"parked: could not log in at {members.site.url}/login: ") and len(members.posts) == 1
+    assert (
+        failure.startswith(f"login_failed: could not log in at {members.site.url}/login: ") and len(members.posts) == 1
+    )
     assert failure.endswith("check the user name and password in `fields`")
     assert len(said := capsys.readouterr().err.splitlines()) == 1 and "swordfish" not in said[0]
 
