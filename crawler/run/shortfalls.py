@@ -57,7 +57,8 @@ async def _shortfall(frontier: Frontier, seed: Seed) -> Shortfall | None:
         for entry in entries:
             if entry.kind == Kind.PAGE and spans(seed, entry.url):
                 kept += entry.kept or entry.state == State.QUEUED  # which may yet be kept
-                causes[_cause(entry)] += 1
+                moved = entry.visit.outcome == "redirect"  # many pages may lead to one form
+                causes[_cause((moved and await landing(frontier, entry.url)) or entry)] += 1
                 if kept > FEW:
                     return None
     del causes[""]

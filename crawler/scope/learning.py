@@ -22,14 +22,15 @@ class Learner:
     async def from_page(self, entry: Entry, page: Page, headers: dict[str, str], links: Links) -> bool:
         """One that is kept, and is new or has changed. True if it only repeats others."""
         found = Novelty.MUCH
-        if not _is_a_file(entry.url, headers) and (page.blocks or page.filetype == "html"):  # a scan cannot be compared
+        unread = not page.blocks and page.filetype not in ("html", "txt", "md")  # such as a scan, which is not empty
+        if not (unread or _is_a_file(entry.url, headers)):
             chained = entry.signals.get("depth", 0) > CHAIN and any(in_series(entry.url, t.url) for t in links.targets)
             found = await novelty(self._frontier, entry.url, page, COUNTERS if chained else 0)
             found = Novelty.MUCH if _stands_alone(entry, page) else found
         if entry.kept and not entry.visit.repeats:
             return False  # it has been compared with its old self
         await self._add(entry, Answer(found, 1.0 if found else await self._worth_of_links(entry, links), REPEATS))
-        return found <= (Novelty.LITTLE if "?" in entry.url else Novelty.NONE) or names_a_commit(entry.url)
+        return not found or names_a_commit(entry.url)
 
     async def from_miss(self, entry: Entry, outcome: str, headers: dict[str, str], links: Links) -> None:
         """An answer with no text to keep."""

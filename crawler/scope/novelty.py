@@ -4,6 +4,7 @@ The frontier counts the pages of a site that have had each feature: a part of a 
 long block's four-word shingles (Broder, 1997). What many pages have is template, and the rest is a page's own text.
 """
 
+import math
 import re
 from enum import IntEnum
 from heapq import nsmallest
@@ -20,10 +21,12 @@ NEW_SHARE = 1 / 3  # of a page's own text; a revision or a diff has less
 LONG = 20  # words in a block that is cut into shingles
 SAMPLED = 8  # one shingle in so many is a feature
 MOST = 1000  # features of one page
+TIMETABLE = 8  # times of day on a page, at which they are its data and not a clock
 
 _WORDS = re.compile(r"(?<![^\W_])(?![\da-f]{7,}\b)[^\W\d_][^\W_]*")  # a hash is no word
 _NUMBERS = re.compile(r"\b\d+\b")
-_MOMENTS = re.compile(r"\d+:\d\d(?::\d\d)?|\d{4}-\d\d-\d\d|[\d.]+ ?(?:ms|s|sec|seconds|min|minutes)\b")
+_TIMES = re.compile(r"\d+:\d\d(?::\d\d)?")
+_MOMENTS = re.compile(r"\d{4}-\d\d-\d\d|[\d.]+ ?(?:ms|s|sec|seconds|min|minutes)\b")
 _TITLE_PARTS = re.compile(r" [-–—|·•»«/~@]+ |[:|｜()\[\]\"“”,]")
 _ANY_NUMBER = re.compile(r"\b(?:[\da-f]{7,}|\d+)\b")
 _ORDINAL = re.compile(r"\b(?:page|p|r|rev|revision|v|version|diff)\W*\d+|\b[\da-f]{7,}\b")
@@ -38,7 +41,7 @@ class Novelty(IntEnum):
 async def novelty(frontier: Frontier, url: str, page: Page, counters: int = 0) -> Novelty:
     """Compare a page with those before it, and count it among them. So many blocks may differ in their numbers."""
     address, whole = unquote_plus(path_of(url)).lower(), page.text.lower()
-    text, figures = _features(page, address)
+    text, figures = _features(page, address, len(_TIMES.findall(whole)) >= TIMETABLE)
     title, numbered = _title(page.title, address, _ANY_NUMBER), _title(page.title, address, _ORDINAL)
     bag, itself = _hash("words", *sorted(whole.split())), _hash("page", url, page.title, whole)
     wanted = list({*nsmallest(MOST, [*text, *figures]), *title, *numbered, bag, itself})
@@ -62,18 +65,20 @@ async def first_linked(frontier: Frontier, url: str, pattern: str, targets: list
     return [target for target, count in zip(targets, counts, strict=True) if not count]
 
 
-def _features(page: Page, address: str) -> tuple[dict[int, int], set[int]]:
+def _features(page: Page, address: str, timetable: bool) -> tuple[dict[int, int], set[int]]:
     """Those of its words, each with how many it stands for, and those of its numbers. An echo of its URL is neither."""
     echoes = {*_WORDS.findall(address), *_NUMBERS.findall(address)}
     text, figures = dict[int, int](), set[int]()
     for block in page.blocks:
         words = _WORDS.findall(line := block.text.lower())
         if len(words) >= LONG:
-            shingles = map(_hash, words, words[1:], words[2:], words[3:])
-            text |= {shingle: SAMPLED for shingle in shingles if not shingle % SAMPLED} | {_hash(*words): 1}
+            shingles = list(map(_hash, words, words[1:], words[2:], words[3:]))
+            sample = [shingle for shingle in shingles if not shingle % SAMPLED] or [min(shingles)]
+            text |= dict.fromkeys(sample, math.ceil(len(words) / len(sample))) | {_hash(*words): 1}
         elif words := [word for word in words if word not in echoes]:
             text[_hash(*words)] = len(words)
-        if not block.place and (numbers := [n for n in _NUMBERS.findall(_MOMENTS.sub("", line)) if n not in echoes]):
+        line = "" if block.place else _MOMENTS.sub("", line if timetable else _TIMES.sub("", line))
+        if numbers := [number for number in _NUMBERS.findall(line) if number not in echoes]:
             figures.add(_hash(*words, *numbers))
     return text, figures
 

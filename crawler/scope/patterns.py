@@ -21,6 +21,7 @@ class Patterns(NamedTuple):
     family: str  # the same view of other pages: /wiki/*?oldid=*
     wider: tuple[str, ...]  # its folders, or each of its parameters alone
     ending: str = ""  # /wiki/*/history
+    facets: tuple[tuple[str, str], ...] = ()  # for each parameter: the family without it, and it alone
 
     @property
     def all(self) -> list[str]:
@@ -46,13 +47,17 @@ def in_series(url: str, other: str) -> bool:
 
 def _of_query(site: str, names: list[str], query: str) -> Patterns:
     pairs = [pair.partition("=")[::2] for pair in re.split("[&;]", query.replace("%3D", "="))]
-    keys = "&".join(f"{key}=*" for key in sorted({key for key, _ in pairs}))
+    keys = [f"{key}=*" for key in sorted({key for key, _ in pairs})]
     own, folders = "/".join([site, *names]), ["/".join([site, *names[:-1][:depth], "*"]) for depth in (1, 2)]
     alone = [f"{key}=*" for key, _ in pairs] + [f"{key}={value}" for key, value in pairs if _WORD.fullmatch(value)]
     # The name of a program says what it shows, and the name of a page does not.
     program = len(names) == 1 or _SCRIPT.search(names[-1])
     wider = tuple(f"{folder}?*{parameter}" for folder in folders for parameter in alone)
-    return Patterns(f"{own}?{keys}", f"{own if program else folders[-1]}?{keys}", wider)
+    family = own if program else folders[-1]
+    facets = tuple(
+        (f"{family}?{'&'.join(other for other in keys if other != key)}", f"{folders[-1]}?*{key}") for key in keys
+    )
+    return Patterns(f"{own}?{'&'.join(keys)}", f"{family}?{'&'.join(keys)}", wider, facets=facets)
 
 
 def _of_path(site: str, names: list[str]) -> Patterns:

@@ -86,7 +86,9 @@ class SiteRecord(Struct):
         if not self.yields or self.vouches(url):
             return None
         found = patterns(url)
-        known = self._known(found.all if found.family in self.yields else [found.ending])  # each family gets one look
+        # Each family gets one look, unless it only adds a parameter to one that gave nothing: facets multiply.
+        added = [alone for rest, alone in found.facets if rest in self.yields and not self.yields[rest].gave]
+        known = self._known(found.all if found.family in self.yields else [found.ending, *added])
         doubtful = [name for name, each in known.items() if each.doubtful]
         return max(doubtful, key=lambda name: known[name].idle - known[name].patience, default=None)
 

@@ -11,17 +11,18 @@ from crawler.frontier.entry import Entry, Kind, key_of
 from crawler.frontier.offers import Links
 from crawler.frontier.protocol import Frontier, Lease
 from crawler.scope.learning import Learner
+from crawler.scope.patterns import in_series
 from crawler.scope.sampling import NOTHING_NEW, Sampler
 from crawler.scope.seed_store import SeedStore
 from crawler.scope.yields import recall_site
 from crawler.visit.links import LinkFollower
-from crawler.visit.notices import notice, stand_in_hashes
 from crawler.visit.progress import Progress
 from crawler.visit.recorder import OutcomeRecorder
 from crawler.visit.result import FetchResult
 from crawler.visit.router import ResponseRouter
 from pipelines.boilerplate.template import text_hash
 from pipelines.extract import Unreadable
+from pipelines.extract.notices import notice, stand_in_hashes
 from pipelines.extract.parser import Parser
 from pipelines.items.item import PageItem
 from pipelines.items.page import Fetched, Page
@@ -89,7 +90,9 @@ class PageProcessor:
             await self.recorder.close(lease, result.failure, result.detail, [self.links.of_page(entry, page)])
             return None
         if outcome := await self._no_page(entry, page, result.body):
-            links = self.links.of_page(entry, page, copy=True) if outcome != "soft_404" else Links()
+            if outcome == "soft_404":  # its relative links would never end, but an archive goes on past an empty month
+                page.links = [link for link in page.links if in_series(entry.url, link.url)]
+            links = self.links.of_page(entry, page, copy=True)
             await self.learner.from_miss(entry, outcome, headers, links)
             await self.recorder.close(lease, outcome, links=[links])
             return None

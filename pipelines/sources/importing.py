@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from pipelines.extract import ExtractConfig, Unreadable
+from pipelines.extract.notices import notice
 from pipelines.extract.parser import Parser
 from pipelines.items.page import Fetched, Page
 from pipelines.repository.bans import Bans
@@ -57,6 +58,9 @@ def as_commands(
             warn(f"{part.where}: {part.reason}" + ("" if part.error else "; skipped"))
 
     def take(source: Source, page: Page) -> list[Change]:
+        if source.capture and (outcome := notice(page, source.capture.body)):
+            skip(Skipped(page.url, "", outcome, file=source.file))
+            return []
         change = source.decisions.change(page, source.response)
         record = change.record
         record.fetched, record.file, record.stamp = source.fetched or record.fetched, source.file, source.stamp

@@ -71,6 +71,11 @@ class Source(Struct):
     def response(self) -> Fetched | None:
         return self.content if isinstance(self.content, Fetched) else None
 
+    @property
+    def capture(self) -> Fetched | None:
+        """Its response, if that is from another program's archive, and so has not been judged as a crawl's are."""
+        return self.response if self.fetched and self.decisions.fingerprint is None else None
+
 
 class Unchanged(Struct):
     """A file that is stored as it is, and so was not read."""

@@ -2,7 +2,7 @@
 
 from tests.pipelines.documents import pdf
 from tests.project import Together
-from tests.web import Answer, html
+from tests.web import Answer, html, moved
 
 together = Together()
 
@@ -32,6 +32,14 @@ def test_a_cause_behind_a_good_seed_is_named(site):
     site.put(**{name: Answer(status=401) for name in "abcd"})
     ran = yield
     assert "denied on 4 of its pages" in warning(site, ran.out) and "password" in warning(site, ran.out)
+
+
+@together
+def test_pages_that_all_lead_to_one_form_are_counted(site):
+    site.put(**{name: moved("/login", 302) for name in "abcd"})
+    site["/login"] = Answer("<h1>Log in</h1><input type=password>")
+    ran = yield
+    assert "because of sign_in" in warning(site, ran.out) and "`login`" in warning(site, ran.out)
 
 
 @together

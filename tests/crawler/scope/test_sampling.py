@@ -3,7 +3,7 @@
 import re
 
 from tests.project import Together
-from tests.web import Answer, filler, html
+from tests.web import Answer, filler, html, plain
 
 together = Together("concurrency = 4")
 NOINDEX = '<meta name="robots" content="noindex">'
@@ -90,6 +90,60 @@ def test_ids_are_all_fetched_though_the_first_are_dead_and_the_rest_differ_only_
     serve(site, "/item", item)
     yield
     assert len(site.find("heron")) == 30
+
+
+@together
+def test_timetables_differ_though_a_clock_does_not(site):
+    def route(path):
+        times = "".join(f"<tr><td>{hour}:{number(path) + 30}" for hour in range(6, 20))
+        return Answer(f"<title>Route {number(path)}</title><table>{times}</table>")
+
+    site["/"] = html("", *(f"/{kind}?id={n}" for kind in ("route", "clock") for n in range(30)))
+    site.update({f"/clock?id={n}": Answer(f"<title>Clock</title>It is 9:{n + 30}") for n in range(30)})
+    serve(site, "/route", route)
+    yield
+    assert len(site.find("route")) == 30 > asked(site, "/clock")
+
+
+@together
+def test_short_records_stay_though_empty_ones_follow_them_for_ever(site):
+    def record(path):
+        text = f"heron {filler(5)}" if (n := number(path)) < 4 else "Vacant"
+        return Answer(f'<title>Moorings</title><p>{text}<p><a href="?id={n + 1}"></a>')
+
+    site["/"] = html("", "/mooring?id=0")
+    serve(site, "/mooring", record)
+    yield
+    assert len(site.find("heron")) == 4 and asked(site, "/mooring") < 30
+
+
+@together
+def test_an_archive_goes_on_past_a_month_in_which_nothing_is_found(site):
+    site["/"], site["/log/2"] = html("", "/log/1"), Answer('<h1>Nothing found</h1><a href="3"></a><a href="a/b"></a>')
+    site["/log/1"], site["/log/3"] = html("heron", "2"), html("heron")
+    yield
+    assert site.find("heron") == ["/log/1", "/log/3"] and site.why("/log/2").outcome == "soft_404"
+    assert "/log/a/b" not in site.asked
+
+
+@together
+def test_facets_end_though_each_has_a_parameter_of_its_own(site):
+    def shop(path):
+        chosen = set(re.findall(r"\w=1", path))
+        links = ("?" + "&".join(sorted({*chosen, f"{facet}=1"})) for facet in "abcdefgh")
+        return Answer("<title>Shop</title>Kettles" + "".join(f'<a href="{link}"></a>' for link in links))
+
+    site["/"] = html("", "/shop")
+    serve(site, "/shop", shop)
+    yield
+    assert asked(site, "/shop") < 2**8 / 2
+
+
+@together
+def test_an_empty_text_is_nothing_new(site):
+    site.put(**{f"patch?id={n}": plain("") for n in range(60)})
+    yield
+    assert asked(site, "/patch") < 40
 
 
 @together

@@ -16,7 +16,7 @@ TERSE = 300  # the same, for "not found" on a site that has a status for it, whe
 LABELS = 200  # the same, for a page that is no more than a form
 SENTENCE = 40
 
-_PARTS = re.compile(r" [-–—|·•»«/~]+ |[:|｜()\[\]!.,]")
+_PARTS = re.compile(r" [-–—|·•»«/~]+ |[:|｜()\[\]!]|[.,](?!\d)")
 _NOT_FOUND = re.compile(
     r"(?:(?:http |error |fehler |erreur )*404(?: error)?(?: page)?|(?:404 )?(?:"
     r"(?:(?:the|this|that|requested) )*(?:(?:page|file|document|article|item|product|post|content|resource|url) )?"
@@ -35,6 +35,12 @@ _SIGN_IN = re.compile(
 )
 _PASSWORD = re.compile(r"pass(?:wor[dt]|phrase)|kennwort|mot de passe|contraseña|senha|wachtwoord|hasło|пароль")
 _PASSWORD_FIELD = re.compile(rb"<input\s[^<>]*\btype\s*=\s*[\"']?password", re.IGNORECASE)
+_BESIDE = re.compile(
+    rb"<!--.*?(?:-->|\Z)|<(nav|header|footer|aside|dialog|script|template)[\s>].*?(?:</\1|\Z)",
+    re.IGNORECASE | re.DOTALL,
+)
+_FORM = re.compile(rb"<form[\s>].*?(?:</form|\Z)", re.IGNORECASE | re.DOTALL)
+_TAG = re.compile(r"<[^<>]*>")
 
 
 def notice(page: Page, body: bytes, answers_all: bool = False) -> str | None:
@@ -46,12 +52,11 @@ def notice(page: Page, body: bytes, answers_all: bool = False) -> str | None:
     headings = headings if top <= 2 or (headings and headings[0] is page.blocks[0]) else []  # not that of a side box
     names = [page.title.lower(), *[block.text.lower() for block in headings if block.level == top][:2]]
     opening = [] if headings else [block.text.lower() for block in page.blocks if not block.place][:1]
-    says_so = any(_NOT_FOUND.fullmatch(part.strip()) for name in names + opening for part in _PARTS.split(name))
-    if says_so and (answers_all or _says_little(page, TERSE)):
+    parts = {part.strip() for name in names + opening for part in _PARTS.split(name)}
+    parts -= set(re.findall(r"\d+", page.url))  # one item in a long series has the number 404
+    if any(map(_NOT_FOUND.fullmatch, parts)) and (answers_all or _says_little(page, TERSE)):
         return "soft_404"
-    if _PASSWORD_FIELD.search(body) and (_SIGN_IN.search(" ".join([*names, page.url.lower()])) or _only_labels(page)):
-        return "sign_in"
-    return None
+    return "sign_in" if _PASSWORD_FIELD.search(body) and _is_for_signing_in(page, body, names) else None
 
 
 def stand_in_hashes(page: Page) -> frozenset[int]:
@@ -71,8 +76,16 @@ def _says_little(page: Page, most: int = LITTLE) -> bool:
     return all(length <= most for length in accumulate(len(block.text) for block in page.blocks if not block.place))
 
 
-def _only_labels(page: Page) -> bool:
-    texts = [block.text.lower() for block in page.blocks if not block.place]
-    sentences = [text for text in texts if len(text) >= SENTENCE or text.endswith(".")]
-    asks = all(_SIGN_IN.search(text) or _PASSWORD.search(text) for text in sentences)
-    return asks and sum(map(len, texts)) <= LABELS and any(map(_PASSWORD.search, texts))
+def _is_for_signing_in(page: Page, body: bytes, names: list[str]) -> bool:
+    """Some sites have the form on every page. So it counts beside other text only if the page is named for it."""
+    own, blocks = _BESIDE.sub(b"", body), [block for block in page.blocks if not block.place]
+    lines = [block.text for block in blocks if not block.level]
+    others = [text for text in lines if not (_SIGN_IN.search(text.lower()) or _PASSWORD.search(text.lower()))]
+    prose = any(len(text) >= SENTENCE or text.endswith(".") for text in others)
+    if _SIGN_IN.search(" ".join([*names, page.url.lower()])):
+        return not prose or bool(_PASSWORD_FIELD.search(own))
+    if prose or sum(len(block.text) for block in blocks) > LABELS or not _PASSWORD_FIELD.search(own):
+        return False
+    rest, forms = _FORM.subn(b"", own)
+    outside = {text.strip() for text in _TAG.split(rest.decode(errors="replace")) if "©" not in text}
+    return outside.isdisjoint(others) if forms else bool(_PASSWORD.search(page.text.lower()))
