@@ -52,7 +52,8 @@ class Lexicon:
         numbers = np.unique(np.concatenate([self.starting(prefix[:2]), ending_so, self.starting(swapped)]))
         keys = (self._line(number).partition(SEPARATOR)[0] for number in numbers.tolist())
         near = [any(OSA.distance(prefix, key[: len(prefix) + more]) <= 1 for more in (-1, 0, 1)) for key in keys]
-        return numbers[np.array(near, bool)]
+        kept: Array = numbers[np.array(near, bool)]
+        return kept
 
     def spellings(self, key: str) -> Iterator[tuple[int, str]]:
         """The words that have this key, with their numbers."""
