@@ -29,6 +29,12 @@ async def results_fragment(request: Request, asked: Annotated[PageState, Query()
     return await _results(request, asked, "results.html")
 
 
+@router.get("/fragments/again")
+async def repeated_fragment(request: Request, asked: Annotated[PageState, Query()]) -> Response:
+    """The page asks by itself, so this is no new search for the query log."""
+    return await _results(request, asked, "results.html", counted=False)
+
+
 @router.get("/fragments/filters")
 async def filters_fragment(request: Request, asked: Annotated[PageState, Query()]) -> Response:
     """Each count is a search of its own, so the results do not wait for them."""
@@ -61,14 +67,16 @@ async def browser_suggestions(request: Request, q: str) -> Response:
     return JSONResponse([q, await service(request).engine.ask(methodcaller("suggest", q))])
 
 
-async def _results(request: Request, asked: PageState, template: str) -> Response:
+async def _results(request: Request, asked: PageState, template: str, counted: bool = True) -> Response:
     """A failure is shown in place of the results, so that the query is not lost."""
     engine, status, whole = service(request).engine, 200, template == "search.html"
     view: dict[str, Any] = {"asked": asked, "q": asked.q.strip(), "found": None, "filters": {}, "problem": None}
     view |= {"starting": not await engine.ready(), "progress": await service(request).operations.progress()}
-    view["logged"] = bool(service(request).queries.days)
+    view |= {"logged": bool(service(request).queries.days), "clustered": service(request).operations.clustered}
     try:
-        if not view["starting"] and view["q"]:
+        if not view["starting"] and view["q"] and not counted:
+            view |= (await engine.ask(partial(asked.look_up, request=asked.request(with_filters=False))))[0]
+        elif not view["starting"] and view["q"]:
             view |= await service(request).search(asked.look_up, asked.request(with_filters=whole), typing=not whole)
         elif not view["starting"]:
             view |= await engine.ask(asked.home)

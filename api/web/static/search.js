@@ -48,9 +48,9 @@ async function showFilters(search, typing) {
   filters.inert = false;
 }
 
-async function show(search, typing = false) {
+async function show(search, { typing = false, fragment = "results" } = {}) {
   getFilters.cancel();
-  const reply = await getResults(`fragments/results${search}`);
+  const reply = await getResults(`fragments/${fragment}${search}`);
   if (!reply) return false;
   if (reply.status === 401) location.reload();
   if (reply.status && reply.type.startsWith("text/html")) {
@@ -75,7 +75,7 @@ function go(search, { typing = false } = {}) {
   const replace = draft || search === location.search;
   history[replace ? "replaceState" : "pushState"](null, "", root.pathname + search);
   draft = typing;
-  return show(search, typing);
+  return show(search, { typing });
 }
 
 function typed() {
@@ -209,12 +209,15 @@ input.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
+/** With Caps Lock too, and on a layout that has no K, such as Cyrillic. */
+const isK = ({ key, code, shiftKey }) => !shiftKey && (/^[\0-~]$/.test(key) ? key.toUpperCase() === "K" : code === "KeyK");
+
 document.addEventListener("keydown", (event) => {
   const at = titles().indexOf(event.target);
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   const held = event.ctrlKey || event.metaKey;
   if (at >= 0 && step) (at + step < 0 ? input : titles()[at + step])?.focus();
-  else if (held ? event.key === "k" : ["/", "Escape"].includes(event.key) && event.target !== input) {
+  else if (held ? isK(event) : ["/", "Escape"].includes(event.key) && event.target !== input) {
     input.focus();
     input.select();
   } else return;
@@ -231,6 +234,6 @@ setInterval(async () => {
   if (reply?.status !== 200) return;
   progress.innerHTML = reply.text;
   if (waiting?.isConnected && !view.querySelector("a:focus, summary:focus, [open]") && !getSelection().toString()) {
-    show(location.search);
+    show(location.search, { fragment: waiting.dataset.waiting || "results" });
   }
 }, 2000);

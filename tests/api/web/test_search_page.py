@@ -226,11 +226,21 @@ def test_the_filters_follow_the_box_and_a_link_skips_them(page, client):
 def test_no_results_gives_way_when_the_crawl_brings_the_page(page, start, tmp_path, monkeypatch):
     monkeypatch.setattr("crawler.admin.reports.progress", lambda _: Progress(running=True, pages=2, queued=0))
     page.clock.install()
-    page.goto(f"{start(fill(tmp_path, [Document(url='https://a.example/', text='quokka')])).base}/?q=bilby")
+    server = start(fill(tmp_path, [Document(url="https://a.example/", text="quokka")]))
+    page.goto(f"{server.base}/?q=bilby")
     expect(page.get_by_role("heading", name="No results for “bilby” yet")).to_be_visible()
     fill(tmp_path, [Document(url="https://a.example/b", title="Bilby", text="bilby")])
     page.clock.run_for(2000)
     expect(titles(page)).to_have_text(["Bilby"])
+    assert [(query.query, query.count) for query in server.app.state.service.queries.report(9).top] == [("bilby", 1)]
+
+
+def test_control_k_goes_to_the_box_on_any_keyboard(page, client):
+    page.goto(f"{client.base}/?q=quokka")
+    for key, code, goes in [("t", "KeyK", False), ("K", "KeyK", True), ("л", "KeyK", True), ("k", "KeyV", True)]:
+        page.locator("#results").focus()
+        page.dispatch_event("#results", "keydown", {"key": key, "code": code, "ctrlKey": True})
+        assert page.evaluate("document.activeElement.name === 'q'") == goes
 
 
 def test_the_stored_text_opens_at_the_match_and_keeps_the_lines_of_code(page, start, tmp_path):
