@@ -32,7 +32,8 @@ def broken(data: Path) -> list[BrokenLink]:
     async def gather(frontier: Frontier) -> set[int]:
         async for entries in frontier.entries():
             suspects.update((e.id, e) for e in entries if e.visit.outcome in BROKEN or e.visit.outcome == "redirect")
-            listings.extend(entry for entry in entries if entry.visit.outcome == "listing")
+            # One that answered 304 is only known to be no indexed page.
+            listings.extend(e for e in entries if e.visit.outcome in ("listing", "unchanged") and not e.kept)
         return {doc_id(seed.url) for seed in await recall_seeds(frontier)}
 
     seeds, bans = open_backend(folder.path).ask(gather), folder.bans()
@@ -75,7 +76,7 @@ def _add_sources(dead: dict[int, BrokenLink], repository: Repository, listings: 
     complete = repository.store.exists()
     for listing in listings if dead else ():
         page = repository.page(listing.id)
-        complete &= page is not None
-        for id in dead.keys() & {link.id for link in (page.links if page else ())}:
+        complete &= page is not None or listing.visit.outcome != "listing"
+        for id in dead.keys() & {link.id for link in (page.links if page and page.listing else ())}:
             dead[id].listings.append(listing.url)
     return complete
