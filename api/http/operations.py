@@ -1,13 +1,13 @@
 """The crawler's reports and commands, for the admin routes and the status page. None runs on the event loop.
 
-In front of shards the frontier is in Redis and the pages are elsewhere, so the index fills in what a data folder
-would have told.
+In front of shards, one of them makes each report, since it has an outline of every page. The index fills in the rest.
 """
 
 import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from operator import methodcaller
 from pathlib import Path
 from typing import TypeVar
@@ -54,14 +54,15 @@ class Operations:
         return self._progress
 
     async def status(self) -> reports.Status:
-        status = await self._run(reports.status)
-        if self.clustered:
-            pages: dict[str, int] = await self._engine.ask(methodcaller("sites"))
+        if not self.clustered:
+            status = await self.report(reports.status)
+        else:
+            pages: dict[str, int] = await self._engine.ask(methodcaller("sites"))  # which shows who is down
+            status = replace(await self.report(reports.status), running=False, disk={}, pages=sum(pages.values()))
             known = {site.site: site for site in status.sites}
             status.sites = [known.pop(name, reports.SiteStatus(name)) for name in pages] + [*known.values()]
             for site in status.sites:
-                site.pages = pages.get(site.site, 0)
-            status.pages = sum(pages.values())
+                site.pages, site.bytes = pages.get(site.site, 0), 0
         if self._engine.warm.is_set():  # the search processes have the model, and this one need not
             with suppress(FirkinError):
                 status.vectors = await self._engine.ask(methodcaller("vector_progress"))
@@ -69,16 +70,25 @@ class Operations:
         return status
 
     async def why(self, url: str, query: str) -> reports.Why:
-        why = await self._run(reports.why, url, "" if self.clustered else query)
-        if self.clustered:
-            key = int(why.id, 16)
-            why.indexed = await self._engine.ask(methodcaller("document", key)) is not None
-            if query:
-                why.ranking = await self._engine.ask(methodcaller("explain", query, key))
+        if not self.clustered:
+            return await self.report(reports.why, url, query)
+        why = await self.report(reports.why, url)
+        if why.url != url and not why.extracted:  # that spelling led to another shard than the page's own
+            why.extracted = (await self.report(reports.why, why.url)).extracted
+        key = int(why.id, 16)
+        why.indexed = await self._engine.ask(methodcaller("document", key)) is not None
+        if query:
+            why.ranking = await self._engine.ask(methodcaller("explain", query, key))
         return why
 
     async def broken(self) -> list[reports.BrokenLink]:
-        return await self._run(reports.broken)
+        return await self.report(reports.broken)
+
+    async def report(self, report: Callable[..., T], *arguments: str) -> T:
+        if not self.clustered:
+            return await self._run(report, *arguments)
+        made: T = await self._engine.ask(methodcaller("report", report.__name__, *arguments))
+        return made
 
     async def layouts(self, page: Document) -> dict[str, str]:
         """Of its code, if its bytes are stored."""

@@ -7,27 +7,30 @@ Missing shards make a result partial, as in Dean and Barroso's "The Tail at Scal
 import logging
 import ssl
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, get_type_hints
 
 import httpx
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 
 from api.config import ServeConfig, cluster_token
+from crawler.admin import reports
 from invindex import Document, Federation, FirkinError, InputError, Results, SearchConfig, VectorProgress
 from invindex.request import PassageRequest, SearchRequest
 from invindex.results import Passages
 from invindex.search.messages import Request, decode_reply, encode
 from invindex.vectors.progress import model_state
 from pipelines.embedding.model import model_of
+from pipelines.items.urls import doc_id
 from pipelines.markdown import NoCopyError, NoPageError, NoSectionError
 
 IDENTITY = "Firkin-Shard"  # a header: NUMBER/OF
 REST = 2.0  # seconds in which a shard that timed out is not asked, so that it does not slow every search
-PARSING = 60.0  # seconds to wait for a page's Markdown
-REFUSALS = {error.__name__: error for error in (NoCopyError, NoPageError, NoSectionError)}
+PATIENCE = 60.0  # seconds to wait for a page's Markdown, or for a report
+REFUSALS = {error.__name__: error for error in (InputError, NoCopyError, NoPageError, NoSectionError)}
+REPORTS: dict[str, Callable[..., object]] = {"status": reports.status, "broken": reports.broken, "why": reports.why}
 
 Found = TypeVar("Found", Results, Passages)
 
@@ -172,7 +175,7 @@ class Cluster(Federation):
         failure: FirkinError = NoPageError("no indexed page has this docID")
         for shard in self.shards:
             try:
-                reply = shard.post(f"markdown/{key}", section.encode(), PARSING)
+                reply = shard.post(f"markdown/{key}", section.encode(), PATIENCE)
             except ShardError:
                 failure = ShardError("this page may be on a shard that does not answer")
                 continue
@@ -189,6 +192,20 @@ class Cluster(Federation):
             with suppress(ShardError):
                 found |= msgpack.decode(shard.post(f"layouts/{key}"), type=dict[str, str])
         return found
+
+    def report(self, name: str, url: str = "") -> Any:
+        """Any shard can make one, from its outlines, though only a URL's own has its text."""
+        own = doc_id(url) % len(self.shards)
+        for shard in sorted(self.shards, key=lambda shard: (bool(shard.failure), shard.number != own)):
+            with suppress(ShardError):
+                reply = shard.post(f"report/{name}", url.encode(), PATIENCE)
+                break
+        else:
+            raise ShardError("no shard answers; the server's log says why")
+        error, answer = msgpack.decode(reply, type=tuple[str, Raw])
+        if error:
+            raise REFUSALS.get(error, FirkinError)(msgpack.decode(answer, type=str))
+        return msgpack.decode(answer, type=get_type_hints(REPORTS[name])["return"])
 
     def vector_progress(self) -> VectorProgress | None:
         """The sum over the shards that answer. One with another model counts as having no vectors."""

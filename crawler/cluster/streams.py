@@ -2,7 +2,7 @@
 
 A page goes whole to the shard that its docID maps to. The others get its outline: its record, links and block hashes,
 without its text. So each shard elects the same copies, learns the same templates and computes the same PageRank as one
-machine would, with the same code.
+machine would, with the same code. A sitemap or a feed is nothing but links, so it goes whole to all.
 """
 
 import asyncio
@@ -106,7 +106,7 @@ class Streams:
 
     def _share(self, message: Message, number: int) -> Message:
         def part(change: Change) -> Change:
-            if change.record.id % self.shards == number:
+            if change.record.id % self.shards == number or change.is_listing:
                 return change
             return replace(change, record=replace(change.record, size=0), page=b"", response=b"")
 

@@ -95,6 +95,11 @@ class Change(Struct, array_like=True):
     response: bytes = b""
     dates: dict[int, Dates] = {}  # of the pages in a listing, by docID
 
+    @property
+    def is_listing(self) -> bool:
+        """A sitemap or a feed, which alone is stored with no anchors."""
+        return bool(self.page) and not self.anchors
+
     @classmethod
     def of_item(cls, item: PageItem) -> "Change":
         """The item as it now is."""

@@ -57,6 +57,7 @@ def test_shards_in_any_order_answer_as_one_index_does(shards, client):
             assert get(server, f"/api/{path}") == get(client, f"/api/{path}"), path
         assert "25 results" in server.get("/?q=quokka").text and "Set a proxy" in server.get(f"/pages/{page}").text
         assert server.get(f"/api/pages/{0:016x}").status_code == 404
+        assert 'data-waiting="again"' in server.get("/?q=zzyzx").text  # a crawl may be running
 
 
 def test_stored_code_keeps_its_lines_through_a_shard(tmp_path):
@@ -99,10 +100,10 @@ def test_with_no_shard_the_index_is_unavailable_rather_than_empty(vacant):
             assert reply.status_code == 503 and "shard answers" in reply.text
 
 
-def test_reports_need_redis_and_take_their_pages_from_the_shards(shards, redis_server, monkeypatch):
+def test_commands_need_redis_and_reports_take_their_pages_from_the_shards(shards, redis_server, monkeypatch):
     with running(front([shard.base for shard in shards], admin_token=ADMIN)) as server:
         server.headers.update(bearer(ADMIN))
-        assert "REDIS_URL" in server.get("/api/admin/status").json()["detail"]
+        assert "REDIS_URL" in server.post("/api/admin/remove", json={"url": "https://a.example/"}).json()["detail"]
         monkeypatch.setenv("REDIS_URL", redis_server.url)
         assert (
             server.get("/api/admin/status").json()["pages"] == 35 and "docs.example.org" in server.get("/status").text

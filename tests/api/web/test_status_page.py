@@ -8,7 +8,9 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.servers import ADMIN, bearer, serious_violations
+from api import ServeConfig, create_shard_app
+from api.app import create_cluster_app
+from tests.api.servers import ADMIN, bearer, running, serious_violations
 from tests.project import Project
 from tests.web import Answer, Site, html, moved, sitemap
 
@@ -21,6 +23,7 @@ def sites(tmp_path_factory):
     pruned, walled, down, dropped, linking = vars(sites).values()
     pruned.fill(15), walled.fill(12), down.fill(2), dropped.fill(2)
     linking["/sitemap.xml"] = sitemap(f"{linking.url}/listed")
+    linking["/sitemap.xml"].headers["ETag"] = '"1"'  # so the second crawl gets a 304
     linking.update({"/detour": moved("/nowhere"), "/ping": moved("/pong"), "/pong": moved("/ping")})
     linking.update({"/403": Answer(status=403), "/500": Answer(status=500)})
     linking["/library/index.html"] = html(head='<meta name="robots" content="nosnippet">')
@@ -71,6 +74,21 @@ def test_a_broken_link_is_listed_once_and_only_while_something_names_it(sites):
     assert links["/detour"]["detail"] == f"redirects to {url}/nowhere: HTTP 404"
     assert links["/ping"]["detail"] == f"redirects in a loop: {url}/ping → {url}/pong → {url}/ping"
     assert (links["/listed"]["sources"], links["/listed"]["listings"]) == ([], [f"{url}/sitemap.xml"])
+
+
+def test_in_front_of_a_shard_the_reports_are_those_of_one_machine(sites, start, tmp_path):
+    def reports(server):
+        paths = "status", "broken", "why?url=/library/", "why?url=/p1", f"why?url={sites.pruned.url}/p0"
+        status, *others = (server.get(f"/api/admin/{path}", headers=bearer(ADMIN)).json() for path in paths)
+        return status["alerts"], status["removed"], *others
+
+    expected = reports(start(sites.project.data, admin_token=ADMIN))
+    config = ServeConfig(admin_token=ADMIN, cluster_token="token", shard_timeout=30, workers=0)
+    with (
+        running(create_shard_app(sites.project.data, 0, 1, "token", config=config)) as shard,
+        running(create_cluster_app(tmp_path, [shard.base], config)) as front,
+    ):
+        assert reports(front) == expected and all(expected)
 
 
 def test_why_dates_a_fetch_that_failed(sites):

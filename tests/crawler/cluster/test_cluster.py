@@ -14,7 +14,7 @@ from pipelines.repository.folder import DataFolder
 from pipelines.repository.record import Change
 from tests.project import Project, until
 from tests.redis_server import free_port
-from tests.web import Site, html, plain
+from tests.web import Site, html, plain, sitemap
 
 
 def keys(data):
@@ -26,6 +26,7 @@ def test_a_cluster_that_is_killed_in_parts_is_polite_and_ends_as_one_machine_wou
     site, slow, pushed = Site(), Site(), Site()
     site.fill(120, "heron")
     site.put(copy=site["/p1"], a=html('<a href="/p2">bittern</a>'), b=html('<a href="/copy">bittern</a>'))
+    site["/sitemap.xml"] = sitemap(f"{site.url}/lost")
     slow["/robots.txt"] = plain("User-agent: *\nCrawl-delay: 0.25")
     slow.fill(30)
     pushed.put(a=html("heron"))
@@ -53,6 +54,11 @@ def test_a_cluster_that_is_killed_in_parts_is_polite_and_ends_as_one_machine_wou
         assert project.crawl(site, slow, pushed, concurrency=4).status == 0
         whole = keys(project.data)
         until(lambda: all(keys(cluster.folder / f"s{n}") == {key for key in whole if key % 2 == n} for n in (0, 1)))
+
+        broken = project.firkin("report", "broken", "--json").json
+        assert broken and all(
+            cluster.firkin("report", "broken", "--json", "--data", s).json == broken for s in ("s0", "s1")
+        )
 
         port, urls = free_port(), ",".join(f"http://127.0.0.1:{port}" for port in ports)
         front = cluster.start("firkin", "serve", "--shards", urls, "--port", port)
