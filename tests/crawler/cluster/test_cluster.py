@@ -14,7 +14,7 @@ from pipelines.repository.folder import DataFolder
 from pipelines.repository.record import Change
 from tests.project import Project, until
 from tests.redis_server import free_port
-from tests.web import Site, html, plain, sitemap
+from tests.web import Answer, Site, html, plain, sitemap
 
 
 def keys(data):
@@ -22,13 +22,20 @@ def keys(data):
         return set(searcher.keys())
 
 
+def numbered(count, word):
+    """Pages with no made-up words, which can pass for a language on one shard and not on another."""
+    return {
+        f"p{n}": Answer(f"<title>{word} {n}</title><p>{list(range(40 * n, 40 * n + 40))} {word}") for n in range(count)
+    }
+
+
 def test_a_cluster_that_is_killed_in_parts_is_polite_and_ends_as_one_machine_would(tmp_path, redis_server, project):
     site, slow, pushed = Site(), Site(), Site()
-    site.fill(120, "heron")
+    site.put(**numbered(120, "heron"))
     site.put(copy=site["/p1"], a=html('<a href="/p2">bittern</a>'), b=html('<a href="/copy">bittern</a>'))
     site["/sitemap.xml"] = sitemap(f"{site.url}/lost")
     slow["/robots.txt"] = plain("User-agent: *\nCrawl-delay: 0.25")
-    slow.fill(30)
+    slow.put(**numbered(30, "egret"))
     pushed.put(a=html("heron"))
     cluster = Project(tmp_path / "cluster", REDIS_URL=redis_server.url, FIRKIN_CLUSTER_TOKEN="token")
     ports = [free_port(), free_port()]
