@@ -7,6 +7,7 @@ from typing import NamedTuple
 from crawler.scope.seeds import bare_site, path_of
 
 FOLDER_DEPTH = 6
+FACETS = 3  # parameters; with fewer, one may well be the id of what another only lists
 
 _NUMBER = re.compile(r"\b(?=[a-f]*\d)[\da-f]{7,}\b|(?<!%)(?<!%\w)\d+")
 _COMMIT = re.compile(r"[/=][\da-f]{40}(?:[\da-f]{24})?\b")
@@ -55,7 +56,9 @@ def _of_query(site: str, names: list[str], query: str) -> Patterns:
     wider = tuple(f"{folder}?*{parameter}" for folder in folders for parameter in alone)
     family = own if program else folders[-1]
     facets = tuple(
-        (f"{family}?{'&'.join(other for other in keys if other != key)}", f"{folders[-1]}?*{key}") for key in keys
+        (f"{family}?{'&'.join(other for other in keys if other != key)}", f"{folders[-1]}?*{key}")
+        for key in keys
+        if len(keys) >= FACETS
     )
     return Patterns(f"{own}?{'&'.join(keys)}", f"{family}?{'&'.join(keys)}", wider, facets=facets)
 
