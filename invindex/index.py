@@ -157,7 +157,10 @@ class Index:
 
 
 def warm_up(announce: Callable[[], None] | None = None) -> None:
-    """Load every kernel. The first time on a machine they must be compiled, and `announce` is called before that."""
+    """Load every kernel. The first time on a machine they must be compiled, and `announce` is called before that.
+
+    Processes that start together share that work, a file at a time, and only the first of them announces it.
+    """
 
     class Announcer(event.Listener):
         def on_start(self, _: object) -> None:
@@ -169,8 +172,20 @@ def warm_up(announce: Callable[[], None] | None = None) -> None:
         def on_end(self, _: object) -> None:
             pass
 
-    with Path(__file__).open("rb") as turn, event.install_listener("numba:compile", Announcer()):
-        with suppress(OSError):  # processes that start together take turns, so only the first one compiles
-            wait_until(lambda: take(turn), "another process to compile the search kernels", COMPILING)
+    with Path(__file__).open("rb") as first, event.install_listener("numba:compile", Announcer()):
+        with suppress(OSError):  # a disk with no locks
+            announce = announce if take(first) else None
+            if not _load_untaken():
+                wait_until(_load_untaken, "another process to compile the search kernels", COMPILING)
         for kernel in KERNELS:
             kernel.load()
+
+
+def _load_untaken() -> bool:
+    """Load the kernels that no other process is busy with. True if none is left."""
+    for kernel in KERNELS:
+        if not kernel.checked:
+            with kernel.file.open("rb") as turn:
+                if take(turn):
+                    kernel.load()
+    return all(kernel.checked for kernel in KERNELS)

@@ -4,6 +4,7 @@ A kernel has one signature, taken from its annotations, so it compiles once and 
 It allocates nothing and holds no lock: the caller passes every array, scratch space included.
 """
 
+import inspect
 import logging
 import re
 from collections.abc import Callable
@@ -50,6 +51,10 @@ class Kernel(Generic[P, R]):
         self._function, self.checked = function, None
         self.__call__ = lambda *args, **kwargs: self.load()(*args, **kwargs)
         KERNELS.append(self)
+
+    @property
+    def file(self) -> Path:
+        return Path(inspect.getfile(self._function))
 
     def load(self) -> Callable[P, R]:
         if self.checked is None:

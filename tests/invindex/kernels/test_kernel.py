@@ -1,10 +1,16 @@
 """These lean on Numba's insides, so they are what to run before its upper bound is raised."""
 
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+
 import numba
 import pytest
 from numba.core import event
 
+from invindex import index
 from invindex.kernels import kernel
+from invindex.storage.locks import take
+from tests.project import until
 
 
 def double(number: int) -> int:
@@ -41,3 +47,18 @@ def test_with_no_cache_it_still_runs_and_says_why_it_is_slow(compiles, tmp_path,
         compiles()
         next(tmp_path.rglob("*.nbc")).write_bytes(b"")
     assert compiles() and "NUMBA_CACHE_DIR" in caplog.text
+
+
+def test_a_process_loads_other_kernels_while_one_is_being_compiled_elsewhere(compiles, monkeypatch, tmp_path):
+    (tmp_path / "halving.py").write_text("def half(number: int) -> int:\n    return number // 2\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    taken, free = kernel.Kernel(double), kernel.Kernel(import_module("halving").half)
+    monkeypatch.setattr(index, "KERNELS", [taken, free])
+    with taken.file.open("rb") as turn, ThreadPoolExecutor() as pool:
+        assert take(turn)
+        warming = pool.submit(index.warm_up)
+        until(lambda: free.checked)
+        assert not taken.checked
+        turn.close()
+        warming.result()
+    assert taken.checked
