@@ -19,7 +19,7 @@ from zstandard import (
 from invindex.kernels.kernel import Array
 
 FRAME = 1 << 13
-LEVEL, COMPACT_LEVEL = 3, 7  # the second takes four times as long, saves a tenth, and reads as fast
+LEVEL, COMPACT_LEVEL = 2, 7  # the second takes five times as long, saves a sixth, and reads as fast
 LARGEST_DICTIONARY = 1 << 18
 SMALLEST_TRAINED = 1 << 20  # less text than this would not repay a dictionary
 SAMPLE = 1 << 12
