@@ -141,6 +141,11 @@ class Writer:
         self._sweep()
         self._store.compact()
 
+    def shrink(self) -> None:
+        """Give back the pages that merges freed, if they are many. It costs one copy, and merges nothing."""
+        self._require_open()
+        self._store.shrink()
+
     def close(self) -> None:
         """Commit, and let another writer in."""
         if not self._lock.closed:

@@ -25,6 +25,7 @@ Transaction: TypeAlias = "lmdb.Transaction[Any]"
 
 POINTER, FIRST = "current", "gen-first"
 FORMAT_KEY = b"\0format\0"
+SMALL = 1 << 22  # bytes of a file that is not worth shrinking
 DAMAGE = (lmdb.CorruptedError, lmdb.PageNotFoundError, lmdb.InvalidError, lmdb.PanicError, lmdb.VersionMismatchError)
 
 
@@ -108,6 +109,13 @@ class Store:
         with self._scratch() as scratch:
             self.copy(scratch)
             self._adopt((scratch / POINTER).resolve())
+
+    def shrink(self) -> None:
+        """The same, if over a third of its file is free pages and there is room."""
+        generation = self._current()
+        if generation.size > max(1.5 * generation.live_size(), SMALL):
+            with suppress(WriteError):
+                self.compact()
 
     def require_room(self) -> None:
         """For a second copy. Finding out by trying would fill the disk for everyone else."""

@@ -120,6 +120,7 @@ class Indexer:
         if totals.relinks > 0 and paid and (not patient or time.monotonic() > self._rested):
             self._link()
             self._changes = 0
+        self._writer.shrink()
 
     def ranks(self, seeds: list[int]) -> list[tuple[int, float]]:
         """PageRank on the graph so far, for ordering a crawl."""

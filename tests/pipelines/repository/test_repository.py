@@ -1,5 +1,6 @@
 """The repository, its elections and holds, and the index that follows its log."""
 
+import random
 import shutil
 import subprocess
 import sys
@@ -184,8 +185,18 @@ def test_a_lost_index_comes_back_from_the_log_with_its_anchor_text(folder):
     deliver(folder, [])
     assert found(folder, "heron") == before and before[0][0] == SITE + "b"
     shutil.rmtree(folder.repository.store.folder)
-    with pytest.raises(DamageError, match="firkin reindex"):
+    with pytest.raises(DamageError, match=r"repository .* is missing: restore a backup"):
         deliver(folder, [])
+
+
+def test_a_run_gives_back_the_pages_that_it_freed_in_the_index(folder):
+    noise = random.Random(0).randbytes
+    deliver(folder, [Put([page(str(n), noise(50_000).hex(" ", 5)) for n in range(30)] + [page("kept", "heron")])])
+    with Index(folder.index) as index, index.searcher() as before:
+        full = index.store.size()
+        deliver(folder, [Put([Change.of_removal(SITE + str(n)) for n in range(30)])])
+        assert index.store.size() < full / 10 and before.documents == 31
+    assert [url for url, _ in found(folder, "heron")] == [SITE + "kept"]
 
 
 REINDEX = """
