@@ -50,7 +50,7 @@ def first_day(now: float, days: int) -> str:
 def writing(data: Path) -> Iterator[sqlite3.Connection]:
     """One transaction, which other servers wait for. It leaves the file within its limit."""
     data.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(data / FILE, PATIENCE)) as file, file:
+    with closing(sqlite3.connect(data / FILE, timeout=PATIENCE)) as file, file:
         file.executescript(BEGIN)
         yield file
         while _size(file) > MOST_BYTES and file.execute(DROP_RAREST).rowcount:
