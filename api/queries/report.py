@@ -97,7 +97,7 @@ def _read(data: Path, days: int) -> list[_Row]:
         return []
     select = "SELECT * FROM counts WHERE day >= ? ORDER BY query, site, day"
     try:
-        with closing(sqlite3.connect(path, store.PATIENCE)) as file:
+        with closing(sqlite3.connect(path, timeout=store.PATIENCE)) as file:
             return list(map(_Row._make, file.execute(select, [store.first_day(time.time(), days)])))
     except sqlite3.Error as error:
         problem = f"the query log {path} cannot be read ({error})"
