@@ -76,7 +76,7 @@ def test_a_backup_of_a_running_crawl_serves_and_resumes(project, tree, undisturb
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
-        (["scrapy", "crawl", "web", "-a", "seeds=irc://127.0.0.1/"], "'irc://127.0.0.1/' is not an http"),
+        (["scrapy", "crawl", "web", "-a", "seeds=irc://127.0.0.1/"], "'irc://127.0.0.1/' has none of the schemes"),
         (["scrapy", "crawl", "web", "-a", "dealy=1"], "argument dealy is not known; did you mean delay?"),
         (["firkin", "crawl", "http://127.0.0.1/", "--order", "opik"], "'opik' is not an ordering"),
         (["firkin", "crawl"], "there is nothing to crawl"),
