@@ -63,6 +63,7 @@ PUT_OFF = {
     "nothing_new": "its pattern of URLs has given nothing new",
     "too_many_links": "has links beyond `max_links`, which were not followed",
     "nofollow": "tells robots not to follow its links",
+    "dead_end": "its links to its own site all leave the scope or say rel=nofollow",
     "no_text": "a scan with no text, which only its name and the links to it find",
 }
 
@@ -80,5 +81,6 @@ REMEDIES = {
     "needs_javascript": 'in Firkin\'s folder, run `pip install ".[browser]" && playwright install chromium`',
     "render_failed": "`firkin why` names what a page lacked, such as a script that robots.txt forbids",
     "sign_in": _SIGN_IN,
+    "dead_end": "give the scope `host`, or name the pages or their sitemap as seeds",
     "no_text": "give the file a layer of text with an OCR program, such as OCRmyPDF",
 }

@@ -70,5 +70,5 @@ async def _shortfall(frontier: Frontier, seed: Seed) -> Shortfall | None:
 def _cause(entry: Entry) -> str:
     outcome, detail = entry.visit.outcome, entry.visit.detail
     if outcome in READ:  # its detail is what held the page back; a spider's own refusal needs no remedy
-        return next((said for said in ("noindex", "nofollow", "no_text") if said in detail), "")
+        return next((said for said in ("noindex", "nofollow", "no_text", "dead_end") if said in detail), "")
     return outcome if outcome in REMEDIES else ""

@@ -11,6 +11,7 @@ from crawler.scope.log_out import says_log_out
 from crawler.scope.seed_store import SeedStore
 from invindex.storage.table import pack
 from pipelines.items.page import Link, Page
+from pipelines.items.urls import origin
 
 CACHED = 200_000  # links; most of a page's are on every page of its site
 
@@ -45,6 +46,12 @@ class LinkFollower:
         if page.listing:
             worth["modified"] = [link.modified or 0.0 for link in links]
         return Links([targets[link.id] for link in links], worth, again=bool(entry.visit.fetched))
+
+    def is_dead_end(self, entry: Entry, page: Page) -> bool:
+        """Whether the page links to others on its site, and no such link may be followed."""
+        site = origin(entry.url)
+        own = [link for link in page.links if link.id != entry.id and not link.listing and origin(link.url) == site]
+        return bool(own) and all(link.nofollow or self._scope.refusal(link.url) == "out_of_scope" for link in own)
 
     def starts(self, urls: Iterable[str], kind: Kind = Kind.PAGE) -> list[Links]:
         """Seeds, sitemaps and submitted URLs: each starts with the same cash, however often it is named."""

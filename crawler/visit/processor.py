@@ -122,7 +122,9 @@ class PageProcessor:
             links.append(
                 Links(self.links.starts([page.canonical])[0].targets, {"depth": entry.signals.get("depth", 0)})
             )
+        said = _said(page)
         if entry.id in self.seeds.scope.starts:
+            said = said or "dead_end: it leads to no page of its site" * self.links.is_dead_end(entry, page)
             links += self.links.starts(self.seeds.scope.sitemaps_beside(entry.url), Kind.LISTING)
         if page.listing and "named" in entry.signals and not self.seeds.scope.has_site(entry.url):
             parts = [link.url for link in page.links if link.listing and origin(link.url) == origin(entry.url)]
@@ -142,7 +144,7 @@ class PageProcessor:
             await self.learner.from_miss(entry, "noindex", reading.headers, links[0])
         same = kept and entry.kept and text == visit.text_hash
         outcome = "listing" if page.listing else "unchanged" if same else item.outcome if kept else "noindex"
-        entry = self.recorder.confirmed(replace(entry, visit=visit, kept=kept), outcome, text, _said(page))
+        entry = self.recorder.confirmed(replace(entry, visit=visit, kept=kept), outcome, text, said)
         await self.recorder.end(reading.lease, entry, links)
 
     async def _no_page(self, entry: Entry, page: Page, body: bytes) -> str | None:

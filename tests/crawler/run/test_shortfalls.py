@@ -28,6 +28,28 @@ def test_a_seed_that_says_nofollow_is_named_everywhere_and_can_be_overruled(site
 
 
 @together
+def test_a_seed_whose_links_all_leave_its_folder_is_named(site):
+    site.seeds = [f"{site.url}/en/start.html"]
+    site.update({"/en/start.html": html("", "/guide/a", "/guide/b"), "/guide/a": html(), "/guide/b": html()})
+    ran = yield
+    assert all(words in warning(site, ran.out) for words in ("gave 1 page,", "dead_end", "the scope `host`"))
+
+
+@together
+def test_so_is_one_whose_links_all_say_nofollow(site):
+    site.update({"/": Answer('<p>Our pages: <a href="/a" rel="nofollow">herons</a>'), "/a": html()})
+    ran = yield
+    assert "dead_end" in warning(site, ran.out)
+
+
+@together
+def test_a_site_of_one_page_is_no_dead_end(site):
+    site["/"] = html("heron", "/", "#top")
+    ran = yield
+    assert site.find("heron") == ["/"] and not warning(site, ran.out)
+
+
+@together
 def test_a_cause_behind_a_good_seed_is_named(site):
     site.put(**{name: Answer(status=401) for name in "abcd"})
     ran = yield
