@@ -15,6 +15,7 @@ from rapidfuzz.distance import OSA
 from invindex.barrels.words import NEWLINE, SEPARATOR, Words
 from invindex.kernels.kernel import Array, Kernel, Text
 
+_SEPARATOR = ord(SEPARATOR)
 _LETTER_BITS = np.array([1 << (byte & 31 if byte >= ord("a") else 27 + byte % 5) for byte in range(256)], np.uint32)
 
 
@@ -67,7 +68,7 @@ class Lexicon:
 
     def resembling(self, key: str, edits: int) -> Array:
         """A quick superset of the words within this many edits, judged by their lengths and their letters."""
-        spelled = np.frombuffer(key.encode() + b"\n", np.uint8)
+        spelled = np.frombuffer(key.encode(), np.uint8)
         letters, (sizes, sets) = np.bitwise_or.reduce(_LETTER_BITS[spelled]), self._shapes
         edits *= 1 if key.isascii() else 2
         near = np.flatnonzero((sizes >= len(spelled) - edits) & (sizes <= len(spelled) + edits))
@@ -87,13 +88,29 @@ class Lexicon:
 
     @cached_property
     def _shapes(self) -> tuple[Array, Array]:
-        keys = np.frombuffer(re.sub(f"{SEPARATOR}.*".encode(), b"", self._lines), np.uint8)
-        starts = _line_starts(keys)
-        return np.diff(starts).astype(np.int16), np.bitwise_or.reduceat(_LETTER_BITS[keys], starts[:-1])
+        sizes, sets = np.zeros(len(self._starts) - 1, np.int16), np.zeros(len(self._starts) - 1, np.uint32)
+        _measure_keys(self._bytes, self._starts, sizes, sets)
+        return sizes, sets
 
 
 def _line_starts(lines: Array) -> Array:
     return np.concatenate([[0], np.flatnonzero(lines == NEWLINE) + 1]).astype(np.int32)
+
+
+@Kernel
+def _measure_keys(
+    lines: Text,
+    starts: Annotated[Array, np.int32],
+    sizes: Annotated[Array, np.int16],
+    sets: Annotated[Array, np.uint32],
+) -> None:
+    """The length of each line's key, and a bit for each of its letters."""
+    for number in range(len(sizes)):
+        for byte in lines[starts[number] : starts[number + 1] - 1]:
+            if byte == _SEPARATOR:
+                break
+            sizes[number] += 1
+            sets[number] |= _LETTER_BITS[byte]
 
 
 @Kernel
