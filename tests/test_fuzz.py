@@ -9,6 +9,7 @@ FUZZ = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "fuzz"))
 EXAMPLES = [(target.__name__, text.encode()) for target, texts in FUZZ["EXAMPLES"].items() for text in texts]
 FINDINGS = [
     ("html", rb'<script type=application/ld+json>{"headline": "half \ud83d", "text": "\ud83d"}</script>'),
+    ("html", b"<p>Cut short<META"),
 ]
 
 

@@ -65,7 +65,8 @@ def decode(fetched: Fetched) -> str:
 
 
 def decode_with_encoding(fetched: Fetched) -> tuple[str, str]:
-    encoding, text = html_to_unicode(last_type(fetched.headers.get("content-type", "")), fetched.body, url=fetched.url)
+    body = fetched.body + b" " * (fetched.body[-5:].lower() == b"<meta")  # frostwork 0.2.2 panics at that ending
+    encoding, text = html_to_unicode(last_type(fetched.headers.get("content-type", "")), body, url=fetched.url)
     return text, encoding
 
 
