@@ -39,6 +39,7 @@ from invindex.kernels.kernel import Array, Bytes, IntGrid, Ints, Kernel
 
 FAN_IN = 8
 SMALLEST = 1 << 16  # bytes; anything less is in the lowest tier
+SMALL = 1 << 21  # rewriting this much takes a tenth of a second
 LARGEST = 160 << 20  # a merge takes about 1.6 times as much memory
 LARGEST_COMPACTED = 240 << 20  # with no crawl beside it
 
@@ -53,6 +54,11 @@ def due(entries: list[BarrelMeta]) -> list[BarrelMeta]:
         if len(tier) >= FAN_IN:
             return _fitting(tier, LARGEST)
     return [entry for entry in entries if 2 * entry.live < entry.documents][:1]
+
+
+def small(entries: list[BarrelMeta]) -> list[list[BarrelMeta]]:
+    """The groups that are quick to merge. A search pays for each barrel, and every language leaves its own few."""
+    return compactable([entry for entry in entries if _weight(entry) < SMALL])
 
 
 def compactable(entries: list[BarrelMeta]) -> list[list[BarrelMeta]]:

@@ -142,8 +142,12 @@ class Writer:
         self._store.compact()
 
     def shrink(self) -> None:
-        """Give back the pages that merges freed, if they are many. It costs one copy, and merges nothing."""
+        """The cheap part of `compact`: merge the small barrels, and give back free pages if they are many."""
         self._require_open()
+        with self._store.read() as txn:
+            manifest = self._manifest(txn)
+        for group in merge.small(manifest.barrels):
+            self._merge(self._store, manifest, group, LEVEL)
         self._store.shrink()
 
     def close(self) -> None:

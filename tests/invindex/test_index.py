@@ -132,6 +132,18 @@ def test_compacting_erases_what_a_failed_link_pass_left(index, monkeypatch):
     assert stored_keys(index) == before
 
 
+def test_shrinking_joins_the_small_barrels_of_each_language(tmp_path):
+    with Index(tmp_path / "mixed") as index, index.writer() as writer:
+        for n, lang in enumerate(["en", "de", "en", "de", "de"]):
+            writer.add(page(str(n), f"quokka {n}", lang=lang))
+            writer.commit()
+        before = urls(index, "quokka")
+        writer.shrink()
+        with index.searcher() as searcher:
+            assert sorted(len(barrel.rows) for barrel in searcher._snapshot.barrels) == [2, 3]
+        assert urls(index, "quokka") == before and len(before) == 5
+
+
 def test_a_merge_that_fails_halfway_changes_nothing_and_leaves_nothing(index, monkeypatch):
     with index.writer() as writer:
         writer.add(page("b", "quokka"))
