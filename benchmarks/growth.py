@@ -22,6 +22,7 @@ from typing import Any
 
 import numpy as np
 from memory import peak_heap
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from invindex import Writer, warm_up
@@ -31,14 +32,14 @@ from pipelines.items.page import Block
 from pipelines.repository import repository as tables
 from pipelines.repository.commands import Put
 from pipelines.repository.folder import DataFolder
-from pipelines.repository.record import Change, Record, compress
+from pipelines.repository.record import Change, Record
 from pipelines.repository.writer import writing
 from pipelines.sinks.writing import deliver
 
 
 def stored(txn: Any, record: Record) -> Change:
-    blobs = tables.TARGETS, tables.ANCHORS.blobs, tables.HASHES, tables.PAGES.blobs
-    return Change(record, *(table.get(txn, pack(record.id)) or b"" for table in blobs))
+    _, page = tables.CONTENTS.get(txn, key := pack(record.id))
+    return Change(record, *map(bytes, [*tables.OUTLINES.get(txn, key), page]))
 
 
 def copies(source: DataFolder, times: int) -> Iterator[Change]:
@@ -55,7 +56,7 @@ def copies(source: DataFolder, times: int) -> Iterator[Change]:
 
 
 def fill(folder: DataFolder, changes: Iterator[Change]) -> None:
-    while batch := list(islice(changes, 5000)):
+    while batch := list(islice(changes, 2000)):
         with folder.repository.store.write() as txn, writing(txn) as writer:
             for change in batch:
                 writer.put(change)
@@ -71,9 +72,9 @@ def revisions(folder: DataFolder, count: int) -> list[Change]:
                 tables.PAGES.get(txn, pack(record.id)),
             )
             assert page
-            change.page = compress(replace(page, blocks=[*page.blocks, Block(f"Revised as change {record.id}.")]))
+            change.page = msgpack.encode(replace(page, blocks=[*page.blocks, Block(f"Revised as change {record.id}.")]))
             change.hashes, change.targets = change.hashes + pack(record.id << 26 & (1 << 64) - 1), change.targets[:-8]
-            change.anchors = compress((tables.ANCHORS.get(txn, pack(record.id)) or [])[:-1])
+            change.anchors = msgpack.encode((tables.ANCHORS.get(txn, pack(record.id)) or [])[:-1])
             changes.append(change)
     return changes
 
@@ -126,7 +127,8 @@ def main() -> None:
             fill(folder := DataFolder(Path(scratch)), copies(source, times))
             (whole, merges, linking, heap), (refresh, *_) = measure(folder, 0), measure(folder, given.changed)
             with folder.repository.read() as txn:
-                pages, links = tables.totals(txn).pages, sum(len(links) // 8 for _, links in tables.TARGETS.items(txn))
+                pages = tables.totals(txn).pages
+                links = sum(len(tables.TARGETS.get(txn, key) or b"") // 8 for key in tables.RECORDS.keys(txn))
             seconds = " | ".join(f"{part:.0f} s" for part in (whole, merges, linking))
             print(f"| {pages:,} | {links:,} | {seconds} | {heap / 1e6:.0f} MB | {refresh:.1f} s |", flush=True)
 

@@ -17,6 +17,7 @@ from invindex.storage.store import Store, Transaction
 from invindex.storage.table import pack
 from pipelines.indexer.process import announce_compiling
 from pipelines.repository import repository
+from pipelines.repository.compacting import compact_repository
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.repository import ANCHORS, PAGES, RECORDS, RESPONSES
 from pipelines.repository.writer import writing
@@ -58,16 +59,18 @@ def _check_stores(folder: DataFolder) -> list[str]:
 
 def compact(folder: DataFolder) -> None:
     with folder.borrow(), folder.open_index() as index:
-        stores = [store for store in (_frontier(folder), folder.repository.store) if store.exists()]
-        for store in (index.store, *stores):
+        frontier, pages = _frontier(folder), folder.repository
+        for store in (index.store, *filter(Store.exists, (frontier, pages.store))):
             store.require_sound()
         warm_up(announce_compiling)
         index.compact()
         if _has_sound_vectors(index):
             index.prune_vectors()
             index.vectors.compact()
-        for store in stores:
-            store.compact()
+        if frontier.exists():
+            frontier.compact()
+        if pages.store.exists():
+            compact_repository(pages)
 
 
 def backup(folder: DataFolder, destination: Path) -> None:

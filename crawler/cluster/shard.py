@@ -13,6 +13,7 @@ from typing import Any
 
 from msgspec import DecodeError, Struct, json, msgpack
 from redis import ResponseError
+from zstandard import ZstdError
 
 from crawler.cluster.streams import (
     BANS,
@@ -33,6 +34,7 @@ from crawler.frontier.redis.client import RedisFullError, warn_of_eviction
 from invindex import DamageError, FirkinError, FormatError, InputError
 from invindex.storage.store import sync
 from pipelines.repository.folder import DataFolder
+from pipelines.repository.record import expand
 from pipelines.sinks.local import LocalSink
 from pipelines.support.terminal import say
 
@@ -206,6 +208,6 @@ def consuming(client: Client, folder: DataFolder, number: int, of: int, fail: Ca
 
 def _decode(fields: dict[bytes, bytes]) -> Message:
     try:
-        return _MESSAGE.decode(fields[b"m"])
-    except (DecodeError, KeyError) as error:
+        return _MESSAGE.decode(expand(fields[b"m"]))
+    except (DecodeError, KeyError, ZstdError) as error:
         raise FormatError(f"a worker sent what this shard cannot read ({error}): run one version everywhere") from error

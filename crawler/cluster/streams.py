@@ -19,9 +19,9 @@ from redis import ResponseError
 from crawler.frontier.redis.client import PATIENCE
 from invindex import BusyError
 from invindex.storage.locks import QUIET
-from pipelines.repository.commands import Ban, Command, Put, Unban
+from pipelines.repository.commands import Ban, Command, Hold, Put, Unban
 from pipelines.repository.holds import RemovalLimits
-from pipelines.repository.record import Change
+from pipelines.repository.record import Change, compress
 
 logger = logging.getLogger(__name__)
 
@@ -80,8 +80,8 @@ class Streams:
         await _wait_while(self._crowded, QUIET, self._patience)
         async with self._client.pipeline(transaction=True) as pipe:
             for message in messages:
-                for number in range(self.shards):
-                    pipe.xadd(stream(number), {"m": msgpack.encode(self._share(message, number))})
+                for number, share in enumerate(self._shares(message)):
+                    pipe.xadd(stream(number), {"m": share})
                 if isinstance(message, Ban | Unban):
                     (pipe.sadd if isinstance(message, Ban) else pipe.srem)(BANS, message.pattern)
             await pipe.execute()
@@ -104,15 +104,23 @@ class Streams:
         longest = max(lengths := await self.lengths())
         return f"shard {lengths.index(longest)}, which is slow or down" if longest >= LONGEST else None
 
-    def _share(self, message: Message, number: int) -> Message:
+    def _shares(self, message: Message) -> list[bytes]:
+        """What each shard gets of it. Those that get the same share one encoding."""
+        changes = [message.change] if isinstance(message, Crawled) else getattr(message, "changes", [])
+        owners = {change.record.id % self.shards for change in changes}
+        readers = [number if number in owners else None for number in range(self.shards)]
+        encoded = {reader: compress(msgpack.encode(self._share(message, reader))) for reader in set(readers)}
+        return [encoded[reader] for reader in readers]
+
+    def _share(self, message: Message, number: int | None) -> Message:
         def part(change: Change) -> Change:
             if change.record.id % self.shards == number or change.is_listing:
                 return change
-            return replace(change, record=replace(change.record, size=0), page=b"", response=b"")
+            return replace(change, page=b"", response=b"")
 
-        if isinstance(message, Crawled):
-            return Crawled(part(message.change))
-        return Put(list(map(part, message.changes))) if isinstance(message, Put) else message
+        if isinstance(message, Put | Hold):
+            return replace(message, changes=list(map(part, message.changes)))
+        return Crawled(part(message.change)) if isinstance(message, Crawled) else message
 
 
 async def _wait_while(awaited: Callable[[], Awaitable[str | None]], quiet: float, patience: float) -> None:

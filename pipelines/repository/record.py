@@ -43,8 +43,8 @@ class Record(Struct, array_like=True):
     fingerprint: int = 0  # which ties it to its copies; 0 if it had no content-seen test
     digest: int = 0  # of all that the index would hold
     fields: dict[str, str] = {}
-    size: int = 0  # bytes stored
     # The repository fills in the rest.
+    size: int = 0  # bytes stored, or 0 if it has no page here
     representative: int = 0  # the page that stands for this one in results
     aliases: list[str] = []  # the URLs that this one stands for, best first
     logged: int = 0  # the number of its last change
@@ -85,7 +85,7 @@ class Record(Struct, array_like=True):
 
 
 class Change(Struct, array_like=True):
-    """A URL's new state, encoded as it will be stored."""
+    """A URL's new state. Its anchors, page and response are in MessagePack, and may be `compressed`."""
 
     record: Record
     targets: bytes = b""  # the docIDs that it links to
@@ -100,6 +100,13 @@ class Change(Struct, array_like=True):
         """A sitemap or a feed, which alone is stored with no anchors."""
         return bool(self.page) and not self.anchors
 
+    def compressed(self) -> "Change":
+        """For one that has to wait. The repository compresses better, so one that goes straight there is not."""
+        return replace(self, anchors=compress(self.anchors), page=compress(self.page), response=compress(self.response))
+
+    def plain(self) -> "Change":
+        return replace(self, anchors=expand(self.anchors), page=expand(self.page), response=expand(self.response))
+
     @classmethod
     def of_item(cls, item: PageItem) -> "Change":
         """The item as it now is."""
@@ -112,7 +119,8 @@ class Change(Struct, array_like=True):
         hashes, page.hashes = block_hashes(page), b""
         record = Record(doc_id(page.url), page.url, Verdict.NOINDEX, time.time(), title=page.title)
         links = [] if page.nofollow else [link for link in page.links if not link.nofollow]
-        change = cls(record, array("Q", [link.id for link in links]).tobytes(), compress([link.text for link in links]))
+        change = cls(record, array("Q", [link.id for link in links]).tobytes())
+        change.anchors = msgpack.encode([link.text for link in links])
         if item.outcome != "noindex":
             record.verdict, record.target, record.shown = Verdict.PAGE, item.canonical, shown
             record.fields = {str(name): str(value) for name, value in item.fields.items()}
@@ -121,15 +129,14 @@ class Change(Struct, array_like=True):
             record.edited = [*edits, *["fingerprint"] * (item.fingerprint != fingerprint(item.page, item.fetched))]
             if record.target not in (0, record.id):
                 record.lengths = [len(block.text) for block in page.blocks + page.unquoted]
-            change.hashes, change.response = hashes, compress(item.fetched) if item.fetched else b""
+            change.hashes, change.response = hashes, msgpack.encode(item.fetched) if item.fetched else b""
         elif not page.listing:
             links = [replace(link, block=-1) for link in page.links]
             page = replace(page, blocks=[], clutter=[], unquoted=[], description="", links=links)
         if page.listing:
             change.targets = change.anchors = b""  # a sitemap's links are no votes
             change.dates = _dates(page, record.fetched)
-        change.page = compress(page)
-        record.size = len(change.page) + len(change.response) + len(change.targets) + len(change.anchors)
+        change.page = msgpack.encode(page)
         return change
 
     @classmethod
@@ -168,8 +175,12 @@ def _digest(record: Record, page: Page) -> int:
     )
 
 
-_COMPRESSOR = zstandard.ZstdCompressor(level=1, write_checksum=True)  # for one thread at a time
+def compress(encoded: bytes) -> bytes:
+    """MessagePack in a Zstandard frame, unless it is in one. No list or map starts as a frame does."""
+    if not encoded or encoded.startswith(zstandard.FRAME_HEADER):
+        return encoded
+    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(encoded)
 
 
-def compress(value: object) -> bytes:
-    return _COMPRESSOR.compress(msgpack.encode(value))
+def expand(data: bytes) -> bytes:
+    return zstandard.decompress(data) if data.startswith(zstandard.FRAME_HEADER) else data

@@ -10,22 +10,21 @@ from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
 
 import zstandard
-from msgspec import DecodeError, Struct
+from msgspec import DecodeError, Struct, msgpack
 from xxhash import xxh3_64_intdigest
 
-from invindex.storage.store import Format, Store, Transaction
+from invindex.storage.store import FORMAT_KEY, Format, Store, Transaction
 from invindex.storage.table import Table, pack, unpack
 from pipelines.boilerplate.template import Template
 from pipelines.items.page import Fetched, Page
 from pipelines.items.urls import site_of
-from pipelines.repository.record import Change, Dates, Record, compress
+from pipelines.repository.packs import Packs
+from pipelines.repository.record import Change, Dates, Record
+from pipelines.repository.rows import Part, Row, Rows
 
-V = TypeVar("V")
-
-FORMAT = Format("repository", 1, "restore a backup, or move the data folder aside and crawl again")
+FORMAT = Format("repository", 2, "restore a backup, or move the data folder aside and crawl again")
 
 
 class Totals(Struct):
@@ -63,27 +62,22 @@ class Blobs(Table[bytes]):
         return data
 
 
-class Compressed(Table[V]):
-    """Compressed values. `blobs` reads and writes them without opening them."""
+class Frames(Blobs):
+    """How format 1 compressed a value."""
 
-    def __init__(self, prefix: bytes, type: Any) -> None:
-        super().__init__(prefix, type)
-        self.blobs = Blobs(prefix)
-
-    def encode(self, value: V) -> bytes:
-        return compress(value)
-
-    def decode(self, data: bytes) -> V:
-        return super().decode(zstandard.decompress(data))
+    def decode(self, data: bytes) -> bytes:
+        return zstandard.decompress(data)
 
 
 # Under a docID:
 RECORDS = Table[Record](b"r", Record)
-RESPONSES = Compressed[Fetched](b"b", Fetched)
-PAGES = Compressed[Page](b"p", Page)
-TARGETS = Blobs(b"g")  # the link graph
-ANCHORS = Compressed[list[str]](b"a", list[str])
-HASHES = Blobs(b"h")
+CONTENTS = Rows(Packs(b"k"), former=[Frames(b"b"), Frames(b"p")])
+RESPONSES = Part(CONTENTS, 0, msgpack.Decoder(Fetched).decode)
+PAGES = Part(CONTENTS, 1, msgpack.Decoder(Page).decode)
+OUTLINES = Rows(Blobs(b"o"), former=[Blobs(b"g"), Frames(b"a"), Blobs(b"h")])  # apart, since passes read them all
+TARGETS = Part[bytes](OUTLINES, 0, bytes)  # the link graph
+ANCHORS = Part(OUTLINES, 1, msgpack.Decoder(list[str]).decode)
+HASHES = Part[bytes](OUTLINES, 2, bytes)
 DATES = Table[Dates](b"d", Dates)  # a listing may come before or after the pages that it dates
 # Sets of docIDs:
 COPIES = Table[None](b"c", None)  # under a fingerprint: the content-seen test
@@ -110,6 +104,15 @@ def totals(txn: Transaction) -> Totals:
 
 def ids(table: Table[None], txn: Transaction, under: bytes) -> Iterator[int]:
     return map(unpack, table.keys(txn, under))
+
+
+def store_rows(txn: Transaction, record: Record, outline: Row, content: Row) -> int:
+    """Gives the record's `size`."""
+    if txn.get(FORMAT_KEY) != (version := b"%8d" % FORMAT.version):  # an older Firkin would not find these rows
+        txn.put(FORMAT_KEY, version)
+    key, site = pack(record.id), site_key(site_of(record.url))
+    outlined, size = OUTLINES.put(txn, key, site, outline), CONTENTS.put(txn, key, site, content)
+    return size and size + outlined
 
 
 class Repository:
@@ -152,8 +155,9 @@ class Repository:
     def links_to(self, targets: Set[int]) -> Iterator[tuple[int, str]]:
         """Each of these docIDs, with the URL of each page that links to it."""
         with self.read() as txn:
-            for key, links in TARGETS.items(txn) if targets else ():
-                if (found := targets & set(array("Q", links))) and (source := RECORDS.get(txn, key)):
+            for key in RECORDS.keys(txn) if targets else ():
+                found = targets & set(array("Q", TARGETS.get(txn, key) or b""))
+                if found and (source := RECORDS.get(txn, key)):
                     yield from ((id, source.url) for id in found)
 
     def held(self) -> Counter[str]:

@@ -42,13 +42,13 @@ class RepositoryWriter:
         """Put a change that a crawl saw, or stage it if it may be damage. False if the page reads as it did."""
         new, old = change.record, RECORDS.get(self.txn, pack(change.record.id))
         if old and old.indexed and self._suspect(old, change):
-            STAGED.put(self.txn, _staged_key(new), Staged(change))
+            STAGED.put(self.txn, _staged_key(new), Staged(change.compressed()))
             return True
         return self.put(change)
 
     def hold(self, change: Change) -> None:
         """Keep a change back until it is accepted, or another takes its place."""
-        STAGED.put(self.txn, _staged_key(change.record), Staged(change, held=True))
+        STAGED.put(self.txn, _staged_key(change.record), Staged(change.compressed(), held=True))
 
     def put(self, change: Change) -> bool:
         """Apply a change now. False if the page reads as it did."""
@@ -61,7 +61,7 @@ class RepositoryWriter:
         old = RECORDS.get(self.txn, key)
         if (not old) if new.verdict == Verdict.REMOVED else self._bans.cover(new.url):
             return False
-        self._store_content(key, change)
+        new = replace(new, size=self._store(change.plain()))
         for id, dates in change.dates.items():
             self._date(pack(id), dates)
         if old:
@@ -109,20 +109,10 @@ class RepositoryWriter:
         rewritten = 2 * len(blocks.intersection(array("Q", change.hashes))) <= len(blocks)
         return rewritten or any(id != new.id for id in ids(COPIES, self.txn, pack(new.fingerprint)))
 
-    def _store_content(self, key: bytes, change: Change) -> None:
-        links = [tables.TARGETS.get(self.txn, key) or b"", tables.ANCHORS.blobs.get(self.txn, key) or b""]
-        self.totals.relinks += links != [change.targets, change.anchors]
-        for table, value in (
-            (tables.TARGETS, change.targets),
-            (tables.ANCHORS.blobs, change.anchors),
-            (tables.HASHES, change.hashes),
-            (tables.PAGES.blobs, change.page),
-            (tables.RESPONSES.blobs, change.response),
-        ):
-            if not value:
-                table.delete(self.txn, key)
-            elif table.get(self.txn, key) != value:
-                table.put(self.txn, key, value)
+    def _store(self, change: Change) -> int:
+        outline = change.targets, change.anchors, change.hashes
+        self.totals.relinks += tuple(tables.OUTLINES.get(self.txn, pack(change.record.id))[:2]) != outline[:2]
+        return tables.store_rows(self.txn, change.record, outline, (change.response, change.page))
 
     def _date(self, key: bytes, said: Dates) -> None:
         old = tables.DATES.get(self.txn, key) or Dates()

@@ -151,7 +151,7 @@ class LocalSink:
 
     async def _commit(self, changes: list[Change]) -> list[Receipt]:
         # A disk that the repository filled to the brim would leave its last pages unsearchable.
-        size = sum(change.record.size for change in changes)
+        size = sum(len(change.page) + len(change.response) for change in changes) // 2  # once compressed, or more
         if shutil.disk_usage(self.folder.path).free < 2 * (self._unindexed + 2 * size):
             raise WriteError(f"could not write the repository in {self.folder.path}: No space left on device")
         self._unindexed += size if self._tasks else 0

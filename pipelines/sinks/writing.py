@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from invindex import BusyError, warm_up
 from invindex.storage.locks import wait_until
 from pipelines.indexer.indexer import indexing
 from pipelines.indexer.process import announce_compiling
-from pipelines.repository.commands import Command, apply
+from pipelines.repository.commands import Command, Hold, Put, apply
 from pipelines.repository.folder import DataFolder
 from pipelines.repository.writer import writing
 
@@ -18,7 +20,7 @@ def deliver(folder: DataFolder, commands: Iterable[Command]) -> bool:
     try:
         lock = folder.lock()
     except BusyError:
-        files = [folder.commands.send(command) for command in commands]
+        files = [folder.commands.send(_compressed(command)) for command in commands]
         what = f"the crawl or command that is writing to {folder.path}"
         return all(wait_until(partial(_applied, folder, file), what) for file in files)
     with lock:
@@ -47,6 +49,12 @@ def apply_all(folder: DataFolder, commands: Iterable[Command] = ()) -> None:
 def _apply(folder: DataFolder, command: Command) -> None:
     with folder.repository.store.write() as txn, writing(txn) as writer:
         apply(writer, command)
+
+
+def _compressed(command: Command) -> Command:
+    if isinstance(command, Put | Hold):
+        return replace(command, changes=[change.compressed() for change in command.changes])
+    return command
 
 
 def _applied(folder: DataFolder, file: Path) -> bool:

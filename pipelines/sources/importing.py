@@ -17,7 +17,7 @@ from pipelines.sources.files import kind_of
 from pipelines.sources.source import Found, Removed, Skipped, Source, Unchanged
 
 BATCH = 500
-BATCH_BYTES = 32 << 20
+BATCH_BYTES = 16 << 20
 
 
 @dataclass

@@ -6,6 +6,11 @@ import shutil
 import pytest
 import redis
 
+from invindex import FormatError
+from invindex.storage.store import Format, Store
+from invindex.storage.table import pack
+from pipelines.repository.folder import DataFolder
+from pipelines.repository.repository import CONTENTS, OUTLINES
 from tests.project import until
 from tests.redis_server import free_port
 from tests.released import redis_keys
@@ -66,6 +71,32 @@ def test_a_folder_gives_the_same_results_after_compact_and_reindex(project):
         assert ran.status == 0, ran
         assert shown(project) == before, command
     assert held(project) == {"shop.test": 3, "mill.test": 3}
+
+
+def test_a_repository_keeps_the_releases_format_until_a_page_is_written(project):
+    """From then on the release refuses it, as it does any format that is newer than its own."""
+    store = Store(project.data / "repository", Format("repository", 1, ""))
+    for command in ("check", "backup copy", "export all.warc"):
+        assert project.firkin(*command.split()).status == 0 and store.size()
+        store.close()
+    (project.folder / "new.jsonl").write_text(json.dumps({"url": KIWI, "text": "A flightless bird, rewritten."}))
+    assert project.firkin("add", "new.jsonl").status == 0
+    with pytest.raises(FormatError, match="has format 2"):
+        store.size()
+    assert found(project) == AS_LEFT and project.search("rewritten") and project.firkin("check").status == 0
+
+
+def test_compact_brings_every_page_into_todays_format(project):
+    def pages():
+        ids = [record.id for record in repository.records()]
+        with repository.read() as txn:
+            rows = [list(map(bytes, table.get(txn, pack(id)))) for id in ids for table in (CONTENTS, OUTLINES)]
+            return rows, {key[:1] for key, _ in txn.cursor()} & {b"a", b"b", b"g", b"h", b"p"}
+
+    repository = DataFolder(project.data).repository
+    before, former = pages()
+    assert len(former) == 5 and project.firkin("compact").status == 0
+    assert pages() == (before, set())
 
 
 def test_a_half_crawled_folder_resumes(project, site):

@@ -1,0 +1,125 @@
+"""Packs and dictionaries: what goes in comes out, in little space."""
+
+import mmap
+import random
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings, strategies as st
+
+from invindex import DamageError
+from pipelines.items.page import Block, Fetched, Page
+from pipelines.items.urls import doc_id
+from pipelines.repository.compacting import compact_repository
+from pipelines.repository.dictionaries import DICTIONARIES, _kept
+from pipelines.repository.packs import PACK, Packs
+from pipelines.repository.record import Change
+from pipelines.repository.repository import Repository
+from pipelines.repository.rows import SAMPLES
+from pipelines.repository.writer import writing
+
+PAGES = 2 * SAMPLES
+
+
+def noise(seed, size):
+    return random.Random(seed).randbytes(size)
+
+
+def fetched(site, number):
+    """Its site's template, and a little of its own."""
+    url = f"http://{site}/{number}"
+    return Fetched(url, noise(site, 4000) + noise(url, 200))
+
+
+def put(repository, responses):
+    with repository.store.write() as txn, writing(txn) as writer:
+        for response in responses:
+            writer.put(Change.of_page(Page(url=response.url, blocks=[Block(response.url)]), response))
+
+
+def dictionaries(repository):
+    with repository.read() as txn:
+        return dict(DICTIONARIES.items(txn))
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return Repository(tmp_path)
+
+
+@settings(max_examples=30)
+@given(st.lists(st.tuples(st.sampled_from([b"a", b"b", b"c", b"l"]), st.sampled_from([0, 1, PACK // 3, PACK + 1]))))
+def test_packs_are_a_mapping_and_leave_nothing_behind(steps):
+    packs, expected = Packs(b"k"), {}
+    with tempfile.TemporaryDirectory() as scratch, Repository(Path(scratch)).store.write() as txn:
+        for step, (key, size) in enumerate(steps):
+            if size:
+                packs.put(txn, key, value := noise(step, size))
+                expected[key] = value
+            else:
+                assert packs.delete(txn, key) == bool(expected.pop(key, None))
+            assert all(packs.get(txn, key) == expected.get(key) for key, _ in steps)
+        assert sum(len(value) for _, value in txn.cursor()) < sum(map(len, expected.values())) + 100 + 2 * len(steps)
+
+
+def test_packs_waste_little(repository):
+    """Each of these would take two pages of its own."""
+    size = mmap.PAGESIZE + 100
+    for first in range(0, 1000, 20):
+        with repository.store.write() as txn:
+            for number in range(first, first + 20):
+                Packs(b"k").put(txn, b"%d" % number, noise(number, size))
+    assert repository.store.size() < 1.4 * 1000 * size
+
+
+def test_each_site_learns_its_template_and_every_page_comes_back(repository):
+    responses = [fetched(site, number) for number in range(PAGES) for site in ("a.test", "b.test")]
+    put(repository, responses)
+    _kept.cache_clear()
+    assert [repository.response(doc_id(each.url)) for each in responses] == responses
+    assert repository.record(doc_id(responses[0].url)).size > 4200
+    assert all(repository.record(doc_id(each.url)).size < 600 for each in responses[2 * SAMPLES :])
+
+
+def test_a_transaction_that_fails_takes_its_dictionary_with_it(repository):
+    def failing():
+        yield from (fetched("a.test", number) for number in range(PAGES))
+        raise OSError
+
+    with pytest.raises(OSError):
+        put(repository, failing())
+    put(repository, [last := fetched("a.test", PAGES)])
+    _kept.cache_clear()
+    assert not dictionaries(repository) and repository.response(doc_id(last.url)) == last
+
+
+def test_rows_that_have_gone_teach_nothing(repository):
+    for number in range(PAGES):
+        put(repository, [response := fetched("a.test", number)])
+        assert repository.response(doc_id(response.url)) == response
+        with repository.store.write() as txn, writing(txn) as writer:
+            writer.put(Change.of_removal(response.url))
+    assert not dictionaries(repository)
+
+
+def test_a_damaged_dictionary_is_named(repository):
+    put(repository, [fetched("a.test", number) for number in range(PAGES)])
+    with repository.store.write() as txn:
+        for name, dictionary in list(DICTIONARIES.items(txn)):
+            DICTIONARIES.put(txn, name, dictionary[:-1])
+    _kept.cache_clear()
+    with pytest.raises(DamageError, match=r"dictionary .* restore a backup"):
+        repository.page(doc_id(f"http://a.test/{PAGES - 1}"))
+
+
+def test_compacting_forgets_what_removed_pages_taught(repository):
+    put(repository, [fetched(site, number) for site in ("a.test", "b.test") for number in range(PAGES)])
+    secret = noise("a.test", 4000)[2000:2030]
+    with repository.store.write() as txn, writing(txn) as writer:
+        writer.ban("a.test/")
+    assert any(secret in dictionary for dictionary in dictionaries(repository).values())
+    totals = repository.totals()
+    compact_repository(repository)
+    assert secret not in (repository.store.folder / "current/data.mdb").read_bytes() and repository.totals() == totals
+    assert all(repository.response(doc_id(f"http://b.test/{n}")) == fetched("b.test", n) for n in range(PAGES))
