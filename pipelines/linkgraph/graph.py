@@ -9,7 +9,7 @@ for each range of targets, and then each pile is added up. Time is linear in the
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain, count, islice, pairwise
+from itertools import chain, count, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -37,19 +37,22 @@ class LinkGraph:
 
     def __init__(self, txn: Transaction, scratch: Path, unfetched: bool = False) -> None:
         self._txn, self._scratch = txn, scratch
-        known, representatives, self._sources = array("Q"), array("Q"), array("Q")
+        self._full_batches = 0  # as the last reading of the links found
+        known, representatives, self._sources, here = array("Q"), array("Q"), array("Q"), array("Q")
         for _, record in RECORDS.items(txn):
             if representative := record.id if record.verdict == Verdict.NOINDEX else record.representative:
                 known.append(record.id)
                 representatives.append(representative)
                 if representative == record.id:
                     self._sources.append(record.id)
+                    here.extend([record.id] if record.size else [])
         self._known, stands_for = np.array(known, np.uint64), np.array(representatives, np.uint64)
         if unfetched:
             strangers = np.setdiff1d(self._linked(), self._known, assume_unique=True)
             self._known, order = np.unique(np.concatenate([self._known, strangers]), return_index=True)
             stands_for = np.concatenate([stands_for, strangers])[order]
         self.ids, self._numbers = np.unique(stands_for, return_inverse=True)
+        self._here = np.isin(self.ids, np.array(here, np.uint64))  # and not on another shard
 
     def ranks(self, seeds: Sequence[int] = ()) -> NDArray[np.float64]:
         """PageRank in the order of `ids`, with a mean of 1."""
@@ -62,9 +65,9 @@ class LinkGraph:
             return pagerank(pairs[::2], pairs[1::2], len(self.ids), starts)
 
     def inlinks(self) -> Iterator[Inlinks]:
-        """In docID order."""
+        """Of the pages that are stored here, in docID order."""
         ranks = self.ranks()
-        piles: list[list[slice]] = [[] for _ in islice(self._batches(), 0, None, PILE)]  # counting them is a quick read
+        piles: list[list[slice]] = [[] for _ in range(0, self._full_batches + 1, PILE)]
         bounds = np.linspace(0, len(self.ids), len(piles) + 1).astype(np.int64)
         with spilling(self._scratch) as spill:
             for links in self._links():
@@ -76,7 +79,7 @@ class LinkGraph:
                 for place in pile:
                     for number, text, pages in zip(*msgpack.decode(dealt[place]), strict=True):
                         anchors[number][text] += pages
-                for number in range(first, stop):
+                for number in (first + np.flatnonzero(self._here[first:stop])).tolist():
                     yield Inlinks(self.ids.item(number), ranks.item(number), list(anchors[number].items()))
 
     def _deal(self, pages: list[int], sources: Numbers, targets: Numbers, bounds: Numbers) -> Iterator[Uses]:
@@ -84,7 +87,7 @@ class LinkGraph:
         codes: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
         written = chain.from_iterable(ANCHORS.get(self._txn, pack(id)) or () for id in pages)
         coded = np.fromiter(map(codes.__getitem__, written), np.int64, len(targets))
-        kept, texts = (targets >= 0) & (coded > 0), list(codes)
+        kept, texts = (targets >= 0) & (coded > 0) & self._here[targets], list(codes)
         pairs, which = np.unique((targets << 32 | coded)[kept], return_inverse=True)
         uses = np.bincount(_distinct(which << 32 | sources[kept]) >> 32)  # a page votes once for a target and text
         for start, stop in pairwise(pairs.searchsorted(bounds << 32).tolist()):
@@ -102,11 +105,12 @@ class LinkGraph:
 
     def _batches(self) -> Iterator[tuple[list[int], list[int], NDArray[np.uint64]]]:
         """Some pages' docIDs, how many links each has, and the docIDs that those lead to. There is at least one."""
-        pages, sizes, linked = list[int](), list[int](), bytearray()
+        pages, sizes, linked, self._full_batches = list[int](), list[int](), bytearray(), 0
         for id in self._sources:
             if len(linked) >= 8 * BATCH:
                 yield pages, sizes, np.frombuffer(linked, np.uint64)
                 pages, sizes, linked = [], [], bytearray()
+                self._full_batches += 1
             if targets := TARGETS.get(self._txn, pack(id)):
                 pages.append(id)
                 sizes.append(len(targets) // 8)

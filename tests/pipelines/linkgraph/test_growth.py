@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from invindex import WriteError, Writer
 from pipelines.extract import ExtractConfig
@@ -80,7 +81,16 @@ def test_the_link_pass_reads_a_page_as_often_however_many_there_are(folder, monk
     targets, anchors = calls(monkeypatch, TARGETS, "get"), calls(monkeypatch, ANCHORS, "get")
     with folder.repository.read() as txn:
         assert len(list(LinkGraph(txn, folder.path).inlinks())) == pages
-    assert len(targets) <= 3 * pages and len(anchors) <= pages
+    assert len(targets) <= 2 * pages and len(anchors) <= pages
+
+
+def test_a_shard_gathers_only_its_own_pages_inlinks_but_from_all_outlines(folder, tmp_path):
+    links, shard = web(folder, 60), DataFolder(tmp_path / "shard")
+    changes = [page(n, found) for n, found in enumerate(links)]
+    deliver(shard, [Put([replace(each, page=b"") if each.record.id % 2 else each for each in changes])])
+    with folder.repository.read() as whole, shard.repository.read() as half:
+        expected = [links for links in LinkGraph(whole, folder.path).inlinks() if not links.id % 2]
+        assert list(LinkGraph(half, shard.path).inlinks()) == expected
 
 
 def test_a_scratch_file_that_cannot_be_written_is_named(folder):
