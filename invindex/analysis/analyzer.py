@@ -74,13 +74,14 @@ class Analyzer:
     def beginning(self, word: str) -> str:
         """How the keys of the words that are derived from the same root begin, or "" if it is too short to tell."""
         key = self.key(word)
-        return key[: max(len(self.root(word)) - 1, SHORTEST_ROOT)] if len(key) >= SHORTEST_ROOT else ""
+        return key[: max(len(self.stem(word)) - 1, SHORTEST_ROOT)] if len(key) >= SHORTEST_ROOT else ""
 
     def part(self, word: str) -> str:
         """What the keys of a word's compounds have of it, or "" if it has none. A stem need not begin its word."""
-        key = self.key(word)
-        shared = sum(1 for _ in takewhile(bool, map(eq, key, self.root(word))))
-        return key[: max(shared, SHORTEST_PART)] if self.links and len(key) >= SHORTEST_PART else ""
+        if not self.links or len(key := self.key(word)) < SHORTEST_PART:
+            return ""
+        shared = sum(takewhile(bool, map(eq, key, self.stem(word))))
+        return key[: max(shared, SHORTEST_PART)]
 
     def form(self, word: str, root: str) -> int:
         """Five bits that tell a word from the others with its stem."""
@@ -91,12 +92,17 @@ class Analyzer:
         return _form(word, root)
 
     @cached_property
+    def stem(self) -> Callable[[str], str]:
+        """`root`, remembered. A search asks about the same words again and again, and a barrel about each once."""
+        return lru_cache(maxsize=1 << 12)(self.root)
+
+    @cached_property
     def term(self) -> Callable[[str], tuple[int, int]]:
         """A token's wordID and form."""
 
         @lru_cache(maxsize=1 << 15)
         def term(spelling: str) -> tuple[int, int]:
-            root = self.root(word := self.word(spelling))
+            root = self.stem(word := self.word(spelling))
             return word_id(root), self.form(word, root)
 
         return term

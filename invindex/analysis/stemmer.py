@@ -1,6 +1,7 @@
 """The stemmers: nltk's of Porter (1980) for English, and Snowball's for the other languages."""
 
 import re
+import sys
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
@@ -30,7 +31,7 @@ def porter(word: str) -> str:
 
 
 def porter_is_loaded() -> bool:
-    return bool(_stemmer.cache_info().currsize)
+    return "nltk.stem.porter" in sys.modules
 
 
 def possible_stems(word: str) -> Iterator[str]:

@@ -89,7 +89,7 @@ class Arrays(dict[str, Array]):
         """A SOURCE row."""
         names = ("terms", "firsts", "blocks", "postings", "hits", "runs", "first_runs", "rows")
         addresses = [address(self[name]) if name in self else 0 for name in names]  # anchor text has no rows
-        return *addresses, len(self["terms"]), base, len(self["first_runs"]) - 1
+        return *addresses, len(self["terms"]), base, len(self["first_runs"]) - 1, 0
 
 
 class Barrel:
@@ -143,7 +143,7 @@ class Barrel:
         """The distinct kinds of document here. The array `kinds` has each document's place in this list."""
         return self.remember("kinds", lambda: msgpack.decode(self.arrays["kind_names"].data, type=list[Kind]))
 
-    @property
+    @cached_property
     def lexicon(self) -> Lexicon:
         return self.remember("lexicon", lambda: Lexicon(self.arrays["words"]))
 

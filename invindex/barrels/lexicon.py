@@ -3,7 +3,6 @@
 A line holds a word's key, which has no accents, and then the word itself if that differs.
 """
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated
@@ -15,6 +14,7 @@ from rapidfuzz.distance import OSA
 from invindex.barrels.words import NEWLINE, SEPARATOR, Words
 from invindex.kernels.kernel import Array, Kernel, Text
 
+FEW = 20  # words that are quicker to read one by one
 _SEPARATOR = ord(SEPARATOR)
 _LETTER_BITS = np.array([1 << (byte & 31 if byte >= ord("a") else 27 + byte % 5) for byte in range(256)], np.uint32)
 
@@ -38,11 +38,14 @@ class Lexicon:
         self._starts = _line_starts(self._bytes)
 
     def words(self, numbers: Array) -> list[str]:
+        if len(numbers) < FEW:
+            return [self._line(number).rpartition(SEPARATOR)[2] for number in numbers.tolist()]
         starts = self._starts[numbers].astype(np.int64)
         return Words(self._lines, starts, self._starts[numbers + 1] - starts).written()
 
     def starting(self, prefix: str) -> Array:
-        return np.arange(self._place(prefix.encode()), self._place(prefix.encode() + b"\xff"))
+        first = self._place(begun := prefix.encode())
+        return np.arange(first, self._place(begun + b"\xff") if self._begins(first, begun) else first)
 
     def nearly_starting(self, prefix: str) -> Array:
         """The words that begin within one edit of it. One edit spares its first two letters or the rest, or swaps."""
@@ -59,12 +62,13 @@ class Lexicon:
     def spellings(self, key: str) -> Iterator[tuple[int, str]]:
         """The words that have this key, with their numbers."""
         number, heads = self._place(key.encode()), (f"{key}\n".encode(), f"{key}{SEPARATOR}".encode())
-        while self._lines.startswith(heads, self._starts.item(number)):
+        while self._begins(number, heads):
             yield number, self._line(number).rpartition(SEPARATOR)[2]
             number += 1
 
     def containing(self, text: str) -> Array:
-        return np.unique(self._starts.searchsorted(self._find(text), "right") - 1)
+        """A word may come more than once."""
+        return self._starts.searchsorted(self._find(text), "right") - 1
 
     def resembling(self, key: str, edits: int) -> Array:
         """A quick superset of the words within this many edits, judged by their lengths and their letters."""
@@ -80,8 +84,14 @@ class Lexicon:
     def _line(self, number: int) -> str:
         return self._lines[self._starts.item(number) : self._starts.item(number + 1) - 1].decode()
 
+    def _begins(self, number: int, heads: bytes | tuple[bytes, ...]) -> bool:
+        return self._lines.startswith(heads, self._starts.item(number))
+
     def _find(self, text: str) -> Array:
-        return np.array([match.start() for match in re.finditer(re.escape(text.encode()), self._lines)], np.int64)
+        places, wanted = [-1], text.encode()
+        while (place := self._lines.find(wanted, places[-1] + 1)) >= 0:
+            places.append(place)
+        return np.array(places[1:], np.int32)
 
     def _place(self, key: bytes) -> int:
         return _bisect(self._bytes, self._starts, np.frombuffer(key, np.uint8))

@@ -30,9 +30,10 @@ POSTING = record(document=np.uint32, size=np.uint32, count=np.uint8, prominence=
 BLOCK = record(last=np.uint32, start=np.uint32, hits=np.uint32, spacing=np.uint16, count=np.uint8, prominence=np.uint8)
 # A stretch of one kind of text: its first byte in the document, its first position and how many it takes.
 RUN = record(byte=np.uint32, position=np.uint32, width=np.uint32, kind=np.uint32)
-# The addresses of one set of lists, and the numbers that its documents have in a snapshot.
+# The addresses of one set of lists, and the numbers that its documents and its analyzer have in a snapshot.
 SOURCE = np.dtype([(name, np.int64) for name in (
-    "terms", "firsts", "blocks", "postings", "hits", "runs", "first_runs", "rows", "vocabulary", "base", "documents"
+    "terms", "firsts", "blocks", "postings", "hits", "runs", "first_runs", "rows", "vocabulary", "base", "documents",
+    "analyzer",
 )])  # fmt: skip
 CURSOR = np.dtype([(name, np.int64) for name in (
     "document", "index", "block", "first", "stop", "postings", "hitlists",

@@ -3,7 +3,7 @@
 So a typed word is one term whatever the language, and a page is matched by the stems of its own language alone.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
@@ -30,10 +30,10 @@ class Vocabulary(NamedTuple):
     def ids(self, spellings: Iterable[str]) -> list[int]:
         return [id for id, _ in map(terms(self.barrels), spellings)]
 
-    def spellings(self, word: str) -> Iterator[str]:
+    def spellings(self, word: str) -> list[str]:
         """The ways in which each lexicon writes a word, with whatever accents."""
         key = self.analyzer.key(word)
-        return (spelling for barrel in self.barrels for _, spelling in barrel.lexicon.spellings(key))
+        return [spelling for barrel in self.barrels for _, spelling in barrel.lexicon.spellings(key)]
 
 
 def terms(barrels: list[Barrel]) -> Callable[[str], tuple[int, int]]:
@@ -56,12 +56,14 @@ def _recall(barrels: list[Barrel], spelling: str) -> tuple[int, int]:
 
 def vocabularies(barrels: list[Barrel], sources: Array) -> list[Vocabulary]:
     """`barrels` are a snapshot's, with those of each analyzer together."""
-    found, start = [], 0
+    found: list[Vocabulary] = []
+    start = 0
     for analyzer, alike in groupby(barrels, lambda barrel: barrel.analyzer):
         some = list(alike)
         stop = start + sum(len(barrel.rows) for barrel in some)
         documents = sum(barrel.entry.live for barrel in some)
         length = sum(int(barrel.rows["length"][barrel.live].sum()) for barrel in some)
+        sources["analyzer"] = len(found)
         found.append(Vocabulary(analyzer, some, sources[: 2 * len(some)], start, stop, documents, length))
         sources, start = sources[2 * len(some) :], stop
     return found

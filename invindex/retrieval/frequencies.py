@@ -21,34 +21,42 @@ from invindex.barrels.postings import (
     start,
 )
 from invindex.kernels.intrinsics import i64
-from invindex.kernels.kernel import Factors, IntGrid, Ints, Kernel, Record, inline
+from invindex.kernels.kernel import Factors, IntGrid, Ints, Kernel, Record, helper, inline
 
 SEEK_COST = 12  # postings that can be read in the time of one seek
 
 
 @Kernel
-def locate(sources: Sources, terms: Ints, numbers: IntGrid, frequencies: Ints) -> None:
+def locate(sources: Sources, ids: IntGrid, numbers: IntGrid, frequencies: IntGrid) -> None:
     """Find each term's number in each source, or -1, and count the postings in its two lists.
+
+    `ids` and `frequencies` have a row for each analyzer that the sources have.
 
     WordIDs are hashes, so a value says about where it lies: this is interpolation search. Every step waits for memory,
     so each is taken in all the lists before the next, and their waits overlap.
     """
+    terms = range(ids.shape[1])
     for s in range(len(sources)):
-        for t in range(len(terms)):
-            numbers[s, t] = ((terms[t] >> 32) + (1 << 31)) * sources[s].vocabulary >> 32
-            frequencies[list_of(t, 0)] = frequencies[list_of(t, 1)] = 0
+        for t in terms:
+            numbers[s, t] = ((ids[_row(sources, s), t] >> 32) + (1 << 31)) * sources[s].vocabulary >> 32
+            frequencies[_row(sources, s), list_of(t, is_anchor(s))] = 0
     for _ in range(2):
         for s in range(len(sources)):
             for t in range(len(terms) if sources[s].vocabulary else 0):
                 at, size = numbers[s, t], sources[s].vocabulary
-                error = (terms[t] >> 32) - (i64(sources[s].terms + 8 * at) >> 32)
+                error = (ids[_row(sources, s), t] >> 32) - (i64(sources[s].terms + 8 * at) >> 32)
                 numbers[s, t] = min(max(at + (error * size >> 32), 0), size - 1)
     for s in range(len(sources)):
-        for t in range(len(terms)):
-            numbers[s, t] = _walk(sources[s], terms[t], numbers[s, t]) if sources[s].vocabulary else -1
+        for t in terms:
+            numbers[s, t] = _walk(sources[s], ids[_row(sources, s), t], numbers[s, t]) if sources[s].vocabulary else -1
     for s in range(len(sources)):
-        for t in range(len(terms)):
-            frequencies[list_of(t, is_anchor(s))] += list_length(sources[s], numbers[s, t])
+        for t in terms:
+            frequencies[_row(sources, s), list_of(t, is_anchor(s))] += list_length(sources[s], numbers[s, t])
+
+
+@inline
+def _row(sources: Sources, s: int) -> int:
+    return int(sources[s].analyzer - sources[0].analyzer)
 
 
 @inline
@@ -62,14 +70,14 @@ def _walk(source: Record, term: int, at: int) -> int:
 
 @Kernel
 def discount(
-    sources: Sources, numbers: IntGrid, live: Factors, dead: Ints, cursors: Cursors, frequencies: Ints
+    sources: Sources, numbers: IntGrid, live: Factors, dead: Ints, cursors: Cursors, frequencies: IntGrid
 ) -> None:
     """Take the `dead`, where `live` is 0, off each frequency. A few deletions cost little even in a long list."""
     cursor = cursors[0]
     for s in range(len(sources)):
         source = sources[s]
-        here = dead[np.searchsorted(dead, source.base) : np.searchsorted(dead, source.base + source.documents)]
-        for t in range(numbers.shape[1]):
+        here = dead[_place(dead, source.base) : _place(dead, source.base + source.documents)]
+        for t in range(numbers.shape[1] if len(here) else 0):
             count = 0
             start(cursor, source, numbers[s, t])
             if SEEK_COST * len(here) < list_length(source, numbers[s, t]):
@@ -80,7 +88,17 @@ def discount(
                     block = layout(cursor)
                     for index in range(cursor.length):
                         count += live[np.uint64(source.base + posting(block, index)[0])] == 0
-            frequencies[list_of(t, is_anchor(s))] -= count
+            frequencies[_row(sources, s), list_of(t, is_anchor(s))] -= count
+
+
+@helper
+def _place(numbers: Ints, wanted: int) -> int:
+    """NumPy's `searchsorted`, which takes a second to compile."""
+    low, high = 0, len(numbers)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if numbers[middle] < wanted else (low, middle)
+    return low
 
 
 @Kernel

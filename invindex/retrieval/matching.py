@@ -19,11 +19,14 @@ from invindex.retrieval.heap import SCORED
 from invindex.retrieval.snapshot import Snapshot
 from invindex.retrieval.window import SCRATCH, STATE
 
+Ids = Sequence[Sequence[int] | Array]  # the wordIDs of some terms, by each analyzer that some sources have
+
 
 class _Plain(NamedTuple):
     """The arrays for a query of plain words."""
 
     ids: Array
+    frequencies: Array
     terms: retrieve.Terms
     scratch: retrieve.Scratch
     heap: Array
@@ -45,10 +48,10 @@ class _Scratch(threading.local):
 
     def _words(self, count: int, every: bool, sources: int, k: int) -> _Plain:
         conditions = np.array([(n * every, 0, n, n, ANYWHERE, BODY) for n in range(count)], CONDITION)
-        numbers, counts = np.empty((sources, count), np.int64), np.empty(2 * count, np.int64)
-        terms, heap = retrieve.Terms(numbers, counts, np.ones(count), conditions, False), np.empty(k, SCORED)
-        scratch = self._retrieval(count, count)
-        return _Plain(np.empty(count, np.int64), terms, scratch, heap, heap["number"].data, heap["score"].data)
+        numbers, counts = np.empty((sources, count), np.int64), np.empty((1, 2 * count), np.int64)
+        terms, heap = retrieve.Terms(numbers, counts[0], np.ones(count), conditions, False), np.empty(k, SCORED)
+        ids, scratch = np.empty((1, count), np.int64), self._retrieval(count, count)
+        return _Plain(ids, counts, terms, scratch, heap, heap["number"].data, heap["score"].data)
 
 
 _scratch = _Scratch()
@@ -60,57 +63,56 @@ def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) ->
     analyzer, sources = snapshot.vocabularies[0].analyzer, snapshot.sources
     words = [*filterfalse(analyzer.stops.__contains__, words)] or words
     ids = dict(map(analyzer.term, words))
-    word_ids, terms, scratch, heap, top, scores = _scratch.words(len(ids), every, len(sources), k)
-    word_ids[:] = [*ids]
+    word_ids, counts, terms, scratch, heap, top, scores = _scratch.words(len(ids), every, len(sources), k)
+    word_ids[0] = [*ids]
     if len(ids) < len(words):
         typed = Counter(analyzer.term(word)[0] for word in words)
         terms = terms._replace(weights=np.array([repeated(typed[id]) for id in ids]))
-    frequencies.locate(sources, word_ids, terms.numbers, terms.frequencies)
+    frequencies.locate(sources, word_ids, terms.numbers, counts)
     if len(snapshot.dead):
-        frequencies.discount(sources, terms.numbers, snapshot.live, snapshot.dead, _scratch.cursor, terms.frequencies)
+        frequencies.discount(sources, terms.numbers, snapshot.live, snapshot.dead, _scratch.cursor, counts)
     documents = snapshot.filtered(())
     found, _ = retrieve.best(documents, snapshot.documents, snapshot.length, terms, scratch, heap, _UNCOUNTED)
     return list(zip(top[:found], scores))  # noqa: B905 (a keyword slows it)
 
 
-def locate(vocabulary: Vocabulary, terms: Sequence[int] | Array) -> tuple[Array, Array]:
-    """Each term's number in each source, and the lengths of its lists."""
-    numbers, counts = np.empty((len(vocabulary.sources), len(terms)), np.int64), np.zeros(2 * len(terms), np.int64)
-    frequencies.locate(vocabulary.sources, np.array(terms, np.int64), numbers, counts)
+def locate(sources: Array, ids: Ids) -> tuple[Array, Array]:
+    """Each term's number in each source; and for each analyzer, the lengths of its lists."""
+    grid = np.array(ids, np.int64, ndmin=2)
+    numbers, counts = (
+        np.empty((len(sources), grid.shape[1]), np.int64),
+        np.empty((len(ids), 2 * grid.shape[1]), np.int64),
+    )
+    frequencies.locate(sources, grid, numbers, counts)
     return numbers, counts
 
 
-def count_terms(
-    snapshot: Snapshot, vocabulary: Vocabulary, terms: Sequence[int] | Array, allowed: Array | None = None
-) -> Array:
-    """Each term's two frequencies, among the live documents or the allowed ones."""
-    numbers, counts = locate(vocabulary, terms)
+def count_terms(snapshot: Snapshot, sources: Array, ids: Ids, allowed: Array | None = None) -> Array:
+    """For each analyzer, each term's two frequencies among the live documents or the allowed ones."""
+    numbers, counts = locate(sources, ids)
     live, dead = (snapshot.live, snapshot.dead) if allowed is None else (allowed, np.flatnonzero(allowed == 0))
     if len(dead):
-        frequencies.discount(vocabulary.sources, numbers, live, dead, _scratch.cursor, counts)
+        frequencies.discount(sources, numbers, live, dead, _scratch.cursor, counts)
     return counts
 
 
 def count(snapshot: Snapshot, spellings: list[str]) -> Counts:
-    totals = np.zeros(2 * len(spellings), np.int64)
-    for vocabulary in snapshot.vocabularies:
-        totals += count_terms(snapshot, vocabulary, vocabulary.ids(spellings))
-    return Counts(snapshot.documents, snapshot.length, totals.tolist())
+    counts = count_terms(snapshot, snapshot.sources, [each.ids(spellings) for each in snapshot.vocabularies])
+    totals = counts.sum(axis=0).tolist() if snapshot.barrels else [0, 0] * len(spellings)
+    return Counts(snapshot.documents, snapshot.length, totals)
 
 
 def count_words(vocabulary: Vocabulary, words: list[str], allowed: Array, enough: int = 1 << 32) -> dict[str, int]:
     """Those that the allowed documents use. A lexicon remembers deleted ones, so only hitlists can say."""
     terms, forms = np.array(list(map(vocabulary.term, words)), np.int64).reshape(-1, 2).T.copy()
     counts = np.zeros(len(words), np.int64)
-    frequencies.count_forms(
-        vocabulary.sources, locate(vocabulary, terms)[0], forms, allowed, enough, _scratch.cursor, counts
-    )
+    numbers, _ = locate(vocabulary.sources, [terms])
+    frequencies.count_forms(vocabulary.sources, numbers, forms, allowed, enough, _scratch.cursor, counts)
     return {word: count for word, count in zip(words, counts.tolist(), strict=True) if count}
 
 
-def _ids(vocabulary: Vocabulary, plan: Plan) -> list[int]:
+def _distinct(ids: list[int], plan: Plan) -> list[int]:
     """A variant that one language tells from the typed word may be the same term in another. There it is left out."""
-    ids = vocabulary.ids([term.spelling for term in plan.terms])
     if len(set(ids)) == len(ids):
         return ids
     typed = {id for id, term in zip(ids, plan.terms, strict=True) if not term.variants}
@@ -124,8 +126,8 @@ class Matching:
         self.snapshot, self.plan = snapshot, plan
         spellings = [term.spelling for term in plan.terms]
         self.counts = counts or count(snapshot, spellings)
-        found = [locate(vocabulary, _ids(vocabulary, plan))[0] for vocabulary in snapshot.vocabularies]
-        self.numbers = np.concatenate(found) if found else np.empty((0, len(spellings)), np.int64)
+        ids = [_distinct(vocabulary.ids(spellings), plan) for vocabulary in snapshot.vocabularies]
+        self.numbers, _ = locate(snapshot.sources, ids)
         self.frequencies = np.empty(2 * len(spellings), np.int64)
         self.frequencies[:] = self.counts.frequencies  # raises if they do not fit, which a kernel would not notice
 

@@ -6,12 +6,14 @@ searchers share a snapshot until the next commit, and each keeps a transaction o
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, TypeVarTuple
 
 import numpy as np
+from msgspec import msgpack
 from pyroaring import BitMap
+from xxhash import xxh3_128_digest
 
 from invindex.analysis.analyzer import word_id
 from invindex.analysis.urls import UrlParts, with_unicode_host
@@ -28,7 +30,9 @@ from invindex.results import Facets
 from invindex.retrieval.retrieve import Documents
 from invindex.storage.store import Transaction
 
-FILTERS_KEPT = 32
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
+FILTERS_KEPT, ANSWERS_KEPT = 32, 1 << 12
 
 
 class Snapshot:
@@ -55,7 +59,7 @@ class Snapshot:
         ranks = _joined([b.anchors["ranks"] if b.anchors else np.zeros(len(b.rows)) for b in self.barrels], np.float64)
         self.importance = (ranks / (ranks + 1)).astype(np.float32)
         self.boosts = _joined([self._boosts(barrel) for barrel in self.barrels], np.float32)
-        self.memo: dict[str, Any] = {}  # what others have worked out from it
+        self.answers: defaultdict[object, dict[bytes, Any]] = defaultdict(dict)  # see `remembered`
         self._filtered: dict[tuple[tuple[Filter, ...], tuple[str, ...]], Documents] = {}
 
     def place(self, number: int) -> tuple[Barrel, int]:
@@ -162,6 +166,20 @@ class Snapshot:
                 [self.config.boost(c.url, with_unicode_host(c.url)) for c in barrel.all_stored_fields()], np.float32
             ),
         )
+
+
+def remembered(function: Callable[[Snapshot, *Ts], T]) -> Callable[[Snapshot, *Ts], T]:
+    """Keep its latest answers with the snapshot. Queries seldom repeat, but their words do."""
+
+    def recall(snapshot: Snapshot, *arguments: *Ts) -> T:
+        answers: dict[bytes, T] = snapshot.answers[function]
+        if (answer := answers.get(key := xxh3_128_digest(msgpack.encode(arguments)))) is None:  # a filter may be long
+            if len(answers) >= ANSWERS_KEPT:
+                answers.clear()
+            answer = answers[key] = function(snapshot, *arguments)
+        return answer
+
+    return recall
 
 
 @Kernel

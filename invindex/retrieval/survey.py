@@ -9,10 +9,9 @@ from invindex.barrels.barrel import Barrel
 from invindex.barrels.postings import CURSOR, END, HEAD, Cursors, Sources, layout, posting, seek, start
 from invindex.kernels.kernel import Array, IntGrid, Ints, Kernel
 from invindex.retrieval.matching import count_terms, locate
-from invindex.retrieval.snapshot import Snapshot
+from invindex.retrieval.snapshot import Snapshot, remembered
 
 LONGEST_NAME = 200  # characters of a title or heading
-WORDS_KEPT = 1 << 12
 
 
 class Site(NamedTuple):
@@ -37,26 +36,16 @@ class Survey:
         self._shortest = np.flatnonzero(self._widths == least[self._sites])
         self.live: list[int] = np.flatnonzero(self._pages[:-1]).tolist()  # the places in `hosts` of those with pages
         self._described: dict[int, Site] = {}
-        self._counted: dict[str, list[int]] = {}
-
-    @classmethod
-    def of(cls, snapshot: Snapshot) -> "Survey":
-        survey: Survey = snapshot.memo.get("survey") or snapshot.memo.setdefault("survey", cls(snapshot))
-        return survey
 
     def frequencies(self, snapshot: Snapshot, spelling: str) -> list[int]:
         """For each of `hosts`, the pages that have a word."""
-        if (found := self._counted.get(spelling)) is None:
-            counts = np.zeros(len(self._pages), np.int64)
-            for vocabulary in snapshot.vocabularies:
-                ids = vocabulary.ids([spelling])
-                if len(self.hosts) == 1:
-                    counts[0] += count_terms(snapshot, vocabulary, ids)[0]
-                else:
-                    _tally(vocabulary.sources, locate(vocabulary, ids)[0], self._sites, np.empty(1, CURSOR), counts)
-            if len(self._counted) >= WORDS_KEPT:
-                self._counted.clear()
-            found = self._counted[spelling] = counts.tolist()
+        counts = np.zeros(len(self._pages), np.int64)
+        sources, ids = snapshot.sources, [vocabulary.ids([spelling]) for vocabulary in snapshot.vocabularies]
+        if len(self.hosts) == 1:
+            counts[0] = count_terms(snapshot, sources, ids)[:, 0].sum()
+        else:
+            _tally(sources, locate(sources, ids)[0], self._sites, np.empty(1, CURSOR), counts)
+        found: list[int] = counts.tolist()
         return found
 
     def site(self, snapshot: Snapshot, place: int) -> Site:
@@ -67,6 +56,16 @@ class Survey:
             names = _words(self.hosts[place], *_titles(*snapshot.place(number)))
             self._described[place] = Site(self._pages.item(place), front, names)
         return self._described[place]
+
+
+@remembered
+def survey_of(snapshot: Snapshot) -> Survey:
+    return Survey(snapshot)
+
+
+@remembered
+def site_frequencies(snapshot: Snapshot, spelling: str) -> list[int]:
+    return survey_of(snapshot).frequencies(snapshot, spelling)
 
 
 def _titles(barrel: Barrel, number: int) -> tuple[str, str]:

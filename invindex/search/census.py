@@ -67,14 +67,15 @@ class Census:
             return set()
         self._asked.update(new)
         usages: dict[str, list[Usage]] = {}
-        for reply in self.shards.ask(Count(new, self.filters, guessed, self._only)).values():
+        replies = self.shards.ask(Count(new, self.filters, guessed, self._only)).values()
+        for reply, _ in replies:
             for usage in reply:
                 usages.setdefault(usage.analyzer, []).append(usage)
         for name, shards in usages.items():
             self._languages.setdefault(name, _Language(recorded(name))).add(new, shards)
         every = [self._languages[name] for name in sorted(self._languages)]
         self._searched = [language for language in every if language.searched] or every
-        return {word for shards in usages.values() for usage in shards for word in usage.found}
+        return {word for _, found in replies for word in found}
 
     def identity(self, spelling: str) -> object:
         """Equal for spellings that are one term in every language."""

@@ -61,7 +61,7 @@ class Federation:
 
     @property
     def documents(self) -> int:
-        return sum(usage.sizes[0] for reply in self._shard_set().ask(Count([])).values() for usage in reply)
+        return sum(usage.sizes[0] for usages, _ in self._shard_set().ask(Count([])).values() for usage in usages)
 
     def sites(self) -> dict[str, int]:
         """The documents of each host, with its port if that is unusual."""

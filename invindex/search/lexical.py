@@ -1,7 +1,6 @@
 """A snapshot's answers to the requests that are about words, and not about documents."""
 
 from collections import Counter
-from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
@@ -14,22 +13,23 @@ from invindex.barrels.vocabulary import Vocabulary
 from invindex.kernels.kernel import Array
 from invindex.query.parser import Filter
 from invindex.retrieval.matching import count_terms, count_words
-from invindex.retrieval.snapshot import Snapshot
+from invindex.retrieval.snapshot import Snapshot, remembered
 from invindex.search.messages import Complete, Count, Relate, Resemble, Usage
 from invindex.search.relatives import by_length
 
 
-def count(snapshot: Snapshot, request: Count) -> list[Usage]:
+def count(snapshot: Snapshot, request: Count) -> tuple[list[Usage], list[str]]:
+    found = [guess for guess in request.guesses if _is_used(snapshot, request.filters, guess)]
+    if not (asked := [each for each in snapshot.vocabularies if request.only in ("", each.analyzer.name)]):
+        return [], found
     usages, allowed = [], snapshot.filtered(request.filters).factors
-    for vocabulary in snapshot.vocabularies:
-        if request.only in ("", vocabulary.analyzer.name):
-            searched = _searched(vocabulary, allowed) if request.filters else vocabulary.documents
-            ids = vocabulary.ids(request.spellings)
-            frequencies = count_terms(snapshot, vocabulary, ids).tolist()
-            found = [guess for guess in request.guesses if searched and _is_used(vocabulary, guess, allowed)]
-            sizes = vocabulary.documents, vocabulary.length, searched
-            usages.append(Usage(vocabulary.analyzer.name, sizes, ids, frequencies, found))
-    return usages
+    every = [vocabulary.ids(request.spellings) for vocabulary in asked]
+    counts = count_terms(snapshot, asked[0].sources if request.only else snapshot.sources, every).tolist()
+    for vocabulary, ids, frequencies in zip(asked, every, counts, strict=True):
+        searched = _searched(vocabulary, allowed) if request.filters else vocabulary.documents
+        sizes = vocabulary.documents, vocabulary.length, searched
+        usages.append(Usage(vocabulary.analyzer.name, sizes, ids, frequencies))
+    return usages, found
 
 
 def complete(snapshot: Snapshot, request: Complete, allowed: Array) -> dict[str, int]:
@@ -41,7 +41,8 @@ def complete(snapshot: Snapshot, request: Complete, allowed: Array) -> dict[str,
         found = [(barrel, starting(barrel.lexicon, prefix)) for barrel in vocabulary.barrels]
         ids = [barrel.word_ids(words) for barrel, words in found]
         terms = np.unique(np.concatenate(ids))
-        counts = count_terms(snapshot, vocabulary, terms, allowed if request.filters or request.context else None)[::2]
+        among = allowed if request.filters or request.context else None
+        counts = count_terms(snapshot, vocabulary.sources, [terms], among)[0, ::2]
         order = np.argsort(-counts, kind="stable")[: min(2 * request.limit + 8, np.count_nonzero(counts))]
         words = {
             word
@@ -64,36 +65,47 @@ def resemble(snapshot: Snapshot, request: Resemble) -> dict[str, int]:
     return used
 
 
-def relate(snapshot: Snapshot, request: Relate) -> dict[str, list[dict[str, int]]]:
-    return {
-        vocabulary.analyzer.name: [_relatives(vocabulary, word, allowed) for word in request.words]
-        for vocabulary, allowed in _vocabularies(snapshot, request.filters)
-        if vocabulary.analyzer.snowball
-    }
+def relate(snapshot: Snapshot, request: Relate) -> list[tuple[str, str, dict[str, int]]]:
+    return [found for word in request.words for found in _related(snapshot, request.filters, word)]
+
+
+@remembered
+def _related(snapshot: Snapshot, filters: tuple[Filter, ...], word: str) -> list[tuple[str, str, dict[str, int]]]:
+    return [
+        (vocabulary.analyzer.name, word, others)
+        for vocabulary, allowed in _vocabularies(snapshot, filters)
+        if vocabulary.analyzer.snowball and (others := _relatives(vocabulary, word, allowed))
+    ]
 
 
 def _relatives(vocabulary: Vocabulary, word: str, allowed: Array) -> dict[str, int]:
     analyzer, lexicons = vocabulary.analyzer, [barrel.lexicon for barrel in vocabulary.barrels]
 
-    def used(words: Iterable[str], limit: int) -> dict[str, int]:
+    def used(words: list[str], limit: int) -> dict[str, int]:
         """The shortest that have another stem and are on a searched page."""
-        rest = (other for other in by_length(words) if analyzer.identity(other) != analyzer.identity(word))
         found: dict[str, int] = {}
-        while some := list(islice(rest, limit - len(found))):
-            found |= count_words(vocabulary, some, allowed, Relate.COUNTED)
+        if words and words != [word]:
+            term = analyzer.term(word)[0]
+            rest = (other for other in by_length(words) if analyzer.term(other)[0] != term)
+            while some := list(islice(rest, limit - len(found))):
+                found |= count_words(vocabulary, some, allowed, Relate.COUNTED)
         return found
 
     found = used(vocabulary.spellings(word), Relate.ALIKE)
     if begun := analyzer.beginning(word):
-        found |= used((other for each in lexicons for other in each.words(each.starting(begun))), Relate.ALIKE)
+        found |= used([other for each in lexicons for other in each.words(each.starting(begun))], Relate.ALIKE)
     if part := analyzer.part(word):
-        found |= used((other for each in lexicons for other in each.words(each.containing(part))), Relate.LONGER)
+        found |= used([other for each in lexicons for other in each.words(each.containing(part))], Relate.LONGER)
     return found
 
 
-def _is_used(vocabulary: Vocabulary, word: str, allowed: Array) -> bool:
+@remembered
+def _is_used(snapshot: Snapshot, filters: tuple[Filter, ...], word: str) -> bool:
     """A lexicon remembers deleted pages."""
-    return any(count_words(vocabulary, [spelling], allowed, enough=1) for spelling in vocabulary.spellings(word))
+    return any(
+        (spellings := vocabulary.spellings(word)) and count_words(vocabulary, spellings, allowed, enough=1)
+        for vocabulary, allowed in _vocabularies(snapshot, filters)
+    )
 
 
 def _searched(vocabulary: Vocabulary, allowed: Array) -> int:
@@ -103,4 +115,4 @@ def _searched(vocabulary: Vocabulary, allowed: Array) -> int:
 def _vocabularies(snapshot: Snapshot, filters: tuple[Filter, ...]) -> list[tuple[Vocabulary, Array]]:
     """Those of the searched pages, each with the factors of the filters."""
     allowed = snapshot.filtered(filters).factors
-    return [(vocabulary, allowed) for vocabulary in snapshot.vocabularies if _searched(vocabulary, allowed)]
+    return [(each, allowed) for each in snapshot.vocabularies if not filters or _searched(each, allowed)]

@@ -22,26 +22,27 @@ class Usage(Struct, array_like=True):
     sizes: tuple[int, int, int]  # their documents, the length of those, and how many pass the filters
     ids: list[int]
     frequencies: list[int]  # as in `Counts`
-    found: list[str]  # the guesses that a page which passes the filters has, in just that form
 
 
 class Count(Struct, tag="Count"):
+    """How each language uses some words; and the `guesses` that a searched page has in just that form."""
+
     spellings: list[str]
     filters: tuple[Filter, ...] = ()
     guesses: list[str] = []
     only: str = ""  # an analyzer's name
-    reply: ClassVar[Any] = list[Usage]
+    reply: ClassVar[Any] = tuple[list[Usage], list[str]]
 
 
 class Relate(Struct, tag="Relate"):
-    """By analyzer and for each word, those with other stems that differ in accents, begin alike or hold it."""
+    """For each analyzer and word, any with other stems that differ in accents, begin alike or hold it."""
 
     words: list[str]
     filters: tuple[Filter, ...]
     ALIKE: ClassVar[int] = 30  # the shortest that begin alike
     LONGER: ClassVar[int] = 100  # and that hold it
     COUNTED: ClassVar[int] = 1000  # pages that have one of them
-    reply: ClassVar[Any] = dict[str, list[dict[str, int]]]
+    reply: ClassVar[Any] = list[tuple[str, str, dict[str, int]]]
 
 
 class Description(Struct):

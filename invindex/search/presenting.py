@@ -6,7 +6,7 @@ from invindex.barrels.postings import HEAD
 from invindex.query.plan import Plan
 from invindex.rescoring.evidence import missing
 from invindex.rescoring.snippets import SnippetSource
-from invindex.results import Result
+from invindex.results import Result, SectionLink
 from invindex.vectors.reader import Vectors
 
 Focus = tuple[int, int, int, int, int]  # a row of signals.FOCUS
@@ -40,14 +40,14 @@ def result(key: int, stored: StoredFields, page: SnippetSource, focus: Focus, ur
     if stored.snippet and not hits and not section and "<mark>" not in snippet:  # nothing else would show its heading
         snippet = " · ".join(filter(None, (page.heading(run, marked, stored.title), snippet)))
     return Result(
-        f"{key:016x}", url, stored.title, 0.0, snippet, section, link=link(stored, page, run, url),
+        f"{key:016x}", url, stored.title, 0.0, snippet, section, link=link(stored, page, run, url, section),
         filetype=stored.filetype, lang=stored.lang, archived=stored.archive and stored.snippet,
     )  # fmt: skip
 
 
-def link(stored: StoredFields, page: SnippetSource, run: int, url: str) -> str:
+def link(stored: StoredFields, page: SnippetSource, run: int, url: str, section: SectionLink | None) -> str:
     """What opens the page at the section whose text is this run."""
-    anchored = section.url if (section := page.section(run, url)) else url
+    anchored = section.url if section else url
     if stored.filetype == "html" and stored.snippet and (fragment := page.text_fragment(run, url)):
         return anchored + (fragment if "#" in anchored else f"#{fragment}")
     return anchored

@@ -33,8 +33,8 @@ def quote(snapshot: Snapshot, vectors: Vectors | None, request: Quote) -> dict[i
         page, url = SnippetSource(barrel, place), address(stored, request.plan)
         best = best_passages(page, runs, clues, request.budget)[: PER_PAGE if stored.archive else 1]
         found[key] = [
-            Passage(f"{key:016x}", link(stored, page, run, url), stored.title, page.title_of(run),
-                    text, score, stored.filetype)
+            Passage(f"{key:016x}", link(stored, page, run, url, page.section(run, url)), stored.title,
+                    page.title_of(run), text, score, stored.filetype)
             for n, (score, run, text) in enumerate(best)
             if not n or score > WEAKEST * best[0].score
         ]  # fmt: skip

@@ -34,9 +34,8 @@ class Relatives:
         words = list(dict.fromkeys(words))
         pages: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
         for reply in census.shards.ask(Relate(words, census.filters)).values():
-            for name, lists in reply.items():
-                for word, others in zip(words, lists, strict=True):
-                    pages[name][word].update(others)
+            for name, word, others in reply:
+                pages[name][word].update(others)
         self._found: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         for name, related in pages.items():
             analyzer = recorded(name)
@@ -65,9 +64,9 @@ def _commonest(pages: Counter[str]) -> list[str]:
 
 
 def _derived(analyzer: Analyzer, word: str, others: Counter[str]) -> Iterable[str]:
-    begun, longest = analyzer.beginning(word), len(analyzer.root(word)) + LONGEST_SUFFIX
+    begun, longest = analyzer.beginning(word), len(analyzer.stem(word)) + LONGEST_SUFFIX
     alike = by_length(other for other in others if begun and analyzer.key(other).startswith(begun))[: Relate.ALIKE]
-    stems = {analyzer.root(other): other for other in _commonest(Counter({o: others[o] for o in alike}))[::-1]}
+    stems = {analyzer.stem(other): other for other in _commonest(Counter({o: others[o] for o in alike}))[::-1]}
     return (other for stem, other in stems.items() if len(stem) <= longest)
 
 

@@ -14,7 +14,7 @@ from invindex.rescoring.snippets import SnippetSource
 from invindex.results import Result
 from invindex.retrieval.matching import Matching
 from invindex.retrieval.snapshot import Snapshot
-from invindex.retrieval.survey import Survey
+from invindex.retrieval.survey import site_frequencies, survey_of
 from invindex.search import lexical, locating, presenting, quoting
 from invindex.search.grouping import CANDIDATE, newest_first
 from invindex.search.messages import (
@@ -89,7 +89,7 @@ class LocalShard:
         return {barrel.stored_fields(number).title: score for barrel, number, score in places}
 
     def _use(self, request: Use) -> dict[str, SiteUsage] | None:
-        survey = Survey.of(self._snapshot)
+        survey = survey_of(self._snapshot)
         sites = [(n, survey.hosts[n]) for n in survey.live]
         for rule in request.filters:
             if rule.name == "site":
@@ -99,7 +99,7 @@ class LocalShard:
                 ]
         if len(sites) > Use.MOST_SITES:
             return None
-        counts, usages = [survey.frequencies(self._snapshot, word) for word in request.words], {}
+        counts, usages = [site_frequencies(self._snapshot, word) for word in request.words], {}
         for place, host in sites:
             site = survey.site(self._snapshot, place)
             names = [n for n, word in enumerate(request.words) if word in site.names]

@@ -97,14 +97,8 @@ def test_frequencies_count_live_documents_and_exact_words(tmp_path, deleted):
             used = Counter(word for text in texts[deleted:] for word in set(text))
             assert searcher.ask(Complete("con", (), 10, False)) == used
             stems = sum(text != ["cone", "cone"] for text in texts[deleted:])
-            assert searcher.ask(Count(["connects", "cone", "absent"]))[0].frequencies == [
-                stems,
-                0,
-                used["cone"],
-                0,
-                0,
-                0,
-            ]
+            [usage], _ = searcher.ask(Count(["connects", "cone", "absent"]))
+            assert usage.frequencies == [stems, 0, used["cone"], 0, 0, 0]
 
 
 def test_counts_that_do_not_fit_the_plan_never_reach_a_kernel(make):
