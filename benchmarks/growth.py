@@ -35,11 +35,11 @@ from pipelines.repository.folder import DataFolder
 from pipelines.repository.record import Change, Record
 from pipelines.repository.writer import writing
 from pipelines.sinks.writing import deliver
+from pipelines.sources.transferring import stored_change
 
 
 def stored(txn: Any, record: Record) -> Change:
-    _, page = tables.CONTENTS.get(txn, key := pack(record.id))
-    return Change(record, *map(bytes, [*tables.OUTLINES.get(txn, key), page]))
+    return replace(stored_change(txn, record), response=b"")
 
 
 def copies(source: DataFolder, times: int) -> Iterator[Change]:
@@ -48,7 +48,7 @@ def copies(source: DataFolder, times: int) -> Iterator[Change]:
             salt = random.Random(copy).getrandbits(64)
             for _, record in tables.RECORDS.items(txn):
                 change, url = stored(txn, record), record.url.replace("://", f"://copy{copy}.", 1)
-                change.record = replace(record, id=record.id ^ salt, url=url, representative=0, aliases=[], logged=0)
+                change.record = replace(change.record, id=record.id ^ salt, url=url)
                 change.record.target = record.target and record.target ^ salt
                 change.record.fingerprint = record.fingerprint and record.fingerprint ^ salt
                 change.targets = (np.frombuffer(change.targets, np.uint64) ^ np.uint64(salt)).tobytes()

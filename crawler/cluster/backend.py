@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from typing import Any, TypeVar
 
 from msgspec import DecodeError, json
+from msgspec.structs import replace
 from scrapy.settings import BaseSettings
 
 from crawler.cluster.sink import ShardSink
@@ -14,7 +15,7 @@ from crawler.frontier.protocol import Frontier
 from crawler.frontier.redis.client import PATIENCE, connect
 from crawler.frontier.redis.frontier import RedisFrontier
 from pipelines.items.urls import resolve
-from pipelines.repository.commands import Command, Put
+from pipelines.repository.commands import Command, Hold, Put
 from pipelines.sinks.sink import Sink
 
 T = TypeVar("T")
@@ -61,8 +62,7 @@ class ClusterBackend:
         try:
             streams = loop.run_until_complete(Streams.open(client, COMMAND_PATIENCE))
             for command in commands:
-                parts = [Put([change]) for change in command.changes] if isinstance(command, Put) else [command]
-                loop.run_until_complete(streams.send(parts))
+                loop.run_until_complete(streams.send(_parts(command)))
         finally:
             loop.run_until_complete(client.aclose())
             loop.close()
@@ -73,6 +73,13 @@ class ClusterBackend:
                 return await work(client)
 
         return asyncio.run(connected())
+
+
+def _parts(command: Command) -> Sequence[Command]:
+    """A message for each page, since a stream's length is what holds a sender back."""
+    if isinstance(command, Put | Hold):
+        return [replace(command, changes=[change]) for change in command.changes]
+    return [command]
 
 
 def _start_url(pushed: bytes) -> str | None:

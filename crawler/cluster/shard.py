@@ -27,6 +27,7 @@ from crawler.cluster.streams import (
     Crawled,
     Decide,
     Message,
+    Streams,
     head,
     stream,
 )
@@ -108,6 +109,8 @@ class Shard:
     async def _join(self) -> None:
         """One that has joined before writes nothing, so it can start again on a full Redis, and drain it."""
         client, ours, returning = self._client, self._membership, self._file.exists()
+        if not returning and any(await Streams(client, ours.of).lengths()) and not await client.exists(LAYOUT):
+            raise InputError("Redis holds pages for the former shards: run those until their streams are empty")
         if (of := int(await self._claim("of", str(ours.of)))) != ours.of:
             raise InputError(f"this cluster has {of} shards, so a shard with --of {ours.of} cannot join it")
         if not returning:

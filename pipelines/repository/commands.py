@@ -5,7 +5,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from pipelines.repository import holds
-from pipelines.repository.record import Change
+from pipelines.repository.record import Change, Dates
 from pipelines.repository.writer import RepositoryWriter
 
 
@@ -19,6 +19,13 @@ class Hold(Struct, tag="Hold"):
     """Changes that are to wait for an `Accept`."""
 
     changes: list[Change]
+    decided: bool = True  # or else they are only staged, and the end of a run will apply or hold them
+
+
+class Date(Struct, tag="Date"):
+    """What listings have said of pages, by docID."""
+
+    dates: dict[int, Dates]
 
 
 class Ban(Struct, tag="Ban"):
@@ -33,7 +40,7 @@ class Accept(Struct, tag="Accept"):
     site: str = ""
 
 
-Command: TypeAlias = Put | Hold | Ban | Unban | Accept
+Command: TypeAlias = Put | Hold | Date | Ban | Unban | Accept
 
 
 def apply(writer: RepositoryWriter, command: Command) -> None:
@@ -41,9 +48,11 @@ def apply(writer: RepositoryWriter, command: Command) -> None:
         case Put(changes):
             for change in changes:
                 writer.put(change)
-        case Hold(changes):
+        case Hold(changes, decided):
             for change in changes:
-                writer.hold(change)
+                writer.stage(change, held=decided)
+        case Date(dates):
+            writer.date(dates)
         case Ban(pattern):
             writer.ban(pattern)
         case Unban(pattern):

@@ -67,7 +67,7 @@ def decide(writer: RepositoryWriter, limits: RemovalLimits, skip: frozenset[str]
             key = site_key(site.site) + pack(id)
             if not was_held and (row := STAGED.get(writer.txn, key)):
                 if id in held:
-                    writer.hold(row.change)
+                    writer.stage(row.change, held=True)
                 else:
                     writer.put(row.change)
         found += [Losses(site.site, site.pages, sorted(held))] if held else []

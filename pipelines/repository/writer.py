@@ -3,7 +3,7 @@
 import time
 from array import array
 from bisect import insort
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from msgspec.structs import replace
@@ -40,15 +40,15 @@ class RepositoryWriter:
 
     def submit(self, change: Change) -> bool:
         """Put a change that a crawl saw, or stage it if it may be damage. False if the page reads as it did."""
-        new, old = change.record, RECORDS.get(self.txn, pack(change.record.id))
+        old = RECORDS.get(self.txn, pack(change.record.id))
         if old and old.indexed and self._suspect(old, change):
-            STAGED.put(self.txn, _staged_key(new), Staged(change.compressed()))
+            self.stage(change, held=False)
             return True
         return self.put(change)
 
-    def hold(self, change: Change) -> None:
-        """Keep a change back until it is accepted, or another takes its place."""
-        STAGED.put(self.txn, _staged_key(change.record), Staged(change.compressed(), held=True))
+    def stage(self, change: Change, held: bool) -> None:
+        """Keep a change back until it is decided, or if it is `held` accepted, or another takes its place."""
+        STAGED.put(self.txn, _staged_key(change.record), Staged(change.compressed(), held))
 
     def put(self, change: Change) -> bool:
         """Apply a change now. False if the page reads as it did."""
@@ -62,8 +62,7 @@ class RepositoryWriter:
         if (not old) if new.verdict == Verdict.REMOVED else self._bans.cover(new.url):
             return False
         new = replace(new, size=self._store(change.plain()))
-        for id, dates in change.dates.items():
-            self._date(pack(id), dates)
+        self.date(change.dates)
         if old:
             new = replace(new, representative=old.representative, aliases=old.aliases, logged=old.logged)
             new.changed = old.changed or old.fetched
@@ -72,7 +71,17 @@ class RepositoryWriter:
         self._save(old, new)
         return not old or (old.verdict, old.digest) != (new.verdict, new.digest)
 
+    def date(self, dates: Mapping[int, Dates]) -> None:
+        for id, said in dates.items():
+            old = tables.DATES.get(self.txn, key := pack(id)) or Dates()
+            if (new := Dates(max(old.modified, said.modified), said.published or old.published)) != old:
+                tables.DATES.put(self.txn, key, new)
+                if (record := RECORDS.get(self.txn, key)) and record.indexed:
+                    self.log(record)
+
     def ban(self, pattern: str) -> None:
+        if pattern in self._bans.patterns:  # so it covers no page, and there is no need to read them all
+            return
         tables.BANS.put(self.txn, xxh3_64_digest(pattern.encode()), pattern)
         self._bans = Bans.load(self.txn)
         for record in [record for _, record in RECORDS.items(self.txn) if self._bans.cover(record.url)]:
@@ -113,13 +122,6 @@ class RepositoryWriter:
         outline = change.targets, change.anchors, change.hashes
         self.totals.relinks += tuple(tables.OUTLINES.get(self.txn, pack(change.record.id))[:2]) != outline[:2]
         return tables.store_rows(self.txn, change.record, outline, (change.response, change.page))
-
-    def _date(self, key: bytes, said: Dates) -> None:
-        old = tables.DATES.get(self.txn, key) or Dates()
-        if (new := Dates(max(old.modified, said.modified), said.published or old.published)) != old:
-            tables.DATES.put(self.txn, key, new)
-            if (record := RECORDS.get(self.txn, key)) and record.indexed:
-                self.log(record)
 
     def _retie(self, old: Record | None, new: Record) -> Record:
         """Enter a record in the sets that tie duplicate groups, and see to its representative."""
