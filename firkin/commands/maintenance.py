@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +16,8 @@ from pipelines.support.terminal import plain, say
 
 def add(
     paths: Annotated[
-        list[Path], Argument(help='Folders, documents, WARC files, or JSON Lines of {"url", "title", "text"}.')
+        list[Path],
+        Argument(help='Folders, documents, WARC files, JSON Lines of {"url", "title", "text"}, or data folders.'),
     ],
     data: Data = None,
     base_url: Annotated[str | None, Option(metavar="URL", help="Where a folder's files are published.")] = None,
@@ -30,6 +31,7 @@ def add(
     from pipelines.sources.files import read_source
     from pipelines.sources.importing import Tally, as_commands
     from pipelines.sources.syncing import Earlier
+    from pipelines.sources.transferring import is_data_folder, transfer
     from pipelines.support.config import load_table
 
     for path in paths:
@@ -41,11 +43,13 @@ def add(
     if sync and not known and backend(data).shared:
         raise InputError("--sync has to know what is stored: run it on a shard's machine, with that shard's --data")
     earlier = Earlier(folder.repository if known else None, paths if sync else [])
+    files = filterfalse(is_data_folder, paths)
     found = (
-        part for path in paths for part in read_source(path, base_url=base_url, options=options, stored=earlier.stored)
+        part for path in files for part in read_source(path, base_url=base_url, options=options, stored=earlier.stored)
     )
+    transfers = (transfer(path, tally) for path in filter(is_data_folder, paths))
     removals = earlier.removals(tally, RemovalLimits(config.hold_pages, config.hold_share), say)
-    backend(data).send(chain(as_commands(found, options, earlier.bans, tally, say), removals))
+    backend(data).send(chain(*transfers, as_commands(found, options, earlier.bans, tally, say), removals))
     counts = {name: getattr(tally, name) for name in ("added", "unchanged", "removed", "held", "errors")}
     tell(json, str(tally), **counts, skipped=tally.skipped.total(), skipped_by_type=dict(tally.skipped.most_common()))
     _mention_vectors(data)
