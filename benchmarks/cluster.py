@@ -8,9 +8,13 @@ python benchmarks/cluster.py manners
     The shortest gap that a site with a Crawl-delay sees from three workers.
 python benchmarks/cluster.py scaling
     One worker against three, on many slow hosts.
+python benchmarks/cluster.py division DATA [--runs 3]
+    What one shard costs when it is one of 1, 2, 4 and 8. The pages of the crawl in DATA are sent as its workers would
+    have sent them. Only shard 0 runs, and the other streams are read and thrown away.
 """
 
 import argparse
+import asyncio
 import json
 import os
 import signal
@@ -19,18 +23,27 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Self
 from urllib.parse import urlsplit
 
 import httpx
 import redis
 from loopback import FIRKIN, firkin, serve
+from memory import family, heap
 
+from crawler.cluster.streams import Crawled, Decide, Streams, stream
+from crawler.frontier.redis.client import connect
 from invindex import Index
+from invindex.storage.table import pack
+from pipelines.repository.folder import DataFolder
+from pipelines.repository.holds import RemovalLimits
+from pipelines.repository.repository import RECORDS
+from pipelines.sources.transferring import stored_change
 
 Process = subprocess.Popen[bytes]
 
@@ -51,16 +64,18 @@ def until(condition: Callable[[], object], seconds: float = 300) -> None:
 
 
 class Cluster:
-    def __init__(self, shards: int) -> None:
+    def __init__(self, shards: int, running: int | None = None) -> None:
+        self._running = running or shards
         self._scratch, self._port = tempfile.TemporaryDirectory(), free_port()
         self.folder, self._processes = Path(self._scratch.name), list[Process]()
-        self._environment = {"REDIS_URL": f"redis://127.0.0.1:{self._port}", "FIRKIN_CLUSTER_TOKEN": "benchmark"}
+        self.url = f"redis://127.0.0.1:{self._port}"
+        self._environment = {"REDIS_URL": self.url, "FIRKIN_CLUSTER_TOKEN": "benchmark"}
         self.client, self.ports = redis.Redis(port=self._port), [free_port() for _ in range(shards)]
 
     def __enter__(self) -> Self:
         self.redis = self.start_redis()
-        self.shards = [self.start_shard(number) for number in range(len(self.ports))]
-        for port in self.ports:
+        self.shards = [self.start_shard(number) for number in range(self._running)]
+        for port in self.ports[: self._running]:
             until(lambda port=port: httpx.get(f"http://127.0.0.1:{port}/healthz").is_success)
         return self
 
@@ -190,13 +205,67 @@ def scaling() -> None:
     print(f"{rates[3] / rates[1]:.2f} times as fast")
 
 
+def cpu_time(pid: int) -> float:
+    """Of a process and all below it."""
+    ticks = 0
+    for member in family(pid):
+        with suppress(OSError):
+            ticks += sum(map(int, Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+async def replay(source: DataFolder, cluster: Cluster) -> None:
+    ids = (id for _, id in sorted((record.fetched, record.id) for record in source.repository.records()))
+    async with connect(cluster.url) as client:
+        streams = await Streams.open(client)
+        with source.repository.read() as txn:
+            while batch := [RECORDS.get(txn, pack(id)) for id in islice(ids, 64)]:
+                await streams.send([Crawled(stored_change(txn, record)) for record in batch if record])
+                for name in map(stream, range(1, streams.shards)):
+                    await client.xrange(name)
+                    await client.delete(name)
+        await streams.send([Decide(RemovalLimits(), frozenset())])
+
+
+def one_shard(source: DataFolder, of: int) -> list[float]:
+    """Its repository, its index, its CPU time and its heap; and Redis's traffic and CPU time."""
+    with Cluster(of, running=1) as cluster, ThreadPoolExecutor(1) as sender:
+        shard, folder, peak = cluster.shards[0].pid, DataFolder(cluster.folder / "0"), 0
+        began, sending = cpu_time(shard), sender.submit(asyncio.run, replay(source, cluster))
+        while True:
+            busy, sent = cpu_time(shard), sending.done() and not cluster.client.xlen(stream(0))
+            for _ in range(50):
+                peak = max(peak, heap(shard))
+                time.sleep(0.1)
+            if sent and cpu_time(shard) - busy < 0.25:
+                break
+        sending.result()
+        disk, counts = folder.disk_use(), cluster.client.info("stats")
+        traffic = counts["total_net_input_bytes"] + counts["total_net_output_bytes"]
+        return [disk["repository"], disk["index"], busy - began, peak, traffic, cpu_time(cluster.redis.pid)]
+
+
+def division(data: Path, runs: int) -> None:
+    print("| Shards | Repository | Index | CPU time | Heap | Through Redis | Redis's CPU time |\n" + "|--:" * 7 + "|")
+    for of in (1, 2, 4, 8):
+        figures = zip(*(one_shard(DataFolder(data), of) for _ in range(runs)), strict=True)
+        cells = [f"{middle / 1e6:,.0f} MB" if middle > 1e5 else f"{middle:.1f} s" for middle in map(median, figures)]
+        print(f"| {of} | {' | '.join(cells)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("trial", choices=["survival", "manners", "scaling"])
-    parser.add_argument("seeds", nargs="*")
+    parser.add_argument("trial", choices=["survival", "manners", "scaling", "division"])
+    parser.add_argument("sources", nargs="*", metavar="URL or DATA")
     parser.add_argument("--queries", nargs="*", type=Path, default=[])
+    parser.add_argument("--runs", type=int, default=3)
     given = parser.parse_args()
-    {"survival": lambda: survival(given.seeds, given.queries), "manners": manners, "scaling": scaling}[given.trial]()
+    if given.trial == "survival":
+        survival(given.sources, given.queries)
+    elif given.trial == "division":
+        division(Path(*given.sources), given.runs)
+    else:
+        {"manners": manners, "scaling": scaling}[given.trial]()
 
 
 if __name__ == "__main__":

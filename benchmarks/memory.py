@@ -7,13 +7,21 @@ from pathlib import Path
 from typing import Any
 
 
+def family(pid: int) -> list[int]:
+    with suppress(OSError):
+        lists = Path(f"/proc/{pid}/task").glob("*/children")
+        children = [child for file in lists for child in file.read_text().split()]
+        return [pid, *(member for child in children for member in family(int(child)))]
+    return []
+
+
 def heap(pid: int) -> int:
     """In bytes."""
-    with suppress(OSError, IndexError):
-        own = int(Path(f"/proc/{pid}/status").read_text().partition("RssAnon:")[2].split()[0]) * 1024
-        lists = Path(f"/proc/{pid}/task").glob("*/children")
-        return own + sum(heap(int(child)) for file in lists for child in file.read_text().split())
-    return 0
+    total = 0
+    for member in family(pid):
+        with suppress(OSError, IndexError):
+            total += int(Path(f"/proc/{member}/status").read_text().partition("RssAnon:")[2].split()[0]) * 1024
+    return total
 
 
 def peak_heap(process: "subprocess.Popen[Any]") -> int:
