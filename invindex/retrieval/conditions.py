@@ -9,7 +9,7 @@ from invindex.kernels.kernel import Array, helper, inline
 
 # A row for each term of each pattern of each clause.
 CONDITION = np.dtype([(name, np.int64) for name in ("clause", "negated", "pattern", "term", "offset", "field")])
-READER = np.dtype([(name, np.int64) for name in ("at", "end", "position", "style")])  # a place in a hitlist
+READER = np.dtype([(name, np.int64) for name in ("at", "end", "position", "style", "offset")])  # in a hitlist
 Conditions: TypeAlias = Annotated[Array, CONDITION]
 Readers: TypeAlias = Annotated[Array, READER]
 
@@ -66,30 +66,37 @@ def _holds(
     for side in range(2):
         if sides >> side & 1:
             for row in range(first, stop):
-                reader = readers[row]
-                reader.at, reader.end = hitlist(cursors[list_of(conditions[row].term, side)])
-                reader.at, reader.position, reader.style = read_hit(reader.at, 0, 0)
-            times = _aligned(conditions, first, stop, readers, enough)
+                at, end = hitlist(cursors[list_of(conditions[row].term, side)])
+                _add_reader(readers, row - first, at, end, conditions[row].offset)
+            times = _aligned(readers, stop - first, conditions[first].field, enough)
             if times:
                 return times
     return 0
 
 
 @inline
-def _aligned(conditions: Conditions, first: int, stop: int, readers: Readers, enough: int) -> int:
-    """Count a phrase. Each list in turn catches up with the latest place at which it could start."""
-    row, start, agreed, times, field = first, 0, 0, 0, conditions[first].field
+def _add_reader(readers: Readers, n: int, at: int, end: int, offset: int) -> None:
+    """Put it among the first `n`, which are in order of length."""
+    while n and readers[n - 1].end - readers[n - 1].at > end - at:
+        readers[n], n = readers[n - 1], n - 1
+    reader = readers[n]
+    reader.end, reader.offset = end, offset
+    reader.at, reader.position, reader.style = read_hit(at, 0, 0)
+
+
+@inline
+def _aligned(readers: Readers, words: int, field: int, enough: int) -> int:
+    """Count a phrase. A list is read only as far as a place where all the shorter ones agree that it could start."""
+    n = start = times = 0
     while times < enough:
-        reader, wanted = readers[row], start + conditions[row].offset
-        at, position, style = reader.at, reader.position, reader.style
+        reader = readers[n]
+        at, position, style, wanted = reader.at, reader.position, reader.style, start + reader.offset
         while position < wanted or (field != BODY and kind_of(style) != field):
             if at >= reader.end:
                 return times
             at, position, style = read_hit(at, position, style)
         reader.at, reader.position, reader.style = at, position, style
-        agreed = agreed + 1 if position == wanted else 1
-        start += position - wanted
-        row = row + 1 if row + 1 < stop else first
-        if agreed == stop - first:
-            start, agreed, times = start + 1, 0, times + 1
+        n, start = n + 1 if position == wanted or not n else 0, start + position - wanted
+        if n == words:
+            n, start, times = 0, start + 1, times + 1
     return times
