@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 from pyroaring import BitMap
 from xxhash import xxh32_intdigest
 
@@ -31,12 +31,15 @@ _DOTTED = re.compile(r"[^\W\d]\.[^\W\d]")
 _DIGITS = re.compile(r"[\d.]+")
 
 
-class Prepared(NamedTuple):
-    """A document that is ready for a barrel. Anything wrong with it has come out by now, and cannot spoil a batch."""
+class Prepared(Struct, gc=False):
+    """A document that is ready for a barrel. Anything wrong with it has come out by now, and cannot spoil a batch.
 
-    runs: list[tuple[bytes, int, int]]  # text, kind and weight
+    Thousands wait at once, so it holds only tuples, which the garbage collector need not walk again and again.
+    """
+
+    runs: tuple[tuple[bytes, int, int], ...]  # text, kind and weight
     stored: bytes
-    labels: set[tuple[str, str]]
+    labels: tuple[tuple[str, str], ...]
     kind: Kind
     row: tuple[Any, ...]
     size: int
@@ -78,7 +81,7 @@ def prepare(document: Document) -> Prepared:
     date = NO_DATE if document.date is None else int(document.date)
     name = xxh32_intdigest(_DIGITS.sub("", title).encode()) if title else 0  # versions of a page share it
     row = document.key, date, version(url), 0, name, 0, size, len(stored)
-    return Prepared(runs, stored, labels, kind, row, size + len(stored) + 200 * len(runs))
+    return Prepared(tuple(runs), stored, tuple(labels), kind, row, size + len(stored) + 200 * len(runs))
 
 
 def build_barrel(documents: list[Prepared], analyzer: Analyzer) -> dict[str, Array]:

@@ -65,8 +65,10 @@ class Batch:
         self._spans.extend((len(self.starts) - 1, start, len(self.text), kind, weight, 0, 0, 0))
 
     def invert(self, analyzer: Analyzer) -> Inverted:
+        """It uses the batch up, to make room for the lists."""
         count, spans = len(self.starts), np.frombuffer(self._spans, SPAN)
         hits, spelled, sketches, milestones, first_milestones = self._collect(spans)
+        self.text = bytearray()
         folded, cases = entries(analyzer, spelled)
         words, places = folded.sorted()
         ids, forms = _analyse(analyzer, words)

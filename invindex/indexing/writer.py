@@ -26,7 +26,7 @@ from invindex.storage.locks import open_lock, take
 from invindex.storage.store import Store, Transaction
 from invindex.storage.table import pack
 
-BUDGET = 56 << 20  # bytes of waiting text; inverting it takes about six times as much
+BUDGET = 56 << 20  # bytes of waiting text; inverting it takes about five times as much
 
 
 def lock(folder: Path) -> IO[bytes]:
