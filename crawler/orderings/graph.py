@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from crawler.frontier.signals import Signals, Updates
 from crawler.orderings.ordering import Ordering
 from pipelines.items.page import Link, Page
-from pipelines.linkgraph.pagerank import DAMPING
+from pipelines.linkgraph import DAMPING
 
 
 class Basics(Ordering):

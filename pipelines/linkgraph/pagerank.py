@@ -8,7 +8,8 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-DAMPING = 0.85
+from pipelines.linkgraph import DAMPING
+
 _TOLERANCE = 1e-5  # the mean change of a page's rank in one round
 _ROUNDS = 100
 _SLICE = 1 << 20
