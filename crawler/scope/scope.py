@@ -33,10 +33,9 @@ class Scope:
 
     def refusal(self, url: str, listing: bool = False) -> str | None:
         """The outcome that rules a URL out, if any. A sitemap or a feed may lie anywhere on a site."""
-        path = path_of(url)
         if not (url.startswith(WEB) and (self.web or self._in_domain(url))):
             folders = self._folders.get(bare_site(url), ())
-            if not (folders and listing) and not (path.partition("?")[0] + "/").startswith(folders):
+            if not folders or not (listing or (path_of(url).partition("?")[0] + "/").startswith(folders)):
                 return "out_of_scope"
         site = self._config.site(url)
         if site.has_credentials and url.startswith(WEB) and is_log_out(url):

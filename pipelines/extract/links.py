@@ -12,8 +12,9 @@ from pipelines.items.urls import doc_id, resolve_file
 
 MAX_TEXT = 300  # a link around a whole teaser is not a name for its target
 
-_MEMO_ENTRIES, _MEMO_LENGTH = 1 << 15, 400
+_MEMO_ENTRIES, _MEMO_LENGTH = 1 << 13, 400
 _PATHLESS = re.compile(r"[\0- ]*(?:\w+:)?[\0- ]*(?:[?#].*)?", re.DOTALL)  # these depend on the page, not its folder
+_PLAIN = re.compile(r"(?P<up>(?:\.\./)*+)(?P<down>(?:\w[\w.-]*+/?)++)", re.ASCII)  # most need no URL parser
 _NOFOLLOW = re.compile(r"\bnofollow\b", re.IGNORECASE)
 _URL_LIKE = re.compile(r"(?:https?://|\.{0,2}/)\S*|[^\s?#]+\.(?:[sx]?html?|php|aspx?|jsp|pdf)(?:[?#]\S*)?", re.I)
 
@@ -113,4 +114,6 @@ def _target(href: str, base: str) -> tuple[str, int] | None:
 
 @lru_cache(maxsize=_MEMO_ENTRIES)
 def _from_folder(href: str, folder: str) -> tuple[str, int] | None:
+    if (plain := _PLAIN.fullmatch(href)) and (start := _from_folder(plain["up"] or ".", folder)):
+        return (url := start[0] + plain["down"]), doc_id(url)
     return None if _PATHLESS.fullmatch(href) else _target(href, folder)

@@ -1,5 +1,6 @@
 """What a page says of itself in its title, its <link> and <meta> elements, and its structured data."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from html import unescape
@@ -22,11 +23,14 @@ _NEIGHBOURS = {"prev", "previous", "next", "up"}
 class Head:
     def __init__(self, tree: LexborHTMLParser, markup: str, url: str, selectors: Selectors, encoding: str) -> None:
         self._tree, self._markup, self._encoding = tree, markup, encoding
-        declared = tree.css_first("base[href]")
+        found = defaultdict[str | None, list[LexborNode]](list)
+        for node in tree.css("base[href],link,meta"):  # any of them may stray into the body
+            found[node.tag].append(node)
+        self._metas, declared = found["meta"], next(iter(found["base"]), None)
         self.base = (declared and resolve(with_legacy_query(declared.attrs.sget("href"), encoding), url)) or url
         self._chosen = _text(tree.css(selectors.title_selector)) if selectors.title_selector else ""
         self.title = self._chosen or _text([tree.css_first("title")])
-        self._links = [(_relations(said.get("rel")), said) for node in tree.tags("link") if (said := node.attributes)]
+        self._links = [(_relations(said.get("rel")), said) for node in found["link"] if (said := node.attributes)]
         # Searching the markup first spares most pages a walk over their tree.
         self.items = structured.items(tree) if "ld+json" in markup else []
 
@@ -70,7 +74,7 @@ class Head:
         for name in ("headline", "dateModified", "datePublished", "dateCreated") if self.items else ():
             if value := structured.first(self.items, name):
                 said[name.lower()] = tidy(unescape(value))
-        for node in self._tree.tags("meta"):
+        for node in self._metas:
             attributes = node.attributes
             name = next(filter(None, map(attributes.get, ("name", "property", "http-equiv", "itemprop"))), "")
             name, content = name.strip().lower(), attributes.get("content") or ""

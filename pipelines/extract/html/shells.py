@@ -15,9 +15,9 @@ _MOST_TEXT = 3000  # with its menus and footer
 _FRAME = ("nav", "header", "footer", "aside", "noscript")
 _UNSEEN = ("script", "style", "template", "svg", "title")
 # It stops at the first few hundred characters of text, and never backtracks.
-_SKIPPED = "|".join(rf"{tag}\b(?:[^<]++|<(?!/{tag}))*+" for tag in (*_UNSEEN, *_FRAME))
+_SKIPPED = "|".join(rf"(?i:{tag})\b[^<]*+(?:<(?!/(?i:{tag}))[^<]*+)*+" for tag in (*_UNSEEN, *_FRAME))
 _WORDY = re.compile(
-    rf"(?:(?:\s++|<(?:{_SKIPPED}|!--(?:[^-]++|-(?!->))*+|)[^>]*+>)*+[^<]){{{2 * MOST_PROSE}}}".encode(), re.IGNORECASE
+    rf"(?:\s*+(?:<(?:{_SKIPPED}|!--(?:[^-]++|-(?!->))*+|)[^>]*+>\s*+)*+[^<]){{{2 * MOST_PROSE}}}".encode()
 )
 _PLACE = re.compile(rb"\sid\s*+=|<main|<\w++-|-view\b")
 _SCRIPT = "script:not([type*=json]):not([type*=template]), body[onload]"
