@@ -17,6 +17,9 @@ _NESTING = re.compile(
 )
 _ROW = re.compile(r"<tr\b[^<>]*>", re.IGNORECASE)
 _CELL = re.compile(r"</?t[dh]>|<t[dh]\s(?![^<>]*nosnippet)[^<>]*>", re.IGNORECASE)
+_LISTING = re.compile(r"<pre\b.*?(?:</pre|\Z)", re.DOTALL)
+# A number keeps its class, which may say that it is a line's.
+_TOKEN = re.compile(r'<span (?:id="[\w-]*"|class="[\w -]*"(?!>[\d\s.:|]*<))>([^<]*)</span>')
 
 
 def as_html(xhtml: str) -> str:
@@ -27,8 +30,9 @@ def as_html(xhtml: str) -> str:
 def prepared(markup: str) -> str:
     if "shadowroot" in markup:
         markup = _with_shadow_dom(markup)
-    if len(markup) > GIANT:  # each row of a table becomes one cell
+    if len(markup) > GIANT:  # each row of a table becomes one cell, and code loses its colours
         markup = _ROW.sub(r"\g<0><td>", _CELL.sub(" ", markup))
+        markup = _LISTING.sub(lambda listing: "".join(_TOKEN.split(listing[0])), markup)
     return _shallow(markup) if len(markup) > LONG else markup
 
 

@@ -3,7 +3,8 @@ from hypothesis import given, strategies as st
 
 from pipelines.boilerplate.template import Template
 from pipelines.extract.html.markup import MAX_DEPTH, prepared
-from pipelines.items.urls import doc_id
+from pipelines.extract.links import Links
+from pipelines.items.urls import doc_id, resolve_file
 from tests.pipelines.documents import lines, read
 
 
@@ -171,6 +172,12 @@ def test_a_giant_table_has_a_block_for_each_row(monkeypatch):
     assert lines("<table><tr><th>a<th>b<tr class=x><td>c</td><td align=left>d</td></tr></table>") == ["a b", "c d"]
 
 
+def test_a_giant_listing_loses_its_colours_and_reads_the_same(monkeypatch):
+    markup = '<pre><span class="ln">1</span><span class="k">let</span> <span id="a">a</span>=<span class="m">2</span>'
+    monkeypatch.setattr("pipelines.extract.html.markup.GIANT", 10)
+    assert prepared(markup).count("<span") == 2 and lines(markup) == ["let a=2"]
+
+
 def test_a_books_bars_are_left_out():
     page = read(
         "<title>Two</title><link rel=prev title=One href=1><link rel=next title=Three href=3>"
@@ -252,6 +259,15 @@ def test_pages_of_one_folder_do_not_share_pathless_links(href):
     for url in ("http://h.test/d/a", "http://h.test/d/b"):
         page = read(f"<nav><a href='{href}'>x</a></nav><a href='{href}'>y</a>", url=url)
         assert [link.url.removesuffix("?q") for link in page.links] == [url, url]
+
+
+@given(
+    st.lists(st.sampled_from([*"a_.-/:?%é \\", "../", "http:"])).map("".join),
+    st.sampled_from(["http://a.test", "https://u:p@a.test/b/c/d?e/f", "ftp://a.test/b/", "file:///b/c", "urn:a", ""]),
+)
+def test_a_link_leads_where_a_browser_would_go(href, base):
+    url = resolve_file(href, base)
+    assert Links(base, 1).target(href) == (url and (url, doc_id(url)))
 
 
 def test_only_a_file_links_to_files():
