@@ -28,7 +28,7 @@ SAFE = {
 # Unless the project says otherwise.
 DEFAULTS = SAFE | {
     "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for every response
-    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 64 << 20,  # a response counts until its page is committed
+    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 24 << 20,  # a response counts until its page is committed
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
     "DEFAULT_REQUEST_HEADERS": {"Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"},
 }

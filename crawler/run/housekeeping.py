@@ -24,6 +24,7 @@ from crawler.visit.links import LinkFollower
 from crawler.visit.progress import Progress
 from pipelines.repository.bans import Bans
 from pipelines.sinks.sink import Sink
+from pipelines.support.heap import trim_heap
 
 TICK = 0.25
 WINDOW = 600.0  # a watching crawl that is never idle decides its staged changes this often
@@ -99,6 +100,7 @@ class Housekeeping:
             if "pagerank" in self.setup.order.weights and self.progress.pages_read > RANK_GROWTH * self._ranked:
                 self._ranked = self.progress.pages_read
                 await self._assign_ranks()
+            trim_heap()
             self.progress.wake()
 
     async def find_work(self) -> bool:

@@ -4,7 +4,6 @@ because a page may have taken it over.
 A page that passes a limit, or breaks a library, ends the process; the parser then starts another.
 """
 
-import ctypes
 import gc
 import resource
 import signal
@@ -19,10 +18,12 @@ from pipelines.extract import ExtractConfig, Unreadable, extract, to_markdown
 from pipelines.items.page import Fetched, Page
 from pipelines.items.urls import site_of
 from pipelines.support.child import Parent
+from pipelines.support.heap import trim_heap
 
 Job = Fetched | tuple[Fetched, Template, str]  # to parse, or to write as Markdown
 Answer = Page | str | tuple[str, str]  # a page, its Markdown, or the outcome and detail of an Unreadable
 HUGE = 2 << 20  # bytes. A page's tree takes twenty times its size, so such pages are parsed one at a time
+_LARGE = 1 << 19  # bytes of a page whose tree is worth giving back to the system
 _MANY, _SITES = 32, 10_000  # pages of one site, and sites remembered
 
 
@@ -53,8 +54,8 @@ def serve(parent: Parent, settings: str) -> None:
             answer = msgpack.encode(("unparseable", f"its extractor made a faulty page: {error}"))
         signal.setitimer(signal.ITIMER_REAL, 0)
         parent.send(answer)
-        if len(fetched.body) > HUGE and (give_back := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-            give_back(0)  # or glibc would keep what the tree took
+        if len(fetched.body) > _LARGE:
+            trim_heap()
 
 
 def _among_many(url: str, seen: defaultdict[str, set[int]]) -> bool:

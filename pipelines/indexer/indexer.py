@@ -33,15 +33,17 @@ from pipelines.repository import repository as tables
 from pipelines.repository.folder import NEWER, DataFolder
 from pipelines.repository.repository import MEMBERS, RECORDS, SITES, TEMPLATES, Repository, ids, site_key
 from pipelines.repository.writer import writing
+from pipelines.support.heap import trim_heap
 from pipelines.support.terminal import say
 
 if TYPE_CHECKING:
     from invindex import Writer
 
-BUDGET = 24 << 20  # bytes of text that wait for a barrel: less than the library's, as a crawl needs memory too
+BUDGET = 12 << 20  # bytes of text that wait for a barrel: less than the library's, as a crawl needs memory too
 STEP = 250  # changes between two looks at what else there is to do
 LINK_GROWTH = 1.0  # during a run, the link pass waits until this share of the pages have new links
 LINK_DRIFT = 0.01  # at its end, until the run's changes and the new links come to this share, which pays for a pass
+LINK_REST = 50  # after a pass, a run that goes on waits for so many times as long as it took
 SMALL = 10_000  # pages for which a pass is too cheap to put off
 RELOGGED = 10_000  # pages in one transaction, which holds what it writes in memory
 
@@ -102,6 +104,7 @@ class Indexer:
             _note_checkpoint(self._repository, self._writer.checkpoint)
         if totals.relinks > max(LINK_GROWTH * totals.linked, 100) and time.monotonic() > self._rested:
             self._link()
+        trim_heap()
 
     def settle(self, patient: bool = False) -> None:
         """Bring templates, hitlists and links up to date. A `patient` caller will ask again, so links may wait."""
@@ -166,7 +169,7 @@ class Indexer:
         with self._repository.store.write() as txn, writing(txn) as writer:
             writer.totals.relinks -= seen.relinks
             writer.totals.linked = seen.pages
-        self._rested = time.monotonic() + 20 * (time.monotonic() - began)
+        self._rested = time.monotonic() + LINK_REST * (time.monotonic() - began)
 
 
 def _note_checkpoint(repository: Repository, checkpoint: int) -> None:
