@@ -11,6 +11,7 @@ from pipelines.support.child import Parent
 
 def serve(parent: Parent, source: Source) -> None:
     """Its first message says that it is warm. Each after that is an error and a result."""
+    gc.set_threshold(50_000)  # compiling makes millions of objects
     source.warm_up()
     gc.freeze()  # a full collection would walk all of Numba, in the middle of a search
     parent.send(b"")
