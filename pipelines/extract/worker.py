@@ -22,8 +22,7 @@ from pipelines.support.heap import trim_heap
 
 Job = Fetched | tuple[Fetched, Template, str]  # to parse, or to write as Markdown
 Answer = Page | str | tuple[str, str]  # a page, its Markdown, or the outcome and detail of an Unreadable
-HUGE = 2 << 20  # bytes. A page's tree takes twenty times its size, so such pages are parsed one at a time
-_LARGE = 1 << 19  # bytes of a page whose tree is worth giving back to the system
+HUGE = 1 << 20  # bytes. A page's tree takes twenty times its size, so such pages are parsed one at a time
 _MANY, _SITES = 32, 10_000  # pages of one site, and sites remembered
 
 
@@ -54,8 +53,8 @@ def serve(parent: Parent, settings: str) -> None:
             answer = msgpack.encode(("unparseable", f"its extractor made a faulty page: {error}"))
         signal.setitimer(signal.ITIMER_REAL, 0)
         parent.send(answer)
-        if len(fetched.body) > _LARGE:
-            trim_heap()
+        if len(fetched.body) > HUGE:
+            trim_heap(rest=0)
 
 
 def _among_many(url: str, seen: defaultdict[str, set[int]]) -> bool:
