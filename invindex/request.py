@@ -22,7 +22,9 @@ ONE_WORD = r"^[\w+.-]{0,40}$"
 
 def _encodable(text: Any) -> Any:
     """Half a surrogate pair, as a command line can hold, becomes the replacement character."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") if isinstance(text, str) else text
+    if isinstance(text, str) and not text.isascii():
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
 
 
 Text = Annotated[str, BeforeValidator(_encodable)]

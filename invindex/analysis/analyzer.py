@@ -107,9 +107,14 @@ class Analyzer:
 
         return term
 
+    @cached_property
+    def id(self) -> Callable[[str], int]:
+        """A token's wordID alone."""
+        return lru_cache(maxsize=1 << 12)(lambda spelling: self.term(spelling)[0])
+
     def identity(self, spelling: str) -> object:
         """Equal for the spellings of one term."""
-        return self.term(spelling)[0]
+        return self.id(spelling)
 
     def is_stop(self, word: str) -> bool:
         return word in self.stops

@@ -28,7 +28,9 @@ class Vocabulary(NamedTuple):
         return terms(self.barrels)(spelling)
 
     def ids(self, spellings: Iterable[str]) -> list[int]:
-        return [id for id, _ in map(terms(self.barrels), spellings)]
+        if _recalls(self.analyzer):
+            return [_recall(self.barrels, spelling)[0] for spelling in spellings]
+        return [*map(self.analyzer.id, spellings)]
 
     def spellings(self, word: str) -> list[str]:
         """The ways in which each lexicon writes a word, with whatever accents."""
@@ -37,9 +39,13 @@ class Vocabulary(NamedTuple):
 
 
 def terms(barrels: list[Barrel]) -> Callable[[str], tuple[int, int]]:
-    """What gives a word's wordID and form. Importing nltk takes longer than a search, so until then a lexicon does."""
-    analyzer = barrels[0].analyzer
-    return partial(_recall, barrels) if analyzer.porter and not stemmer.porter_is_loaded() else analyzer.term
+    """What gives a word's wordID and form."""
+    return partial(_recall, barrels) if _recalls(analyzer := barrels[0].analyzer) else analyzer.term
+
+
+def _recalls(analyzer: Analyzer) -> bool:
+    """Importing nltk takes longer than a search, so until something must, stems are found in the lexicons."""
+    return analyzer.porter and not stemmer.porter_is_loaded()
 
 
 def _recall(barrels: list[Barrel], spelling: str) -> tuple[int, int]:

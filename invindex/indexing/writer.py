@@ -26,7 +26,8 @@ from invindex.storage.locks import open_lock, take
 from invindex.storage.store import Store, Transaction
 from invindex.storage.table import pack
 
-BUDGET = 56 << 20  # bytes of waiting text; inverting it takes about five times as much
+BUDGET = 112 << 20  # bytes of waiting text; inverting it takes about four times as much
+COPIED = 32 << 20  # bytes in one transaction, which holds what it writes in memory
 
 
 def lock(folder: Path) -> IO[bytes]:
@@ -218,7 +219,7 @@ def _copy(source: Store, target: Store, prefix: bytes) -> None:
         cursor.set_range(prefix)
         while cursor.key()[: len(prefix)] == prefix:
             with target.write() as txn:
-                room = BUDGET
+                room = COPIED
                 while room > 0 and cursor.key()[: len(prefix)] == prefix:
                     txn.put(*cursor.item())
                     room -= len(cursor.value())

@@ -71,7 +71,6 @@ class Rescoring:
         self.boosts = snapshot.boosts[numbers] * self._favour
         self._ranker = snapshot.config.rankers.get(rank) or RANKERS[rank]
         rows, self.foci = Evidence(matching).measure(numbers)
-        self.terms: list[int] = self.foci["terms"].tolist()  # a bit for each term that a document has
         self._table = np.empty((len(numbers), len(NAMES)))
         self._table[:, 0] = top["text"] / UNIT
         self._table[:, 1] = self._table[:, 0] * snapshot.importance[numbers]
@@ -86,8 +85,8 @@ class Rescoring:
         return scores
 
     def parts(self) -> Iterator[dict[str, float]]:
-        matching, columns = self._matching, (self._table, self._numbers, self.boosts, self._favour)
-        for found, row, number, boost, favour in zip(self.terms, *(column.tolist() for column in columns), strict=True):
+        matching, columns = self._matching, (self.foci["terms"], self._table, self._numbers, self.boosts, self._favour)
+        for found, row, number, boost, favour in zip(*(column.tolist() for column in columns), strict=True):
             signals = dict(zip(NAMES, row, strict=True)) | RETIRED
             parts = dict(self._ranker(_Candidate(signals, matching.snapshot.weights, matching, number, found)))
             for name, factor in ("site", favour), ("boost", boost / favour):

@@ -157,8 +157,8 @@ def _opening(text: str) -> str:
 
 
 def _whole(data: bytes) -> bytes:
-    """Without any character that was cut in two."""
-    return data if data.isascii() else data.decode(errors="ignore").encode()
+    """Without a last character that was cut in two."""
+    return data if data[-1:].isascii() else data.decode(errors="ignore").encode()
 
 
 def _highlight(data: bytes, at: int, end: int, marks: list[tuple[int, int]]) -> str:

@@ -35,23 +35,25 @@ def locate(sources: Sources, ids: IntGrid, numbers: IntGrid, frequencies: IntGri
     WordIDs are hashes, so a value says about where it lies: this is interpolation search. Every step waits for memory,
     so each is taken in all the lists before the next, and their waits overlap.
     """
-    terms = range(ids.shape[1])
     for s in range(len(sources)):
-        for t in terms:
-            numbers[s, t] = ((ids[_row(sources, s), t] >> 32) + (1 << 31)) * sources[s].vocabulary >> 32
-            frequencies[_row(sources, s), list_of(t, is_anchor(s))] = 0
+        terms, counts, size = ids[_row(sources, s)], frequencies[_row(sources, s)], sources[s].vocabulary
+        for t in range(len(terms)):
+            numbers[s, t] = ((terms[t] >> 32) + (1 << 31)) * size >> 32
+            counts[list_of(t, is_anchor(s))] = 0
     for _ in range(2):
         for s in range(len(sources)):
-            for t in range(len(terms) if sources[s].vocabulary else 0):
-                at, size = numbers[s, t], sources[s].vocabulary
-                error = (ids[_row(sources, s), t] >> 32) - (i64(sources[s].terms + 8 * at) >> 32)
-                numbers[s, t] = min(max(at + (error * size >> 32), 0), size - 1)
+            terms, size = ids[_row(sources, s)], sources[s].vocabulary
+            for t in range(len(terms) if size else 0):
+                error = (terms[t] >> 32) - (i64(sources[s].terms + 8 * numbers[s, t]) >> 32)
+                numbers[s, t] = min(max(numbers[s, t] + (error * size >> 32), 0), size - 1)
     for s in range(len(sources)):
-        for t in terms:
-            numbers[s, t] = _walk(sources[s], ids[_row(sources, s), t], numbers[s, t]) if sources[s].vocabulary else -1
+        terms = ids[_row(sources, s)]
+        for t in range(len(terms)):
+            numbers[s, t] = _walk(sources[s], terms[t], numbers[s, t]) if sources[s].vocabulary else -1
     for s in range(len(sources)):
-        for t in terms:
-            frequencies[_row(sources, s), list_of(t, is_anchor(s))] += list_length(sources[s], numbers[s, t])
+        counts = frequencies[_row(sources, s)]
+        for t in range(ids.shape[1]):
+            counts[list_of(t, is_anchor(s))] += list_length(sources[s], numbers[s, t])
 
 
 @inline

@@ -1,18 +1,16 @@
 """One plan run on one snapshot: the arrays that the first stage's kernel takes, and what it gives back."""
 
 import threading
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain, filterfalse
-from typing import NamedTuple
+from itertools import chain
 
 import numpy as np
 
-from invindex.barrels.postings import BODY, CURSOR
+from invindex.barrels.postings import CURSOR
 from invindex.barrels.vocabulary import Vocabulary
 from invindex.kernels.kernel import Array
-from invindex.query.plan import ANYWHERE, Counts, Plan, repeated
+from invindex.query.plan import Counts, Plan
 from invindex.retrieval import frequencies, retrieve
 from invindex.retrieval.conditions import CONDITION, READER
 from invindex.retrieval.heap import SCORED
@@ -22,67 +20,27 @@ from invindex.retrieval.window import SCRATCH, STATE
 Ids = Sequence[Sequence[int] | Array]  # the wordIDs of some terms, by each analyzer that some sources have
 
 
-class _Plain(NamedTuple):
-    """The arrays for a query of plain words."""
-
-    ids: Array
-    frequencies: Array
-    terms: retrieve.Terms
-    scratch: retrieve.Scratch
-    heap: Array
-    top: memoryview  # columns of the heap, which are quicker to read so than as arrays
-    scores: memoryview
-
-
 class _Scratch(threading.local):
     """Arrays that are needed only while a kernel runs. Making them anew would cost as much as a small search."""
 
     def __init__(self) -> None:
         self.cursor = np.empty(1, CURSOR)
         self._window = np.zeros(1, SCRATCH)
-        self.retrieval, self.words = lru_cache(32)(self._retrieval), lru_cache(32)(self._words)
+        self.retrieval = lru_cache(32)(self._retrieval)
 
     def _retrieval(self, terms: int, conditions: int) -> retrieve.Scratch:
         cursors, checkers = np.empty((2, 2 * terms), CURSOR)
         return retrieve.Scratch(np.empty(terms, STATE), cursors, checkers, np.empty(conditions, READER), self._window)
 
-    def _words(self, count: int, every: bool, sources: int, k: int) -> _Plain:
-        conditions = np.array([(n * every, 0, n, n, ANYWHERE, BODY) for n in range(count)], CONDITION)
-        numbers, counts = np.empty((sources, count), np.int64), np.empty((1, 2 * count), np.int64)
-        terms, heap = retrieve.Terms(numbers, counts[0], np.ones(count), conditions, False), np.empty(k, SCORED)
-        ids, scratch = np.empty((1, count), np.int64), self._retrieval(count, count)
-        return _Plain(ids, counts, terms, scratch, heap, heap["number"].data, heap["score"].data)
 
-
-_scratch = _Scratch()
-_UNCOUNTED = np.empty(0, np.int64)
-
-
-def best_for_words(snapshot: Snapshot, words: list[str], every: bool, k: int) -> list[tuple[int, float]]:
-    """What `Matching.best` gives for plain words and one analyzer, which need no plan."""
-    analyzer, sources = snapshot.vocabularies[0].analyzer, snapshot.sources
-    words = [*filterfalse(analyzer.stops.__contains__, words)] or words
-    ids = dict(map(analyzer.term, words))
-    word_ids, counts, terms, scratch, heap, top, scores = _scratch.words(len(ids), every, len(sources), k)
-    word_ids[0] = [*ids]
-    if len(ids) < len(words):
-        typed = Counter(analyzer.term(word)[0] for word in words)
-        terms = terms._replace(weights=np.array([repeated(typed[id]) for id in ids]))
-    frequencies.locate(sources, word_ids, terms.numbers, counts)
-    if len(snapshot.dead):
-        frequencies.discount(sources, terms.numbers, snapshot.live, snapshot.dead, _scratch.cursor, counts)
-    documents = snapshot.filtered(())
-    found, _ = retrieve.best(documents, snapshot.documents, snapshot.length, terms, scratch, heap, _UNCOUNTED)
-    return list(zip(top[:found], scores))  # noqa: B905 (a keyword slows it)
+scratch = _Scratch()
 
 
 def locate(sources: Array, ids: Ids) -> tuple[Array, Array]:
     """Each term's number in each source; and for each analyzer, the lengths of its lists."""
     grid = np.array(ids, np.int64, ndmin=2)
-    numbers, counts = (
-        np.empty((len(sources), grid.shape[1]), np.int64),
-        np.empty((len(ids), 2 * grid.shape[1]), np.int64),
-    )
+    terms = grid.shape[1]
+    numbers, counts = np.empty((len(sources), terms), np.int64), np.empty((len(ids), 2 * terms), np.int64)
     frequencies.locate(sources, grid, numbers, counts)
     return numbers, counts
 
@@ -92,7 +50,7 @@ def count_terms(snapshot: Snapshot, sources: Array, ids: Ids, allowed: Array | N
     numbers, counts = locate(sources, ids)
     live, dead = (snapshot.live, snapshot.dead) if allowed is None else (allowed, np.flatnonzero(allowed == 0))
     if len(dead):
-        frequencies.discount(sources, numbers, live, dead, _scratch.cursor, counts)
+        frequencies.discount(sources, numbers, live, dead, scratch.cursor, counts)
     return counts
 
 
@@ -107,7 +65,7 @@ def count_words(vocabulary: Vocabulary, words: list[str], allowed: Array, enough
     terms, forms = np.array(list(map(vocabulary.term, words)), np.int64).reshape(-1, 2).T.copy()
     counts = np.zeros(len(words), np.int64)
     numbers, _ = locate(vocabulary.sources, [terms])
-    frequencies.count_forms(vocabulary.sources, numbers, forms, allowed, enough, _scratch.cursor, counts)
+    frequencies.count_forms(vocabulary.sources, numbers, forms, allowed, enough, scratch.cursor, counts)
     return {word: count for word, count in zip(words, counts.tolist(), strict=True) if count}
 
 
@@ -152,6 +110,6 @@ class Matching:
         conditions = np.array([*chain.from_iterable(rows)], np.int64).view(CONDITION)
         weights = np.array([term.weight for term in plan.terms], np.float64)
         terms = retrieve.Terms(self.numbers, self.frequencies, weights, conditions, plan.phrase)
-        scratch = _scratch.retrieval(len(plan.terms), len(rows))
-        top, matched = retrieve.best(documents, counts.documents, counts.length, terms, scratch, heap, matches)
+        spare = scratch.retrieval(len(plan.terms), len(rows))
+        top, matched = retrieve.best(documents, counts.documents, counts.length, terms, spare, heap, matches)
         return heap[:top], matches[:matched]

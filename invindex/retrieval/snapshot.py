@@ -98,6 +98,10 @@ class Snapshot:
             found = self._filtered[filters, favoured] = self.scaled(factors)
         return found
 
+    @cached_property
+    def unfiltered(self) -> Documents:
+        return self.filtered(())
+
     def favour(self, hosts: tuple[str, ...], numbers: Array | slice) -> Array | float:
         """What multiplies the scores of these documents, for a query that names those sites."""
         return 1 + self.weights["site"] * np.isin(self.hosts(numbers), [*map(word_id, hosts)]) if hosts else 1.0

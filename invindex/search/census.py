@@ -5,6 +5,7 @@ it are in languages that say so, and it is rare or common by the languages that 
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from invindex.analysis.analyzer import Analyzer
@@ -14,10 +15,8 @@ from invindex.query.plan import Counts, Plan
 from invindex.search.messages import Count, Usage
 from invindex.search.shardset import ShardSet
 
-UNSEEN = (
-    50  # pages that a language is taken to have besides its own, so that a word is not common for being on its only one
-)
-_ABSENT = 0, 0, 0
+# Pages that a language is taken to have besides its own, so that a word is not common for being on its only one.
+UNSEEN = 50
 
 
 class _Language:
@@ -26,15 +25,17 @@ class _Language:
     def __init__(self, analyzer: Analyzer) -> None:
         self.analyzer = analyzer
         self.documents = self.length = self.searched = 0
-        self.words: dict[str, tuple[int, int, int]] = {}  # wordID; documents with it in their text, and in anchor text
+        self.ids: dict[str, int] = {}
+        self.counts: dict[str, tuple[int, int]] = {}  # documents with a word in their text, and in anchor text
+        self.pages: defaultdict[str, int] = defaultdict(int)  # the greater of the two
 
     def add(self, spellings: list[str], shards: list[Usage]) -> None:
         self.documents, self.length, self.searched = _summed([usage.sizes for usage in shards])
         counts = _summed([usage.frequencies for usage in shards])
-        self.words.update(zip(spellings, zip(shards[0].ids, counts[::2], counts[1::2], strict=True), strict=True))
-
-    def pages(self, spelling: str) -> int:
-        return max(self.words.get(spelling, _ABSENT)[1:])
+        for n, spelling in enumerate(spellings):
+            self.ids[spelling] = shards[0].ids[n]
+            if (text := counts[2 * n]) + (anchors := counts[2 * n + 1]):
+                self.counts[spelling], self.pages[spelling] = (text, anchors), max(text, anchors)
 
 
 def _summed(rows: list[Sequence[int]]) -> Sequence[int]:
@@ -72,21 +73,23 @@ class Census:
             for usage in reply:
                 usages.setdefault(usage.analyzer, []).append(usage)
         for name, shards in usages.items():
-            self._languages.setdefault(name, _Language(recorded(name))).add(new, shards)
+            if name not in self._languages:
+                self._languages[name] = _Language(recorded(name))
+            self._languages[name].add(new, shards)
         every = [self._languages[name] for name in sorted(self._languages)]
         self._searched = [language for language in every if language.searched] or every
         return {word for _, found in replies for word in found}
 
     def identity(self, spelling: str) -> object:
         """Equal for spellings that are one term in every language."""
-        return tuple([language.words.get(spelling, _ABSENT)[0] for language in self._searched]) or spelling
+        return tuple([language.ids.get(spelling, 0) for language in self._searched]) or spelling
 
     def pages(self, spelling: str) -> int:
         """How many have its stem, among all those in the searched languages."""
-        return sum([language.pages(spelling) for language in self._searched])
+        return sum([language.pages[spelling] for language in self._searched])
 
     def is_known(self, spelling: str) -> bool:
-        return any(language.pages(spelling) for language in self._languages.values())
+        return any(language.pages[spelling] for language in self._languages.values())
 
     def is_listed(self, word: str) -> bool:
         """Whether it is a stop word in any searched language."""
@@ -112,20 +115,21 @@ class Census:
     def _majority(self, agrees: Callable[[Analyzer], bool], spellings: list[str]) -> bool:
         """Each language votes with its searched pages that have these words."""
         votes = [
-            (1 if agrees(each.analyzer) else -1) * sum(map(each.pages, spellings)) * each.searched / each.documents
+            (1 if agrees(each.analyzer) else -1) * pages * each.searched / each.documents
             for each in self._searched
+            if (pages := sum(map(each.pages.__getitem__, spellings)))
         ]
         return sum(votes) >= 0
 
     def _frequencies(self, spelling: str, documents: int) -> tuple[int, ...]:
         """As if every page were in a language that uses the word. Else one language's common words would seem rare."""
         if len(self._searched) == 1:
-            return self._searched[0].words.get(spelling, _ABSENT)[1:]
+            return self._searched[0].counts.get(spelling, (0, 0))
         if not (pages := self.pages(spelling)):
             return 0, 0
         rarity = sum(
             some * math.log(min(language.documents + UNSEEN, documents) / some)
             for language in self._searched
-            if (some := language.pages(spelling))
+            if (some := language.pages[spelling])
         )
         return max(round(documents / math.exp(rarity / pages)), pages), 0

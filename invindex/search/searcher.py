@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from invindex.document import Document
 from invindex.errors import InputError
-from invindex.query.parser import parse
-from invindex.query.plan import can_relax, plan
+from invindex.query.plan import can_relax
 from invindex.request import require_choice, require_range
 from invindex.results import Match, VectorProgress
-from invindex.retrieval.matching import Matching, best_for_words
+from invindex.retrieval.matching import Matching
+from invindex.retrieval.plain import best_for_words
 from invindex.retrieval.snapshot import Snapshot
 from invindex.search.federation import Federation
 from invindex.search.messages import Request
@@ -22,7 +22,7 @@ from invindex.vectors.embedder import Embedder, QueryVector
 from invindex.vectors.progress import measure
 from invindex.vectors.reader import Vectors
 
-_PLAIN = re.compile(r'("?)[a-z]{1,40}(?: [a-z]{1,40}){0,50}\1')  # words, or one phrase, that need no census
+_PLAIN = re.compile(r'("?)[a-z][a-z ]{0,199}\1')  # words, or one phrase, that need no plan
 
 
 class Searcher(Federation):
@@ -70,10 +70,7 @@ class Searcher(Federation):
         snapshot = self._snapshot
         k = min(k, snapshot.documents) or 1
         if _PLAIN.fullmatch(q) and not self._config.synonyms and len(snapshot.vocabularies) == 1:
-            if q[0] != '"':
-                return best_for_words(snapshot, q.split(), match == "all", k)
-            top, _ = Matching(snapshot, plan(parse(q), match, snapshot.vocabularies[0].analyzer)).best(k)
-            return [(number, score) for score, _, number, _ in top.tolist()]
+            return best_for_words(snapshot, q.strip('"').split(), match == "all", q[0] == '"', k)
         reading = Reading(self._shard_set(), q, True, (), self._config.synonyms, variants=False)
         top, _ = Matching(snapshot, *reading.plan(match)).best(k)
         if not len(top) and match == "auto" and can_relax(reading.query):

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -53,6 +54,16 @@ def test_pruning_changes_nothing(large, match):
         assert matching.best(k, counted=50)[0].tolist() == everything[:k].tolist(), q
         if len(everything):
             assert [number for number, _ in large.top(q, k, match)] == everything["number"][:k].tolist(), q
+
+
+@pytest.mark.parametrize("match", ["all", "any"])
+@pytest.mark.parametrize("shape", ["{a}  {b} ", "{a} the {b} {a}", "the of", '"{a}"', '"{a} {b} {a}"', '"{b} {a} {a}"'])
+def test_plain_words_score_as_their_plan_does(large, match, shape):
+    for a, b in pairwise(WORDS[:5]):
+        q = shape.format(a=a, b=b)
+        planned, _ = Matching(large._snapshot, plan(parse(q), match)).best(10)
+        assert large.top(q, 10, match) == planned[["number", "score"]].tolist(), q
+    assert len(planned) or shape == "the of"
 
 
 def test_scores_and_matches_equal_the_reference(make):
