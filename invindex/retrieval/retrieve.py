@@ -72,9 +72,6 @@ def best(
         row.score = -1
     lead_cost = _prepare(states, conditions, frequencies, weights, count, phrase)
     every, either = shape(conditions)
-    settled = every or either  # a candidate that survives must be a match
-    for state in states:
-        settled &= every or state.leads != 0
     for s in range(0, len(sources), 2):
         window.base, window.high = sources[s].base, 0
         start_all(cursors, sources, s, numbers)
@@ -92,6 +89,9 @@ def best(
             if not set_bounds(window, states, cursors, lead_cost):
                 continue
             window.rest = 0 if phrase else _choose_essential(states, window.threshold, -1 if every else lead_cost)
+            settled = every or either  # a candidate that survives must be a match
+            for state in states:
+                settled &= every or state.leads >= state.essential
             add_essential(window, states, cursors, lengths, lead_cost < 0)
             list_candidates(window, factors, filtered)
             for i in range(len(states) - 1, -1, -1):

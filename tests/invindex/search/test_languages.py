@@ -125,6 +125,22 @@ def test_a_compound_is_found_by_its_parts_if_both_are_words(written, lang, texts
     assert every(searcher, f"+{texts[0]}") == "05"
 
 
+def test_what_is_remembered_of_a_word_holds_only_for_its_filters_and_its_snapshot(tmp_path):
+    texts = {"http://b.test/0": "Reise", "http://b.test/1": "Reiseversicherung Kupferfeld", "2": "Versicherung Kupfer"}
+    with Index(tmp_path) as index, index.writer() as writer:
+        for name, text in texts.items():
+            writer.add(page(name, text, lang="de"))
+        writer.commit()
+        with index.searcher() as searcher:
+            for q in ("Versicherung", "kupfer feld"):
+                assert found(searcher, q, site="a.test") == ["2"]
+                assert sorted(found(searcher, q)) == ["2", "http://b.test/1"]
+        writer.add(page("3", "Versicherungsreise", lang="de"))
+        writer.commit()
+        with index.searcher() as searcher:
+            assert "3" in found(searcher, "Versicherung")
+
+
 def test_a_derived_word_adds_to_the_score_but_is_no_match(written):
     searcher = written("pl", "wyświetl", "pliki inne", "wyświetlanie pliki", "wyświetlanie")
     assert every(searcher, "wyświetl") == "0"
