@@ -29,9 +29,9 @@ NO_HITS = -1  # the words take up positions, so that they can be quoted, and not
 SPAN = np.dtype([(name, np.int64) for name in (
     "document", "start", "end", "kind", "weight", "position", "width", "last_hit"
 )])  # fmt: skip
-HIT = record(spelling=np.int32, position=np.int32)  # a part's position is complemented
+HIT = record(spelling=np.uint32, position=np.int32)  # a part's position is complemented
 SLOT = record(hash=np.int64, spelling=np.int64)
-SPELLING = record(term=np.int32, style=np.int32)
+SPELLING = record(term=np.uint32, style=np.int32)
 LIST = record(posting=np.int32, byte=np.uint32, document=np.int32, position=np.int32, style=np.int32)
 Spans: TypeAlias = Annotated[Array, SPAN]
 Hits: TypeAlias = Annotated[Array, HIT]
@@ -100,7 +100,7 @@ class Batch:
         capacity = len(text) // 3 + 4096
         while True:  # ordinary text fits the first time
             table = np.zeros(1 << max((capacity // 32).bit_length(), min(capacity.bit_length(), 17)), SLOT)
-            hits, spelled = np.empty(capacity, HIT), np.empty(16 * len(table), np.uint8)
+            hits, spelled = np.zeros(capacity, HIT), np.empty(16 * len(table), np.uint8)
             milestones, counts = np.empty(capacity, MILESTONE), np.zeros(count + 1, np.int64)
             sketches = np.zeros((count, SKETCH), np.uint8)
             size = _collect(text, spans, tokens, hashes, table, hits, spelled, milestones, counts, sketches, least)
@@ -170,13 +170,13 @@ def _collect(
             document, origin, position, due, shingle = span.document, span.start, 0, 0, 0
         span.position = position
         found, position = scan(text, span.start, span.start if span.kind == UNINDEXED else span.end, position, tokens)
-        if count + found > len(hits):
+        if count + found + 3 * AHEAD > len(hits):
             return -1
         sketch = sketches[document]
         for i in range(found):
             hashes[i] = _hash(text, tokens[i].start, tokens[i].end)
-            prefetch(address_of(table, hashes[i] >> 32 & mask))
         for i in range(found):
+            prefetch(address_of(table, hashes[min(i + 2 * AHEAD, found - 1)] >> 32 & mask))
             token, value = tokens[i], hashes[i]
             slot = value >> 32 & mask
             while table[slot].hash != value and table[slot].hash:
@@ -214,20 +214,21 @@ def _distribute(
     hitlists: Bytes,
     dry: bool,
 ) -> None:
-    """Append each hit to its term's list. A dry pass only moves the lists' ends."""
+    """Append each hit to its term's list. A dry pass only moves the lists' ends. `hits` has spare rows to read ahead."""
     for state in lists:
         state.document = -1
-    first, last = 0, spans[-1].last_hit - 1 if len(spans) else 0
+    first = 0
     for span in spans:
         for i in range(first, span.last_hit):
             # A hit leads to its spelling, that to its list, and that to where it is written. Ask for each ahead.
-            prefetch(address_of(spellings, hits[min(i + 3 * AHEAD, last)].spelling))
-            prefetch(address_of(lists, spellings[hits[min(i + 2 * AHEAD, last)].spelling].term))
+            # Indexes are unsigned, or each would be tested for counting from the end, which takes a quarter of the time.
+            prefetch(address_of(spellings, hits[np.uint64(i + 3 * AHEAD)].spelling))
+            prefetch(address_of(lists, spellings[hits[np.uint64(i + 2 * AHEAD)].spelling].term))
             if not dry:
-                coming = lists[spellings[hits[min(i + AHEAD, last)].spelling].term]
+                coming = lists[spellings[hits[np.uint64(i + AHEAD)].spelling].term]
                 prefetch(address_of(postings, coming.posting))
                 prefetch(address_of(hitlists, coming.byte))
-            spelling, position = spellings[hits[i].spelling], int(hits[i].position)
+            spelling, position = spellings[hits[np.uint64(i)].spelling], int(hits[np.uint64(i)].position)
             state, style = lists[spelling.term], spelling.style | span.kind << 7
             if position < 0:
                 position, style = ~position, style | INNER
