@@ -28,6 +28,8 @@ from invindex.vectors.embedder import Embedder
 from invindex.vectors.store import VectorStore
 
 COMPILING = 120.0  # seconds for which a process waits for another that compiles the kernels
+# While one process compiles the slowest kernel, another does those that share the scanner, and then the next slowest.
+EARLIEST = "retrieve", "scanner", "invert", "snippets", "signals"
 
 
 class Index:
@@ -183,7 +185,7 @@ def warm_up(announce: Callable[[], None] | None = None) -> None:
 
 def _load_untaken() -> bool:
     """Load the kernels that no other process is busy with. True if none is left."""
-    for kernel in KERNELS:
+    for kernel in sorted(KERNELS, key=lambda kernel: (*EARLIEST, kernel.file.stem).index(kernel.file.stem)):
         if not kernel.checked:
             with kernel.file.open("rb") as turn:
                 if take(turn):

@@ -214,14 +214,14 @@ def _distribute(
     hitlists: Bytes,
     dry: bool,
 ) -> None:
-    """Append each hit to its term's list. A dry pass only moves the lists' ends. `hits` has spare rows to read ahead."""
+    """Append each hit to its term's list. A dry pass only moves the lists' ends. `hits` has rows to spare."""
     for state in lists:
         state.document = -1
     first = 0
     for span in spans:
         for i in range(first, span.last_hit):
             # A hit leads to its spelling, that to its list, and that to where it is written. Ask for each ahead.
-            # Indexes are unsigned, or each would be tested for counting from the end, which takes a quarter of the time.
+            # Indexes are unsigned: testing each for whether it counts from the end would take a third longer.
             prefetch(address_of(spellings, hits[np.uint64(i + 3 * AHEAD)].spelling))
             prefetch(address_of(lists, spellings[hits[np.uint64(i + 2 * AHEAD)].spelling].term))
             if not dry:
