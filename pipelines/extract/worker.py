@@ -53,8 +53,7 @@ def serve(parent: Parent, settings: str) -> None:
             answer = msgpack.encode(("unparseable", f"its extractor made a faulty page: {error}"))
         signal.setitimer(signal.ITIMER_REAL, 0)
         parent.send(answer)
-        if len(fetched.body) > HUGE:
-            trim_heap(rest=0)
+        trim_heap(now=len(fetched.body) > HUGE)
 
 
 def _among_many(url: str, seen: defaultdict[str, set[int]]) -> bool:

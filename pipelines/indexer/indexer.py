@@ -104,7 +104,7 @@ class Indexer:
             _note_checkpoint(self._repository, self._writer.checkpoint)
         if totals.relinks > max(LINK_GROWTH * totals.linked, 100) and time.monotonic() > self._rested:
             self._link()
-        trim_heap()
+        trim_heap(now=True)
 
     def settle(self, patient: bool = False) -> None:
         """Bring templates, hitlists and links up to date. A `patient` caller will ask again, so links may wait."""
