@@ -237,7 +237,7 @@ def one_shard(source: DataFolder, of: int) -> list[float]:
             for _ in range(50):
                 peak = max(peak, heap(shard))
                 time.sleep(0.1)
-            if sent and cpu_time(shard) - busy < 0.25:
+            if sent and not folder.repository.totals().relinks and cpu_time(shard) - busy < 0.25:
                 break
         sending.result()
         disk, counts = folder.disk_use(), cluster.client.info("stats")
