@@ -129,6 +129,7 @@ class Run:
             async with self._closers:
                 await self.tasks.close()
                 await self._recorder.drain()
+                self.parser.close()  # the last link pass needs their memory
                 settle = finished and not self.tasks.error
                 try:
                     if settle:
