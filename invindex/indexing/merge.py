@@ -34,13 +34,13 @@ from invindex.barrels.postings import (
 from invindex.barrels.text import samples, write_text
 from invindex.barrels.words import Words
 from invindex.indexing.build import tabulate
-from invindex.kernels.intrinsics import u8
-from invindex.kernels.kernel import Array, Bytes, IntGrid, Ints, Kernel
+from invindex.kernels.intrinsics import i64, u8
+from invindex.kernels.kernel import Array, Bytes, Ints, Kernel
 
 FAN_IN = 8
 SMALLEST = 1 << 16  # bytes; anything less is in the lowest tier
 SMALL = 1 << 21  # rewriting this much takes a tenth of a second
-LARGEST = 160 << 20  # a merge takes about 1.6 times as much memory
+LARGEST = 160 << 20  # a merge takes about 1.5 times as much memory
 LARGEST_COMPACTED = 240 << 20  # with no crawl beside it
 
 
@@ -139,42 +139,52 @@ def _merge_lists(
 ) -> tuple[dict[str, Array], list[Array]]:
     """The packed lists; and for each barrel, the new number of each of its terms, or -1."""
     sources = np.array([b.arrays.source(base) for b, base in zip(barrels, bases, strict=False)], SOURCE)
-    vocabularies = [barrel.arrays["terms"] for barrel in barrels]
-    ids = np.concatenate(vocabularies)
-    order = np.argsort(ids, kind="stable")
-    terms, places = np.unique(ids[order], return_inverse=True)
-    owners = np.repeat(np.arange(len(barrels)), sources["vocabulary"])
-    lists = np.column_stack([places, owners[order], np.concatenate([np.arange(len(v)) for v in vocabularies])[order]])
-    counts, cursors = np.zeros(len(terms), np.int64), np.empty(1, CURSOR)
+    ids = np.sort(np.concatenate([barrel.arrays["terms"] for barrel in barrels]))
+    counts, heads = np.zeros(len(ids), np.int64), np.zeros(len(barrels), np.int64)
     postings = np.empty(sum(int(b.arrays["postings"][b.arrays["blocks"]["start"]].sum()) for b in barrels), POSTING)
     hits = np.zeros(sum(len(barrel.arrays["hits"]) for barrel in barrels), np.uint8)
-    size = _concatenate(sources, lists, numbers, cursors, counts, postings, hits)
-    used, moved = counts > 0, np.empty(len(ids), np.int32)
-    moved[order] = np.where(used, np.cumsum(used) - 1, -1)[places]
-    packed = pack(terms[used], counts[used], postings[: counts.sum()], hits[: size + 2 * PADDING], lengths)
-    return packed, np.split(moved, np.cumsum(sources["vocabulary"])[:-1])
+    size = _concatenate(sources, ids, heads, numbers, np.empty(1, CURSOR), counts, postings, hits)
+    used = counts > 0
+    moved = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
+    terms = [moved[ids.searchsorted(barrel.arrays["terms"])] for barrel in barrels]
+    ids, counts = ids[used], counts[used]
+    return pack(ids, counts, postings[: counts.sum()], hits[: size + 2 * PADDING], lengths), terms
 
 
 @Kernel
 def _concatenate(
-    sources: Sources, lists: IntGrid, numbers: Ints, cursors: Cursors, counts: Ints, postings: Postings, hits: Bytes
+    sources: Sources,
+    ids: Ints,
+    heads: Ints,
+    numbers: Ints,
+    cursors: Cursors,
+    counts: Ints,
+    postings: Postings,
+    hits: Bytes,
 ) -> int:
-    """Copy the live postings of each list (new term, source, old term), renumbered. Gives the size of their hits."""
+    """Copy the live postings of each wordID, renumbered, and give the size of their hits.
+
+    `heads` has each source's next term. So an ID that is repeated finds nothing left, and counts none.
+    """
     cursor, n, size = cursors[0], 0, 0
-    for row in range(len(lists)):
-        source = sources[lists[row, 1]]
-        start(cursor, source, lists[row, 2])
-        while seek(cursor, cursor.last + 1) < END:
-            at = hitlist(cursor)[0]
-            for index in range(cursor.length):
-                (document, count, prominence), length = posting(layout(cursor), index), hitlist_size(cursor, index)
-                if numbers[source.base + document] >= 0:
-                    entry = postings[n]
-                    entry.document, entry.size = numbers[source.base + document], length
-                    entry.count, entry.prominence = count, prominence
-                    for i in range(length):
-                        hits[size + i] = u8(at + i)
-                    counts[lists[row, 0]] += 1
-                    n, size = n + 1, size + length
-                at += length
+    for term in range(len(ids)):
+        for s in range(len(sources)):
+            source = sources[s]
+            if heads[s] == source.vocabulary or i64(source.terms + 8 * heads[s]) != ids[term]:
+                continue
+            start(cursor, source, heads[s])
+            heads[s] += 1
+            while seek(cursor, cursor.last + 1) < END:
+                at, block = hitlist(cursor)[0], layout(cursor)
+                for index in range(cursor.length):
+                    (document, count, prominence), length = posting(block, index), hitlist_size(cursor, index)
+                    if numbers[source.base + document] >= 0:
+                        entry = postings[n]
+                        entry.document, entry.size = numbers[source.base + document], length
+                        entry.count, entry.prominence = count, prominence
+                        for i in range(length):
+                            hits[size + i] = u8(at + i)
+                        counts[term] += 1
+                        n, size = n + 1, size + length
+                    at += length
     return size
