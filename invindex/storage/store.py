@@ -111,9 +111,9 @@ class Store:
             self._adopt((scratch / POINTER).resolve())
 
     def shrink(self) -> None:
-        """The same, if over a third of its file is free pages and there is room."""
+        """The same, if over a quarter of its file is free pages and there is room."""
         generation = self._current()
-        if generation.size > max(1.5 * generation.live_size(), SMALL):
+        if generation.size > max(4 * generation.live_size() / 3, SMALL):
             with suppress(WriteError):
                 self.compact()
 
