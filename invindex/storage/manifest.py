@@ -6,6 +6,7 @@ from xxhash import xxh3_64_digest
 
 from invindex.errors import DamageError
 from invindex.storage.store import Transaction
+from invindex.storage.structure import put
 
 MANIFEST_KEY = b"manifest"
 
@@ -23,7 +24,7 @@ def read_manifest(txn: Transaction, damaged: Callable[[str], DamageError]) -> by
 
 
 def write_manifest(txn: Transaction, data: bytes) -> None:
-    txn.put(MANIFEST_KEY, xxh3_64_digest(data) + data)
+    put(txn, MANIFEST_KEY, xxh3_64_digest(data) + data)
 
 
 def mapped_state(txn: Transaction) -> object:

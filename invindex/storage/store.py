@@ -15,9 +15,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import lmdb
-from lmdb.verify import VerifyError, verify
+from lmdb.verify import VerifyError
 
 from invindex.errors import BusyError, DamageError, FirkinError, FormatError, WriteError
+from invindex.storage import structure
 from invindex.storage.generation import Generation
 from invindex.storage.scratch import scratch_folder
 
@@ -139,7 +140,7 @@ class Store:
         """Faults in the structure of the data file. The caller keeps writers out."""
         try:
             name = self._name()
-            return list(verify(str(self.folder / name / "data.mdb"))) if name else []  # type: ignore[no-untyped-call]
+            return structure.faults(self.folder / name / "data.mdb") if name else []
         except (VerifyError, OSError) as error:
             return [str(error)]
 

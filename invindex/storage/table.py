@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import msgpack
 
 from invindex.storage.store import Transaction
+from invindex.storage.structure import put
 
 V = TypeVar("V")
 
@@ -41,7 +42,7 @@ class Table(Generic[V]):
         return None if data is None else self.decode(data)
 
     def put(self, txn: Transaction, key: bytes, value: V) -> None:
-        txn.put(self.prefix + key, self.encode(value))
+        put(txn, self.prefix + key, self.encode(value))
 
     def delete(self, txn: Transaction, key: bytes) -> bool:
         return txn.delete(self.prefix + key)

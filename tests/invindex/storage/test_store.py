@@ -36,6 +36,46 @@ def test_a_table_scans_only_its_own_keys_in_order(store):
         assert [unpack(key) for key, _ in ROWS.items(txn, start=pack(498))] == [498, 499]
 
 
+def test_rows_may_be_rewritten_during_a_scan(store):
+    with store.write() as txn:
+        for key, row in ROWS.items(txn):
+            ROWS.put(txn, key, row * (unpack(key) % 20))
+        assert [row for _, row in ROWS.items(txn)] == [f"row {n} " * 50 * (n % 20) for n in range(500)]
+
+
+def test_rows_that_shrink_within_a_transaction_leave_a_sound_file(store):
+    with store.write() as txn:
+        for n in range(500):
+            ROWS.put(txn, pack(n), "long" * 5000)
+            ROWS.put(txn, pack(n), "short" * 1000)
+    assert store.verify() == []
+
+
+@pytest.fixture
+def roomy(store):
+    """As earlier versions could leave it: two values hold more pages than they need."""
+    with store.write() as txn:
+        for key, length in (b"one", 10_000), (b"two", 100):
+            txn.put(key, b"#" * 100_000)
+            txn.put(key, key * (length // 3))
+    return store
+
+
+def test_spare_pages_in_a_value_are_no_damage(roomy):
+    assert roomy.verify() == []
+    roomy.compact()
+    assert roomy.verify() == [] and count(roomy) == 500
+
+
+@pytest.mark.parametrize("change", [-1, 1])
+def test_a_wrong_count_of_a_values_pages_is_damage(roomy, change):
+    file = roomy.folder / "current/data.mdb"
+    data = bytearray(file.read_bytes())
+    data[data.index(b"oneone") - 4] += change  # the count ends the header of its first page
+    file.write_bytes(data)
+    assert roomy.verify()
+
+
 def test_a_newer_format_is_refused(tmp_path):
     count(Store(tmp_path, replace(FORMAT, version=2)))
     with pytest.raises(FormatError, match=r"format 2.*up to 1: upgrade"):

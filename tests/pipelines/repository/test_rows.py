@@ -73,6 +73,12 @@ def test_packs_waste_little(repository):
     assert repository.store.size() < 1.4 * 1000 * size
 
 
+def test_a_refresh_of_neighbours_in_a_pack_leaves_a_sound_file(repository):
+    for step in 1, 2:
+        put(repository, [Fetched(f"http://a.test/{n}", noise(f"{step} {n}", 4000)) for n in range(0, PAGES, step)])
+    assert repository.store.verify() == []
+
+
 def test_each_site_learns_its_template_and_every_page_comes_back(repository):
     responses = [fetched(site, number) for number in range(PAGES) for site in ("a.test", "b.test")]
     put(repository, responses)
