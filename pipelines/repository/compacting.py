@@ -31,3 +31,4 @@ def compact_repository(repository: Repository) -> None:
                     key = pack(record.id)
                     size = store_rows(new, record, OUTLINES.get(old, key), CONTENTS.get(old, key))
                     RECORDS.put(new, key, replace(record, size=size))
+    repository.store.shrink()  # LMDB's first transactions cannot reuse the pages that packing frees

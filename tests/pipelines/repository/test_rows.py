@@ -129,3 +129,9 @@ def test_compacting_forgets_what_removed_pages_taught(repository):
     compact_repository(repository)
     assert secret not in (repository.store.folder / "current/data.mdb").read_bytes() and repository.totals() == totals
     assert all(repository.response(doc_id(f"http://b.test/{n}")) == fetched("b.test", n) for n in range(PAGES))
+
+
+def test_compacting_leaves_few_free_pages(repository):
+    put(repository, [Fetched(f"http://a.test/{n}", noise(n, 10_000)) for n in range(400)])
+    compact_repository(repository)
+    assert repository.store.size() < 1.2 * 400 * 10_000
