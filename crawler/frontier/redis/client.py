@@ -3,11 +3,13 @@
 A command whose answer was lost is sent again, so whatever runs through this client must be safe to repeat.
 """
 
+import asyncio
 import logging
 import math
+import sys
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlencode
 
@@ -92,6 +94,19 @@ def _outage(error: Exception) -> str | None:
     return next((state for sign, state in PASSING.items() if sign in str(error)), None)
 
 
+@contextmanager
+def _cancellable() -> Iterator[None]:
+    """Redis sends a command under `wait_for`, which on Python 3.11 loses a cancellation that comes as the send ends."""
+    task = asyncio.current_task()
+    assert task
+    before = task.cancelling()
+    try:
+        yield
+    finally:
+        if task.cancelling() > before and not isinstance(sys.exception(), asyncio.CancelledError):
+            raise asyncio.CancelledError
+
+
 class _Patience(Retry):
     """Every command passes here. It says once when Redis goes and once when it is back, and words other refusals."""
 
@@ -107,7 +122,8 @@ class _Patience(Retry):
     async def call_with_retry(self, do: Callable[[], Awaitable[T]], *arguments: Any, **options: Any) -> T:
         async def attempt() -> T:
             try:
-                return await do()
+                with _cancellable():
+                    return await do()
             except (redis.RedisError, OSError) as error:
                 self._judge(error)
                 self._failing.add(do)

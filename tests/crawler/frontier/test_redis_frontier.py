@@ -287,3 +287,18 @@ def test_a_bad_url_is_named_without_its_password(url, message):
     with pytest.raises(InputError, match=message) as error:
         connect(url.format(free_port()))
     assert "hunter2" not in str(error.value)
+
+
+async def test_a_command_can_be_cancelled_at_any_moment(redis_client):
+    async def ask():
+        for _ in range(200):
+            await redis_client.ping()
+
+    for turns in range(1, 40):
+        await redis_client.ping()
+        task = asyncio.create_task(ask())
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.wait([task])
+        assert task.cancelled()
